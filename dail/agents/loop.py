@@ -1,0 +1,145 @@
+"""What every reinforcement learner shares: validation, curves, checkpoints and resuming."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+from tqdm import tqdm
+
+from dail.checkpoint import Checkpoints, read_variables, restore_variables, save_variables
+from dail.checkpoint import write_variables
+from dail.config import TrainSettings
+from dail.episodes import Episode, count_steps
+from dail.evaluation import Score, score_in, unsolved_episodes
+from dail.policies.behaviours import Acting
+from dail.policies.network import Controller
+from dail.sampler import Sampler
+from dail.seeding import stream
+from dail.storage import write_bytes
+
+_GLANCE, _FULL_VALIDATION = 16, 100  # episodes
+
+
+class Agent(Protocol):
+    @property
+    def nets(self) -> tf.Module: ...
+
+    def controller(self) -> Controller: ...
+
+    def cycle(
+        self, steps_left: int, progress: float, rng: np.random.Generator
+    ) -> tuple[list[Episode], dict[str, float]]:
+        """Collect a little and learn a little; return the episodes and the losses."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All state outside `nets` that resuming needs."""
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None: ...
+
+
+@dataclass
+class Progress:
+    """Where a run stands. Each cycle's randomness follows from the seed and `cycles`."""
+
+    cycles: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    next_validation: int = 1600
+    finished: bool = False
+    best: list[float] = field(default_factory=list)
+    curve: list[dict[str, Any]] = field(default_factory=list)
+
+
+def train(
+    agent: Agent,
+    sampler: Sampler,
+    folder: Path,
+    settings: TrainSettings,
+    steps: int,
+    stop_at: float | None,
+    started: float,
+) -> Progress:
+    """Train for `steps`, carrying on from `folder`, and leave the best weights in `agent`.
+
+    `started` is the `time.monotonic()` from which this launch's time counts.
+    """
+    checkpoints = Checkpoints(folder / "checkpoints")
+    best_path = folder / "checkpoints" / "best.safetensors"
+    progress = _resume(agent, checkpoints)
+    started -= progress.seconds
+    saved = time.monotonic()
+    with tqdm(total=steps, initial=progress.steps, unit="step", disable=None) as bar:
+        while not progress.finished:
+            rng = stream(settings.seed, "cycle", progress.cycles)
+            episodes, losses = agent.cycle(steps - progress.steps, progress.steps / steps, rng)
+            progress.cycles += 1
+            progress.steps += count_steps(episodes)
+            progress.finished = progress.steps >= steps
+            progress.seconds = time.monotonic() - started
+            bar.update(count_steps(episodes))
+            if progress.finished or (losses and progress.steps >= progress.next_validation):
+                score = _validate(agent, sampler, stop_at, stream(settings.seed, progress.cycles))
+                rank = [score["low"] or 0.0, score["mean_return"] or 0.0]
+                if rank >= progress.best:
+                    progress.best = rank
+                    save_variables(best_path, agent.nets, {"steps": progress.steps})
+                if stop_at is not None and score["rate"] is not None:
+                    progress.finished |= score["rate"] >= stop_at
+                progress.next_validation = progress.steps + min(progress.steps // 4, steps // 25)
+                _record(progress, score, losses, folder)
+                bar.set_postfix(success=score["rate"], mean_return=score["mean_return"])
+            if progress.finished or time.monotonic() - saved >= settings.checkpoint_seconds:
+                weights = {f"nets/{k}": v for k, v in read_variables(agent.nets).items()}
+                checkpoints.save(weights | agent.arrays(), asdict(progress))
+                saved = time.monotonic()
+    restore_variables(best_path, agent.nets)
+    return progress
+
+
+def _resume(agent: Agent, checkpoints: Checkpoints) -> Progress:
+    stored = checkpoints.load()
+    if stored is None:
+        return Progress()
+    arrays, notes = stored
+    weights = {name.removeprefix("nets/"): array for name, array in arrays.items()}
+    write_variables(agent.nets, weights, checkpoints.last)
+    agent.restore(arrays)
+    return Progress(**notes)
+
+
+def _validate(
+    agent: Agent, sampler: Sampler, stop_at: float | None, rng: np.random.Generator
+) -> Score:
+    """A glance, and a full validation only when the glance is promising."""
+    behaviour = Acting(agent.controller())
+    count = max(_GLANCE, sampler.batch.lanes) if sampler.spec.goal_dim else _GLANCE // 2
+    episodes = unsolved_episodes(sampler, behaviour, count, rng)
+    rate = score_in(sampler, episodes)["rate"]
+    if rate is not None and rate >= min(0.85, stop_at or 1):
+        episodes += unsolved_episodes(sampler, behaviour, max(_FULL_VALIDATION - count, count), rng)
+    return score_in(sampler, episodes)
+
+
+def _record(progress: Progress, score: Score, losses: Mapping[str, float], folder: Path) -> None:
+    row = {
+        "steps": progress.steps,
+        "seconds": round(progress.seconds, 1),
+        "success": score["rate"],
+        "mean_return": score["mean_return"],
+        "episodes": score["episodes"],
+        **losses,
+    }
+    progress.curve.append(row)
+    table = pd.DataFrame(progress.curve).to_csv(index=False, float_format="%.5g")
+    write_bytes(folder / "curves.csv", table.encode())
+    writer = tf.summary.create_file_writer(str(folder / "tensorboard"))
+    with writer.as_default(step=progress.steps):
+        for name, value in row.items():
+            if name != "steps" and value is not None:
+                tf.summary.scalar(name, value)
+    writer.close()

@@ -1,0 +1,115 @@
+"""Every setting, with its default and its help line. Each is also a command-line flag."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from dail.errors import InputError, unknown
+
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Sizes = Annotated[tuple[Count, ...], Field(min_length=1)]
+
+
+class Group(BaseModel):
+    """Immutable, validated values that refuse unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class DDPGSettings(Group):
+    """DDPG with hindsight relabelling."""
+
+    hidden: Sizes = (128, 128, 128)
+    """Hidden layer sizes of the actor and the critic."""
+    discount: Fraction | None = None
+    """Default: 1 - 1.5 / horizon, kept between 0.9 and 0.99."""
+    polyak: Share = 0.02
+    """How far the target networks move at each actor update."""
+    learning_rate: Positive = 1e-3
+    """Held for half the run, then lowered to a tenth."""
+    batch_size: Count = 256
+    """Transitions in an update."""
+    updates_per_step: Positive | None = None
+    """Critic updates per environment step. Default: 0.5, or 0.125 with batched stepping."""
+    relabel: Share = 0.8
+    """Share of a batch that gets a later achieved goal. At 0, the recorded rewards are used."""
+    action_penalty: Weight = 1.0
+    """Weight of the actor's mean squared action."""
+    noise: Weight = 0.2
+    """Standard deviation of the exploration noise, on actions in [-1, 1]."""
+    random_actions: Share = 0.3
+    """Share of exploration steps that take a uniformly random action."""
+    warmup_steps: Natural = 8000
+    """Random steps before learning; fewer once 30 episodes have moved the achieved goal."""
+    buffer_size: Count = 1_000_000
+    """Transitions kept for replay."""
+
+
+class TrainSettings(Group):
+    """Training an expert."""
+
+    seed: Natural = 0
+    """The same seed gives the same weights."""
+    episodes: Count = 200
+    """Episodes in the final evaluation."""
+    algo: Literal["ddpg", "ppo"] = "ddpg"
+    """The expert's learning algorithm."""
+    steps: Count | None = None
+    """The expert's environment steps. Default: 300,000, or 1,000,000 with batched stepping."""
+    stop_at_success: Share | None = None
+    """Stop at this validation success rate. Default: 0.99 without --steps, never with it."""
+    workers: Count = 1
+    """Sampler processes. With 1, episodes are collected in the main process."""
+    copies: Count = 8
+    """Copies of the environment that each sampler steps in turn. Use 1 for a real robot."""
+    checkpoint_seconds: Weight = 30.0
+    """Time between checkpoints."""
+    ddpg: DDPGSettings = DDPGSettings()
+
+
+class Settings(TrainSettings):
+    """A whole transfer."""
+
+
+G = TypeVar("G", bound=BaseModel)
+
+
+def validate(kind: type[G], values: Mapping[str, Any] | BaseModel, noun: str = "setting") -> G:
+    """`values` as a `kind`, or a one-line `InputError` about the first fault."""
+    if isinstance(values, kind):
+        return values
+    if isinstance(values, BaseModel):
+        values = values.model_dump()
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise explain(error, kind, noun) from error
+
+
+def explain(error: ValidationError, kind: type[BaseModel], noun: str) -> InputError:
+    # A misspelt key also makes the right one missing; the misspelling is the cause.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    path = [part for part in fault["loc"] if isinstance(part, str)]
+    if fault["type"] == "extra_forbidden":
+        for part in path[:-1]:
+            kind = kind.model_fields[part].annotation  # type: ignore[assignment]
+        where = f"[{'.'.join(path[:-1])}] " if path[:-1] else ""
+        return InputError(f"{where}{unknown(noun, path[-1], kind.model_fields)}")
+    if fault["type"] == "missing":
+        return InputError(f"the {noun} {'.'.join(path)} is missing; add it")
+    return InputError(f"{noun} {'.'.join(path)} = {fault['input']!r}: {fault['msg']}")
+
+
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested settings, with `overrides` winning."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both else value
+    return merged

@@ -1,0 +1,21 @@
+"""Importing this package registers dail's environments with Gymnasium."""
+
+import gymnasium as gym
+
+PLANAR_VECTOR = "dail.envs.planar:PlanarVectorEnv"
+
+for _name, _horizon, _task, _goals in (
+    ("Reach", 50, "reach", "anywhere"),
+    ("ReachWall", 50, "reach", "walls"),
+    ("ReachCorner", 50, "reach", "corners"),
+    ("Push", 60, "push", "anywhere"),
+    ("PushWall", 50, "reach-beside-puck", "walls"),
+    ("Write", 50, "write", "anywhere"),
+):
+    gym.register(
+        f"dail/{_name}-v0",
+        entry_point="dail.envs.planar:PlanarEnv",
+        vector_entry_point=PLANAR_VECTOR,
+        max_episode_steps=_horizon,
+        kwargs={"task": _task, "goals": _goals},
+    )

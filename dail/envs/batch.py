@@ -1,0 +1,115 @@
+"""Several copies of an environment, stepped together in dail's own units."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+from dail.envs import PLANAR_VECTOR
+from dail.envs.making import Recipe, describe
+from dail.specs import GOAL_KEYS, Spec
+
+SUCCESS_KEYS = ("is_success", "success")
+BATCHED_LANES = 64
+
+
+class Step(NamedTuple):
+    """One step of every lane. The rows of lanes that were not active mean nothing."""
+
+    states: np.ndarray
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    infos: dict[str, np.ndarray]
+
+
+class Batch(Protocol):
+    """Up to `lanes` episodes that start together. Nothing resets by itself."""
+
+    name: str
+    spec: Spec
+    lanes: int
+    env: gym.Env
+
+    def reset(self, seeds: Sequence[int]) -> np.ndarray: ...
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step: ...
+
+    def close(self) -> None: ...
+
+
+def open_batch(recipe: Recipe, copies: int) -> Batch:
+    """The fastest batch for `recipe`: one MuJoCo call for a planar arm, or `copies` copies."""
+    env = recipe.make()
+    if env.spec and env.spec.vector_entry_point == PLANAR_VECTOR:
+        return PlanarBatch(recipe, env)
+    return CopyBatch(recipe, env, copies)
+
+
+class CopyBatch:
+    """Any Gymnasium environment. Copies are made when first needed."""
+
+    def __init__(self, recipe: Recipe, env: gym.Env, copies: int) -> None:
+        self.name, self.env, self.lanes = recipe.name, env, copies
+        self.spec = describe(env, recipe.name)
+        self._recipe, self._envs = recipe, [env]
+
+    def reset(self, seeds: Sequence[int]) -> np.ndarray:
+        self._envs += [self._recipe.make() for _ in range(len(seeds) - len(self._envs))]
+        started = zip(self._envs, seeds, strict=False)
+        self._states = np.stack([self.spec.to_state(env.reset(seed=s)[0]) for env, s in started])
+        return self._states
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        count = len(actions)
+        self._states = self._states.copy()
+        step = Step(self._states, np.zeros(count), np.zeros(count, bool), np.zeros(count, bool), {})
+        env_actions = self.spec.to_env_actions(actions)
+        for lane in np.flatnonzero(active).tolist():
+            observation, reward, *ends, info = self._envs[lane].step(env_actions[lane])
+            step.states[lane] = self.spec.to_state(observation)
+            step.rewards[lane : lane + 1] = reward
+            step.terminated[lane], step.truncated[lane] = ends
+            _keep_numbers(info, step.infos, lane, count)
+        return step
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()
+
+
+def _keep_numbers(info: Mapping, infos: dict[str, np.ndarray], lane: int, count: int) -> None:
+    for key, value in info.items():
+        is_array = isinstance(value, np.ndarray | np.generic)
+        if value.dtype.kind in "biuf" if is_array else isinstance(value, int | float):
+            shape = value.shape if is_array else ()
+            if key not in infos:
+                infos[key] = np.zeros((count, *shape), np.float32)
+            if infos[key].shape[1:] == shape:
+                infos[key][lane] = value
+
+
+class PlanarBatch:
+    """dail's planar arms, whose task steps all lanes at once."""
+
+    lanes = BATCHED_LANES
+
+    def __init__(self, recipe: Recipe, env: gym.Env) -> None:
+        self.name, self.env, self.spec = recipe.name, env, describe(env, recipe.name)
+        self._task: Any = env.get_wrapper_attr("task")
+
+    def reset(self, seeds: Sequence[int]) -> np.ndarray:
+        return _join(self._task.reset([np.random.default_rng(seed) for seed in seeds]))
+
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        observations, rewards, infos = self._task.step(actions)
+        never = np.zeros(len(actions), bool)
+        return Step(_join(observations), rewards, never, never, infos)
+
+    def close(self) -> None:
+        self.env.close()
+
+
+def _join(observations: Mapping[str, np.ndarray]) -> np.ndarray:
+    return np.concatenate([observations[key] for key in GOAL_KEYS], axis=1, dtype=np.float32)

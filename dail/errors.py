@@ -1,0 +1,20 @@
+"""Failures that the command line reports in one line, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A user's mistake. The message names the cause and the fix; the exit status is 2."""
+
+
+class RunError(RuntimeError):
+    """A run that started well and cannot go on; the exit status is 1."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a name that is not among the valid ones."""
+    names = list(valid)
+    close = get_close_matches(str(name), names, n=1)
+    hint = f"did you mean {close[0]!r}? " if close else ""
+    return InputError(f"unknown {kind} {name!r}; {hint}valid: {', '.join(names)}")

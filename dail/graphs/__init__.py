@@ -1,0 +1,1 @@
+"""Networks and their compiled training steps, one file per algorithm."""

@@ -1,0 +1,119 @@
+"""The one multilayer perceptron, and its export to NumPy."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import tensorflow as tf
+
+from dail.policies.network import Affine, Network
+
+ACTIVATIONS = {"relu": tf.nn.relu, "tanh": tf.tanh, "silu": lambda x: x * tf.sigmoid(x)}
+
+
+def variable(value: object, *, trainable: bool = True) -> tf.Variable:
+    return tf.Variable(np.asarray(value, np.float32), trainable=trainable)
+
+
+def fan_in_uniform(
+    sizes: Sequence[int], rng: np.random.Generator, last_scale: float = 1.0
+) -> list[np.ndarray]:
+    """Weight matrices between layers of these sizes, with variance 1 / inputs."""
+    matrices = [rng.uniform(-1, 1, (m, n)) * np.sqrt(3 / max(m, 1)) for m, n in pairwise(sizes)]
+    return [*matrices[:-1], last_scale * matrices[-1]]
+
+
+class Scaler(tf.Module):
+    """Per-column mean and standard deviation, saved with the weights."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.mean = variable(np.zeros(size), trainable=False)
+        self.std = variable(np.ones(size), trainable=False)
+
+    def set(self, mean: np.ndarray, std: np.ndarray) -> None:
+        self.mean.assign(np.asarray(mean, np.float32))
+        self.std.assign(np.asarray(std, np.float32))
+
+    def __call__(self, values: tf.Tensor) -> tf.Tensor:
+        return (values - self.mean) * (1 / self.std)
+
+    def undo(self, standard: tf.Tensor) -> tf.Tensor:
+        return standard * self.std + self.mean
+
+
+class MLP(tf.Module):
+    """Standardised inputs, hidden layers, a linear output, and optionally a linear skip.
+
+    The hidden layers see standardised inputs clipped to `input_limit`; the skip sees them whole.
+    """
+
+    def __init__(
+        self,
+        matrices: Sequence[np.ndarray],
+        activation: str,
+        *,
+        skip: bool = False,
+        layer_norm: bool = False,
+        input_limit: float = 5.0,
+        trainable: bool = True,
+    ) -> None:
+        super().__init__()
+        inputs, outputs = matrices[0].shape[0], matrices[-1].shape[1]
+        self.activation, self.layer_norm, self.input_limit = activation, layer_norm, input_limit
+        self.inputs, self.outputs = Scaler(inputs), Scaler(outputs)
+        self.weights = [variable(matrix, trainable=trainable) for matrix in matrices]
+        self.biases = [variable(np.zeros(m.shape[1]), trainable=trainable) for m in matrices]
+        self.skip = variable(np.zeros((inputs, outputs)), trainable=trainable) if skip else None
+
+    def __call__(self, inputs: tf.Tensor) -> tf.Tensor:
+        return self.outputs.undo(self.forward(inputs)[0])
+
+    def forward(
+        self, inputs: tf.Tensor, dropout: tuple[tf.Tensor, tf.Tensor] | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The standardised output and the last hidden layer. `dropout` is a rate and a seed."""
+        standard = self.inputs(inputs)
+        hidden = tf.clip_by_value(standard, -self.input_limit, self.input_limit)
+        for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            hidden = tf.matmul(hidden, weight) + bias
+            if self.layer_norm:
+                hidden = _layer_norm(hidden)
+            hidden = ACTIVATIONS[self.activation](hidden)
+        if dropout:
+            rate, seed = dropout
+            kept = tf.random.stateless_uniform(tf.shape(hidden), tf.stack([seed, 0])) >= rate
+            hidden *= tf.cast(kept, tf.float32) / (1 - rate)
+        output = tf.matmul(hidden, self.weights[-1]) + self.biases[-1]
+        if self.skip is not None:
+            output += tf.matmul(standard, self.skip)
+        return output, hidden
+
+    def export(self) -> Network:
+        if self.layer_norm:
+            raise ValueError("only critics use layer normalisation, and they never act")
+        layers = zip(self.weights, self.biases, strict=True)
+        return Network(
+            self.inputs.mean.numpy(),
+            self.inputs.std.numpy(),
+            self.input_limit,
+            tuple(Affine(weight.numpy(), bias.numpy()) for weight, bias in layers),
+            self.activation,
+            None if self.skip is None else self.skip.numpy(),
+            self.outputs.mean.numpy(),
+            self.outputs.std.numpy(),
+        )
+
+
+@tf.custom_gradient
+def _layer_norm(values: tf.Tensor) -> tuple[tf.Tensor, object]:
+    """Without gain or bias. The written-out gradient needs half the passes of the derived one."""
+    centred = values - tf.reduce_mean(values, -1, keepdims=True)
+    scale = tf.math.rsqrt(tf.reduce_mean(tf.square(centred), -1, keepdims=True) + 1e-5)
+    normal = centred * scale
+
+    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+        along = tf.reduce_mean(upstream * normal, -1, keepdims=True)
+        return scale * (upstream - tf.reduce_mean(upstream, -1, keepdims=True) - normal * along)
+
+    return normal, gradient

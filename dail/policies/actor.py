@@ -1,0 +1,32 @@
+"""Memoryless controllers: one network from state to action."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dail.policies.network import Array, Memory, Network, join
+
+
+def with_goal_error(state: Array, goal_dim: int) -> Array:
+    """The state, followed by desired goal - achieved goal."""
+    if not goal_dim:
+        return state
+    return join(state, state[:, -goal_dim:] - state[:, -2 * goal_dim : -goal_dim])
+
+
+@dataclass(frozen=True)
+class Actor:
+    """A deterministic actor, from DDPG or from cloning."""
+
+    network: Network
+    goal_dim: int
+
+    def memory(self, count: int) -> Memory:
+        return {}
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        output = self.network(with_goal_error(state, self.goal_dim))
+        return state.__array_namespace__().tanh(output), memory
+
+    def __call__(self, state: np.ndarray) -> np.ndarray:
+        return self.act(state, {})[0]

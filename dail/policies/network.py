@@ -1,0 +1,76 @@
+"""Forward passes of trained networks, and the controller interface."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+Array = Any  # any array of the array API standard
+Memory = dict[str, Array]
+
+
+class Controller(Protocol):
+    def memory(self, count: int) -> Memory:
+        """Zeros, one row for each of `count` episodes that are about to start."""
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """[N, action_dim] actions for [N, state_dim] states, and the next memory."""
+
+
+def join(*parts: Array) -> Array:
+    """Batches side by side."""
+    return parts[0].__array_namespace__().concat(list(parts), axis=1)
+
+
+def clip(values: Array, low: Any, high: Any) -> Array:
+    xp = values.__array_namespace__()
+    return xp.minimum(xp.maximum(values, low), high)
+
+
+@dataclass(frozen=True)
+class Affine:
+    """x @ matrix + offset: picks columns, sums them, or changes their frame."""
+
+    matrix: np.ndarray
+    offset: np.ndarray
+
+    def __call__(self, inputs: Array) -> Array:
+        return inputs @ self.matrix + self.offset
+
+    @property
+    def size(self) -> int:
+        return self.matrix.shape[1]
+
+
+@dataclass(frozen=True)
+class Network:
+    """A multilayer perceptron between standardised inputs and outputs."""
+
+    input_mean: np.ndarray
+    input_std: np.ndarray
+    input_limit: float
+    layers: tuple[Affine, ...]
+    activation: str
+    skip: np.ndarray | None
+    output_mean: np.ndarray
+    output_std: np.ndarray
+
+    def __call__(self, inputs: Array) -> Array:
+        standard = (inputs - self.input_mean) / self.input_std
+        hidden = clip(standard, -self.input_limit, self.input_limit)
+        for layer in self.layers[:-1]:
+            hidden = activate(layer(hidden), self.activation)
+        output = self.layers[-1](hidden)
+        if self.skip is not None:
+            output = output + standard @ self.skip
+        return output * self.output_std + self.output_mean
+
+
+def activate(values: Array, name: str) -> Array:
+    xp = values.__array_namespace__()
+    if name == "relu":
+        return xp.maximum(values, 0.0)
+    if name == "tanh":
+        return xp.tanh(values)
+    half = 0.5 * values
+    return half + half * xp.tanh(half)  # SiLU, in a form that cannot overflow

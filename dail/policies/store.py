@@ -1,0 +1,66 @@
+"""Controllers as safetensors files: arrays by path, and a JSON tree of named classes."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dail.errors import InputError
+from dail.policies.actor import Actor
+from dail.policies.network import Affine, Controller, Network
+from dail.specs import Spec
+from dail.storage import load_arrays, save_arrays
+
+# Only these classes can come out of a file. Their names and fields are the stored format.
+KINDS: dict[str, type] = {kind.__name__: kind for kind in (Spec, Affine, Network, Actor)}
+
+
+def save_controller(path: Path, spec: Spec, controller: Controller) -> None:
+    arrays: dict[str, np.ndarray] = {}
+    tree = {
+        "spec": flatten(spec, "spec", arrays),
+        "controller": flatten(controller, "controller", arrays),
+    }
+    save_arrays(path, arrays, tree)
+
+
+def load_controller(path: Path) -> tuple[Spec, Controller]:
+    arrays, tree = load_arrays(path)
+    try:
+        return rebuild(tree["spec"], arrays.__getitem__), rebuild(
+            tree["controller"], arrays.__getitem__
+        )
+    except (KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is not a policy that this dail knows ({error}); upgrade dail"
+        ) from error
+
+
+def flatten(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
+    """The JSON tree of `value`; its arrays are added to `arrays`."""
+    if isinstance(value, np.ndarray):
+        arrays[path] = value
+        return {"array": path}
+    if isinstance(value, tuple):
+        return [flatten(item, f"{path}.{index}", arrays) for index, item in enumerate(value)]
+    if dataclasses.is_dataclass(value):
+        fields = {
+            field.name: flatten(getattr(value, field.name), f"{path}.{field.name}", arrays)
+            for field in dataclasses.fields(value)
+        }
+        return {"kind": type(value).__name__, "fields": fields}
+    return value
+
+
+def rebuild(tree: Any, array: Callable[[str], Any]) -> Any:
+    """The inverse of `flatten`; `array` gives the array at a path."""
+    if isinstance(tree, list):
+        return tuple(rebuild(item, array) for item in tree)
+    if not isinstance(tree, dict):
+        return tree
+    if "array" in tree:
+        return array(tree["array"])
+    fields = {name: rebuild(item, array) for name, item in tree["fields"].items()}
+    return KINDS[tree["kind"]](**fields)

@@ -1,0 +1,29 @@
+"""Starting TensorFlow quietly and reproducibly."""
+
+import os
+import sys
+
+
+def start_tensorflow() -> None:
+    """Import TensorFlow without its chatter. Call before any module that imports it.
+
+    It gets one thread per operation unless TF_NUM_INTRAOP_THREADS says otherwise: on networks
+    this small, more threads are slower, and they would take the core that collects episodes.
+    """
+    if "tensorflow" in sys.modules:
+        return
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
+    sys.stderr.flush()
+    terminal = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:  # its C++ start-up ignores the log level
+            os.dup2(nowhere.fileno(), 2)
+            import tensorflow as tf
+
+            tf.get_logger().setLevel("ERROR")
+            tf.function(lambda: tf.constant(0) + 1, jit_compile=True, autograph=False)()
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
