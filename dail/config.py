@@ -73,8 +73,111 @@ class TrainSettings(Group):
     ddpg: DDPGSettings = DDPGSettings()
 
 
+class DataSettings(Group):
+    """How many steps a transfer collects."""
+
+    learner_play: Count | None = None
+    """Play and rehearsal. Default: 3,000 for each action column, and at most 14,000."""
+    expert_play: Count = 4000
+    """The expert's random steps."""
+    expert_task: Count = 16000
+    """Steps of the expert's policy, with noise."""
+    proxy: Count = 10000
+    """Proxy-task steps in each domain, for gama, anchored and proxy_bc."""
+    proxy_training: Count = 100_000
+    """Most steps for training each proxy policy, with --proxy-policy ddpg."""
+
+
+class ModelSettings(Group):
+    """Learned dynamics models."""
+
+    hidden: Sizes = (128, 128)
+    """Hidden layer sizes."""
+    updates: Count = 5000
+    """Updates for each model."""
+    batch_size: Count = 128
+    """Transitions in an update."""
+    learning_rate: Positive = 5e-3
+    """Lowered to zero along a cosine."""
+
+
+class TrackerSettings(Group):
+    """The policy that makes an effector follow a moving point."""
+
+    hidden: Sizes = (96, 96)
+    """Hidden layer sizes."""
+    updates: Count = 1500
+    """Updates before rehearsal; as many again follow it."""
+    batch_size: Count = 64
+    """Imagined episodes in an update."""
+    learning_rate: Positive = 5e-3
+    """Lowered to zero along a cosine."""
+    unroll: Count = 8
+    """Steps in an imagined episode."""
+    history: Count = 4
+    """Past actions that it remembers; at least the robot's delay, in steps."""
+    posture_weight: Weight = 0.01
+    """Metres of tracking error that one unit of distance from the start pose is worth."""
+
+
+class CloneSettings(Group):
+    """Behaviour cloning."""
+
+    updates: Count = 3000
+    """Updates for a proxy policy; a target-task expert gets six times as many."""
+    batch_size: Count = 128
+    """Steps in an update."""
+    learning_rate: Positive = 3e-3
+    """Lowered to zero along a cosine."""
+    dropout: Fraction = 0.0
+    """Dropout on the last hidden layer."""
+
+
+class AlignmentSettings(Group):
+    """The maps and the discriminator of gama and anchored."""
+
+    hidden: Sizes = (64, 64)
+    """Hidden layer sizes."""
+    updates: Count = 4000
+    """Updates of the maps."""
+    batch_size: Count = 128
+    """Transitions from each domain in an update."""
+    learning_rate: Positive = 3e-3
+    """Lowered to zero along a cosine."""
+    gama_adversarial: Weight = 0.01
+    """gama's weight on fooling the discriminator; cloning has weight 1."""
+    anchored_adversarial: Weight = 0.02
+    """The same for anchored."""
+    anchor: Weight = 3.0
+    """anchored's weight on keeping the effector and the objects in place."""
+    dynamics: Weight = 1.0
+    """anchored's weight on mapped steps obeying the expert's model."""
+    effect: Weight = 1.0
+    """anchored's weight on any mapped action having the expert's effect."""
+    dropout: Fraction = 0.0
+    """Dropout on the discriminator's last hidden layer."""
+
+
 class Settings(TrainSettings):
     """A whole transfer."""
+
+    learner_steps: Count | None = None
+    """Cap on the learner's steps. A method that needs more is skipped."""
+    retrain: bool = False
+    """Train the expert, even if the scenario names a policy."""
+    clone_expert: bool = False
+    """Replace the expert's policy by a network cloned from it, which can be exported."""
+    proxy_policy: Literal["tracker", "ddpg"] = "tracker"
+    """How both robots learn the proxy task."""
+    finetune_steps: Natural = 0
+    """Learner steps of DDPG on the discriminator's score, after anchored. Adds a row."""
+    baselines: bool = True
+    """Evaluate random, unaligned, proxy_bc and straight too."""
+    data: DataSettings = DataSettings()
+    model: ModelSettings = ModelSettings()
+    tracker: TrackerSettings = TrackerSettings()
+    clone: CloneSettings = CloneSettings()
+    maps: AlignmentSettings = AlignmentSettings()
 
 
 G = TypeVar("G", bound=BaseModel)

@@ -69,7 +69,7 @@ def check_version(path: Path, version: object) -> None:
 def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: Any = None) -> None:
     """Store named arrays with JSON `notes` and a checksum."""
     dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    header = {"version": VERSION, "checksum": _checksum(dense, notes), "notes": notes}
+    header = {"version": VERSION, "checksum": checksum(dense, notes), "notes": notes}
     # One metadata entry: safetensors orders several at random, and equal runs give equal files.
     write_bytes(path, safetensors.numpy.save(dense, metadata={"dail": json.dumps(header)}))
 
@@ -79,17 +79,17 @@ def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()["dail"])
-            version, checksum, notes = header["version"], header["checksum"], header["notes"]
+            version, stored, notes = header["version"], header["checksum"], header["notes"]
             arrays = file.get_tensors()
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}); restore it or remove it") from error
     check_version(path, version)
-    if checksum != _checksum(arrays, notes):
+    if stored != checksum(arrays, notes):
         raise InputError(f"{path} is damaged (its checksum is wrong); restore it or remove it")
     return arrays, notes
 
 
-def _checksum(arrays: Mapping[str, np.ndarray], notes: Any) -> int:
+def checksum(arrays: Mapping[str, np.ndarray], notes: Any) -> int:
     value = zlib.crc32(json.dumps(notes).encode())
     for name in sorted(arrays):
         value = zlib.crc32(arrays[name].reshape(-1).data, zlib.crc32(name.encode(), value))

@@ -48,6 +48,7 @@ class Progress:
 
     cycles: int = 0
     steps: int = 0
+    validation_steps: int = 0
     seconds: float = 0.0
     next_validation: int = 1600
     finished: bool = False
@@ -83,7 +84,9 @@ def train(
             progress.seconds = time.monotonic() - started
             bar.update(count_steps(episodes))
             if progress.finished or (losses and progress.steps >= progress.next_validation):
-                score = _validate(agent, sampler, stop_at, stream(settings.seed, progress.cycles))
+                trial = _validate(agent, sampler, stop_at, stream(settings.seed, progress.cycles))
+                progress.validation_steps += count_steps(trial)
+                score = score_in(sampler, trial)
                 rank = [score["low"] or 0.0, score["mean_return"] or 0.0]
                 if rank >= progress.best:
                     progress.best = rank
@@ -114,7 +117,7 @@ def _resume(agent: Agent, checkpoints: Checkpoints) -> Progress:
 
 def _validate(
     agent: Agent, sampler: Sampler, stop_at: float | None, rng: np.random.Generator
-) -> Score:
+) -> list[Episode]:
     """A glance, and a full validation only when the glance is promising."""
     behaviour = Acting(agent.controller())
     count = max(_GLANCE, sampler.batch.lanes) if sampler.spec.goal_dim else _GLANCE // 2
@@ -122,7 +125,7 @@ def _validate(
     rate = score_in(sampler, episodes)["rate"]
     if rate is not None and rate >= min(0.85, stop_at or 1):
         episodes += unsolved_episodes(sampler, behaviour, max(_FULL_VALIDATION - count, count), rng)
-    return score_in(sampler, episodes)
+    return episodes
 
 
 def _record(progress: Progress, score: Score, losses: Mapping[str, float], folder: Path) -> None:

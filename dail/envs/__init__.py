@@ -19,3 +19,5 @@ for _name, _horizon, _task, _goals in (
         max_episode_steps=_horizon,
         kwargs={"task": _task, "goals": _goals},
     )
+
+gym.register("dail/Altered-v0", entry_point="dail.envs.altered:Altered", max_episode_steps=60)

@@ -56,8 +56,9 @@ class Reach:
         return {"is_success": self.reward(achieved, self.goals, None) == 0}
 
     def _start(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        poses = np.random.default_rng(rng.integers(2**31))  # a seed's scene is the same for any arm
         for _ in range(_MAX_DRAWS):
-            start = self._draw(rng, rng.uniform(-np.pi, np.pi, self.arm.links))
+            start = self._draw(rng, poses.uniform(-np.pi, np.pi, self.arm.links))
             if start is not None:
                 return start
         raise ValueError(f"no start pose fits this task with {self.arm}")

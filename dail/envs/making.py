@@ -3,12 +3,9 @@
 import contextlib
 import importlib
 import io
-import sys
 import warnings
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import gymnasium as gym
@@ -16,6 +13,7 @@ import numpy as np
 
 from dail.errors import InputError
 from dail.specs import GOAL_KEYS, Spec
+from dail.user_code import import_module
 
 
 @dataclass(frozen=True)
@@ -41,26 +39,12 @@ class Recipe:
             ) from error
 
 
-def import_user_module(name: str, folder: str) -> ModuleType:
-    """Import `name`, looking also in `folder` and in the current folder."""
-    for path in (Path.cwd(), Path(folder).resolve()):
-        if str(path) not in sys.path:
-            sys.path.insert(0, str(path))
-    try:
-        return importlib.import_module(name)
-    except Exception as error:  # the module is the user's code
-        raise InputError(
-            f"cannot import {name!r} ({type(error).__name__}: {error}); it must be installed, "
-            "or lie in the current folder or beside the scenario file"
-        ) from error
-
-
 def register(name: str, folder: str = ".") -> str:
     """Import whatever registers the environment `name`, and return its bare id."""
     module, _, identifier = name.rpartition(":")
     with contextlib.redirect_stderr(io.StringIO()):  # Gymnasium-Robotics prints a notice
         if module:
-            import_user_module(module, folder)
+            import_module(module, folder)
         if identifier not in gym.registry:
             importlib.import_module("gymnasium_robotics")
     if identifier not in gym.registry:

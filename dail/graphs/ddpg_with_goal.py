@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
-from dail.config import TrainSettings
+from dail.config import Settings
 from dail.graphs.placeholders import Placeholders, Shapes
 from dail.nn.block import Losses, Step, compile_step
 from dail.nn.mlp import MLP, fan_in_uniform, variable
@@ -24,7 +24,7 @@ def goal_features(state: tf.Tensor, achieved_dim: int) -> tf.Tensor:
 class ActorCritic(tf.Module):
     """Actor, critic, their targets and their optimisers."""
 
-    def __init__(self, shapes: Shapes, settings: TrainSettings, rng: np.random.Generator) -> None:
+    def __init__(self, shapes: Shapes, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__()
         self.settings = ddpg = settings.ddpg
         self.achieved_dim = shapes.get("achieved_dim", 0)
@@ -37,8 +37,9 @@ class ActorCritic(tf.Module):
         self.critic = MLP(critic, "relu", layer_norm=True)
         self.target_actor = MLP(actor, "relu", trainable=False)
         self.target_critic = MLP(critic, "relu", layer_norm=True, trainable=False)
-        self.actor_optimiser = Adam(self.actor.trainable_variables, ddpg.learning_rate)
-        self.critic_optimiser = Adam(self.critic.trainable_variables, ddpg.learning_rate)
+        self.actor_optimiser = Adam(self.actor.learned(), ddpg.learning_rate)
+        self.critic_optimiser = Adam(self.critic.learned(), ddpg.learning_rate)
+        self.clone_optimiser = Adam(self.actor.learned(), settings.clone.learning_rate)
         self.value_range = variable([-1e30, 1e30], trainable=False)
 
     def set_statistics(self, mean: np.ndarray, std: np.ndarray) -> None:
@@ -57,10 +58,7 @@ class ActorCritic(tf.Module):
     def follow(self, share: float) -> None:
         """Move the target networks this share of the way to their sources."""
         for source, target in ((self.actor, self.target_actor), (self.critic, self.target_critic)):
-            pairs = zip(
-                [*source.weights, *source.biases], [*target.weights, *target.biases], strict=True
-            )
-            for new, old in pairs:
+            for new, old in zip(source.learned(), target.learned(), strict=True):
                 old.assign_add(share * (new - old))
 
     def export(self) -> Actor:

@@ -9,6 +9,7 @@ import tensorflow as tf
 from dail.policies.network import Affine, Network
 
 ACTIVATIONS = {"relu": tf.nn.relu, "tanh": tf.tanh, "silu": lambda x: x * tf.sigmoid(x)}
+MUTE, HOLD = 1e6, 1e-6
 
 
 def variable(value: object, *, trainable: bool = True) -> tf.Variable:
@@ -34,6 +35,17 @@ class Scaler(tf.Module):
     def set(self, mean: np.ndarray, std: np.ndarray) -> None:
         self.mean.assign(np.asarray(mean, np.float32))
         self.std.assign(np.asarray(std, np.float32))
+
+    def fit(self, rows: np.ndarray, constant: float) -> np.ndarray:
+        """Take the statistics of `rows` and return them standardised.
+
+        A column that never varies gets the deviation `constant`: MUTE for an input, so that it
+        cannot matter, or HOLD for an output, so that it cannot change.
+        """
+        mean, std = rows.mean(0, np.float64), rows.std(0, np.float64)
+        std = np.where(std > 1e-6 * np.maximum(np.abs(mean), 1e-3), std, constant)
+        self.set(mean, std)
+        return np.where(std == constant, 0, (rows - mean) / std)
 
     def __call__(self, values: tf.Tensor) -> tf.Tensor:
         return (values - self.mean) * (1 / self.std)
@@ -65,6 +77,10 @@ class MLP(tf.Module):
         self.weights = [variable(matrix, trainable=trainable) for matrix in matrices]
         self.biases = [variable(np.zeros(m.shape[1]), trainable=trainable) for m in matrices]
         self.skip = variable(np.zeros((inputs, outputs)), trainable=trainable) if skip else None
+
+    def learned(self) -> list[tf.Variable]:
+        """What an optimiser may change."""
+        return [*self.weights, *self.biases, *([] if self.skip is None else [self.skip])]
 
     def __call__(self, inputs: tf.Tensor) -> tf.Tensor:
         return self.outputs.undo(self.forward(inputs)[0])
@@ -117,3 +133,10 @@ def _layer_norm(values: tf.Tensor) -> tuple[tf.Tensor, object]:
         return scale * (upstream - tf.reduce_mean(upstream, -1, keepdims=True) - normal * along)
 
     return normal, gradient
+
+
+def dropout_of(
+    rate: float, is_training: tf.Tensor, count: tf.Variable
+) -> tuple[tf.Tensor, tf.Tensor] | None:
+    """`MLP.forward`'s `dropout`, seeded by an optimiser's count so that a resumed run repeats."""
+    return (rate * tf.cast(is_training, tf.float32), tf.cast(count, tf.int32)) if rate else None

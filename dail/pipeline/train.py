@@ -12,6 +12,7 @@ from dail.envs.making import Recipe, require_goal_task
 from dail.envs.rewards import GoalReward
 from dail.evaluation import evaluate, probe
 from dail.policies.behaviours import Acting
+from dail.policies.policy import policy_file
 from dail.policies.store import save_controller
 from dail.sampler import Sampler
 from dail.seeding import stream
@@ -37,7 +38,7 @@ def train_expert(recipe: Recipe, folder: Path, settings: TrainSettings) -> dict[
         reward = None
         if settings.ddpg.relabel:
             reward = GoalReward(sampler.batch.env, recipe.name, sampler.spec, example)
-        with runs.claim(folder, identity, {"recipe": asdict(recipe)}):
+        with runs.claim(folder, identity, {"recipes": {"expert": asdict(recipe)}}):
             if (folder / runs.RESULTS).exists():
                 return read_json(folder / runs.RESULTS)
             start_tensorflow()
@@ -56,7 +57,7 @@ def train_expert(recipe: Recipe, folder: Path, settings: TrainSettings) -> dict[
             agent = DDPGAgent(compgraph, "expert", sampler, settings, steps, example, reward)
             progress = train(agent, sampler, folder, settings, steps, stop_at, started)
             controller = agent.controller()
-            save_controller(folder / "policies" / "expert.safetensors", sampler.spec, controller)
+            save_controller(policy_file(folder, "expert"), sampler.spec, controller)
             rng = stream(settings.seed, "evaluation")
             row = evaluate(sampler, Acting(controller), settings.episodes, rng)
             results = {

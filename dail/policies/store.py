@@ -9,12 +9,22 @@ import numpy as np
 
 from dail.errors import InputError
 from dail.policies.actor import Actor
+from dail.policies.mapped import Mapped, Viewed
 from dail.policies.network import Affine, Controller, Network
+from dail.policies.scripted import Scripted
+from dail.policies.shadow import Shadow, VirtualExpert
+from dail.policies.tracker import Reaching, Tracker
 from dail.specs import Spec
-from dail.storage import load_arrays, save_arrays
+from dail.storage import checksum, load_arrays, save_arrays
 
 # Only these classes can come out of a file. Their names and fields are the stored format.
-KINDS: dict[str, type] = {kind.__name__: kind for kind in (Spec, Affine, Network, Actor)}
+KINDS: dict[str, type] = {
+    kind.__name__: kind
+    for kind in (
+        *(Spec, Affine, Network, Actor, Scripted),
+        *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Shadow),
+    )
+}
 
 
 def save_controller(path: Path, spec: Spec, controller: Controller) -> None:
@@ -36,6 +46,13 @@ def load_controller(path: Path) -> tuple[Spec, Controller]:
         raise InputError(
             f"{path} is not a policy that this dail knows ({error}); upgrade dail"
         ) from error
+
+
+def fingerprint(controller: Controller) -> int:
+    """A checksum of the controller's weights."""
+    arrays: dict[str, np.ndarray] = {}
+    flatten(controller, "", arrays)
+    return checksum(arrays, None)
 
 
 def flatten(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:

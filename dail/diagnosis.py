@@ -1,0 +1,150 @@
+"""Can this learner do the expert's job? Judged from motion alone, never from its target task."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from dail.episodes import Episode
+from dail.layout import Layout
+
+_NEAR = 0.15  # of the spread of the expert's effector: a place this near counts as visited
+_ENOUGH_WORKSPACE = 0.85
+_ENOUGH_SPEED = 0.2
+_POOR_TRACKING = 1.5  # strides
+_POOR_MODEL = 0.7
+
+
+def fast_step(paths: Sequence[np.ndarray]) -> float:
+    """A *stride*: the 95th percentile of the lengths of the steps along these paths."""
+    lengths = np.concatenate([np.linalg.norm(np.diff(path, axis=0), axis=1) for path in paths])
+    return float(np.percentile(lengths, 95))
+
+
+def diagnose(
+    expert: Layout,
+    demonstrations: Sequence[Episode],
+    learner: Layout,
+    motion: Sequence[Episode],
+    measured: dict[str, Any],
+) -> dict[str, Any]:
+    """Coverage figures and warnings, added to the tracker's `measured` errors."""
+    theirs, ours = _paths(expert, demonstrations), _paths(learner, motion)
+    needed, visited, stride = np.concatenate(theirs), np.concatenate(ours), fast_step(theirs)
+    gaps, _ = KDTree(visited).query(needed)
+    figures = measured | {
+        "expert_stride": stride,
+        "workspace_share": float(np.mean(gaps <= _NEAR * _spread(needed))),
+        "speed_share": min(1.0, fast_step(ours) / max(stride, 1e-12)),
+    }
+    mistake = _effector_mistake(expert, demonstrations, learner, motion)
+    if mistake:
+        warnings = [f"the learner's `effector` seems to name the wrong columns: {mistake}"]
+    else:
+        warnings = _shortfalls(figures, dead_actions(learner, motion))
+    return figures | {"warnings": warnings}
+
+
+def dead_actions(layout: Layout, episodes: Sequence[Episode], delays: int = 4) -> list[int]:
+    """Action columns that explain next to nothing of how any robot column changes."""
+    robot, rows, changes = layout.robot, [], []
+    for episode in episodes:
+        values, steps = robot(episode.states), len(episode)
+        change = np.diff(values, axis=0, prepend=values[:1])
+        padded = np.pad(episode.actions, [(delays - 1, 0), (0, 0)])
+        recent = np.stack([padded[age : age + steps] for age in range(delays)], axis=2)
+        rows.append(np.hstack([recent.reshape(steps, -1), values[:-1], change[:-1]]))
+        changes.append(change[1:])
+    x, y = (np.concatenate(each).astype(np.float64) for each in (rows, changes))
+    x, y = x - x.mean(axis=0), y - y.mean(axis=0)
+
+    def residual(inputs: np.ndarray) -> np.ndarray:
+        return np.var(y - inputs @ np.linalg.lstsq(inputs, y, rcond=1e-7)[0], axis=0)
+
+    full, dead = residual(x) + 1e-6 * y.var(axis=0) + 1e-30, []
+    for column in range(layout.spec.action_dim):
+        without = np.delete(x, slice(column * delays, (column + 1) * delays), axis=1)
+        if np.max(residual(without) / full) < 1.03:
+            dead.append(column)
+    return dead
+
+
+def _shortfalls(figures: dict[str, Any], dead: list[int]) -> list[str]:
+    cramped = figures["workspace_share"] < _ENOUGH_WORKSPACE
+    lag = (figures["tracking_error"] or 0) / max(figures["expert_stride"], 1e-12)
+    reach = f"it covers {figures['workspace_share']:.0%} of the expert's workspace"
+    if dead and (cramped or lag > _POOR_TRACKING):  # a spare action that does nothing is harmless
+        return [
+            f"a joint of the learner seems dead: action {', '.join(map(str, dead))} moves nothing "
+            f"and {reach}; check that actuator"
+        ]
+    warnings = []
+    if cramped:
+        warnings.append(
+            f"the learner cannot reach far enough: {reach}; its arm may be too short, its `frame` "
+            "wrong, or its play too little"
+        )
+    if figures["speed_share"] < _ENOUGH_SPEED:
+        warnings.append(
+            f"the learner is slow: a step covers {figures['speed_share']:.0%} of the expert's; "
+            "make sure that its episodes are that much longer"
+        )
+    if not warnings and (lag > _POOR_TRACKING or figures["model_error"] > _POOR_MODEL):
+        warnings.append(
+            f"the learner follows the expert's motion poorly ({lag:.1f} strides behind, model "
+            f"error {figures['model_error']:.2f}); give it more steps, raise --tracker.history "
+            "if its actions are delayed, and check `effector`"
+        )
+    return warnings
+
+
+def _effector_mistake(
+    expert: Layout, demonstrations: Sequence[Episode], learner: Layout, motion: Sequence[Episode]
+) -> str | None:
+    theirs, ours = _paths(expert, demonstrations), _paths(learner, motion)
+    if np.mean([np.any(np.diff(path, axis=0), axis=1).mean() for path in ours]) < 0.5:
+        return "they hardly ever move"
+    states = [np.concatenate([e.states for e in each]) for each in (demonstrations, motion)]
+    spread = _spread(np.concatenate(theirs))
+    if expert.achieved.size == expert.position_dim:
+        at_home, here = (
+            float(np.median(np.linalg.norm(side.position(rows) - side.achieved(rows), axis=1)))
+            for side, rows in zip((expert, learner), states, strict=True)
+        )
+        if at_home < 0.01 * spread and here > _NEAR * spread:
+            return "the expert's effector is its achieved goal, and the learner's is not"
+    contacts = [_contact_distance(expert, demonstrations), _contact_distance(learner, motion)]
+    if contacts[1] > 2 * contacts[0] + _NEAR * spread:
+        return (
+            f"objects move when it is {contacts[1]:.2g} away, against {contacts[0]:.2g} "
+            "for the expert"
+        )
+    ratio = _spread(np.concatenate(ours)) / max(spread, 1e-12)
+    if ratio > 4:
+        return f"they range {ratio:.0f} times as widely as the expert's (or `frame.scale` is off)"
+    return None
+
+
+def _contact_distance(layout: Layout, episodes: Sequence[Episode]) -> float:
+    """How far the effector usually is from the first object when that moves fastest."""
+    size = layout.position_dim
+    if layout.objects.size < size:
+        return float("nan")
+    objects, position, moves, gaps = layout.objects, layout.position, [], []
+    for episode in episodes:
+        place = objects(episode.states)[:, :size]
+        moves.append(np.linalg.norm(np.diff(place, axis=0), axis=1))
+        gaps.append(np.linalg.norm(place - position(episode.states), axis=1)[1:])
+    move, gap = np.concatenate(moves), np.concatenate(gaps)
+    pushes = move > max(0.3 * move.max(), 10 * float(np.median(move)))  # well above sensor noise
+    return float(np.percentile(gap[pushes], 25)) if pushes.sum() >= 5 else float("nan")
+
+
+def _paths(layout: Layout, episodes: Sequence[Episode]) -> list[np.ndarray]:
+    position = layout.position
+    return [position(episode.states) for episode in episodes]
+
+
+def _spread(points: np.ndarray) -> float:
+    return float(np.linalg.norm(points.std(axis=0)))

@@ -1,0 +1,119 @@
+"""A scenario's two domains, opened and checked."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dail.envs.making import Recipe, require_goal_task
+from dail.envs.proxy import reach_spec
+from dail.episodes import Episode
+from dail.errors import InputError
+from dail.layout import Layout, check_pair
+from dail.policies.network import Controller
+from dail.policies.policy import policy_path
+from dail.policies.scripted import Scripted
+from dail.policies.store import load_controller
+from dail.sampler import Sampler
+from dail.scenarios import DomainFile, Scenario
+from dail.specs import Spec
+
+
+@dataclass(frozen=True)
+class Domain:
+    """A robot in its world. It has an environment, recordings, or both."""
+
+    name: str
+    layout: Layout
+    recipe: Recipe | None
+    sampler: Sampler | None
+    proxy_sampler: Sampler | None  # of the `proxy` environment, where one is named
+    recordings: list[Episode]
+
+    @property
+    def spec(self) -> Spec:
+        return self.layout.spec
+
+    @property
+    def live(self) -> Sampler:
+        if self.sampler is None:
+            raise InputError(f"[{self.name}] has only recordings, and this needs an `env`")
+        return self.sampler
+
+    @property
+    def proxy_layout(self) -> Layout:
+        if self.proxy_sampler:
+            return self.layout.for_proxy(self.proxy_sampler.spec)
+        return self.layout.for_proxy(reach_spec(self.spec, self.layout.effector_columns))
+
+
+@contextmanager
+def blaming(scenario: Scenario, section: str = "") -> Iterator[None]:
+    """Say where in the scenario a mistake is."""
+    try:
+        yield
+    except InputError as error:
+        where = f"[{section}] " if section else ""
+        raise InputError(f"{where}{error} ({scenario.path.name})") from error
+
+
+@contextmanager
+def open_domains(scenario: Scenario, copies: int = 8) -> Iterator[tuple[Domain, Domain]]:
+    """The expert and the learner. No environment has been stepped yet."""
+    with ExitStack() as stack:
+        with blaming(scenario, "expert"):
+            expert = _open("expert", scenario.expert, scenario, copies, stack)
+        with blaming(scenario, "learner"):
+            learner = _open("learner", scenario.learner, scenario, copies, stack)
+        with blaming(scenario):
+            check_pair(expert.layout, learner.layout)
+        yield expert, learner
+
+
+def _open(name: str, file: DomainFile, scenario: Scenario, copies: int, stack: ExitStack) -> Domain:
+    def sample(recipe: Recipe) -> Sampler:
+        sampler = stack.enter_context(Sampler.of(recipe, copies))
+        require_goal_task(sampler.spec, recipe.name)
+        return sampler
+
+    folder = str(scenario.path.parent)
+    if file.env is None:
+        raise InputError('needs env = "module:Id"')
+    recipe = Recipe(file.env, file.kwargs, folder)
+    sampler = sample(recipe)
+    layout = Layout.parse(file, sampler.spec, recipe.name.rpartition(":")[2])
+    proxy = sample(Recipe(file.proxy, file.kwargs, folder)) if file.proxy else None
+    if proxy:
+        found = (proxy.spec.observation_dim, proxy.spec.action_dim, proxy.spec.goal_dim)
+        wanted = (layout.spec.observation_dim, layout.spec.action_dim, layout.position_dim)
+        if found != wanted:
+            raise InputError(
+                f"proxy = {file.proxy!r} has {found} observation, action and goal columns, not "
+                f"{wanted}; it must be the same robot, with the effector as its achieved goal"
+            )
+    return Domain(name, layout, recipe, sampler, proxy, [])
+
+
+def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:
+    """The expert's `policy`, tried on one state; None if the scenario names none."""
+    text, spec = scenario.expert.policy, expert.spec
+    if text is None:
+        return None
+    with blaming(scenario, "expert"):
+        folder = scenario.resolve(text)
+        if ":" in text and not folder.exists() and not Path(text).is_absolute():
+            controller: Controller = Scripted(text, str(scenario.path.parent), spec)
+        else:
+            own, controller = load_controller(policy_path(folder))
+            if (own.state_dim, own.action_dim) != (spec.state_dim, spec.action_dim):
+                raise InputError(
+                    f'policy = "{text}" takes {own.state_dim} state columns and gives '
+                    f"{own.action_dim} actions, but the domain has {spec.state_dim} and "
+                    f"{spec.action_dim}; name a policy trained on it"
+                )
+        recorded = expert.recordings
+        state = recorded[0].states[:1] if recorded else expert.live.batch.reset([0])
+        controller.act(np.asarray(state), controller.memory(1))
+    return controller

@@ -1,0 +1,20 @@
+"""The models that let `shadow` run the expert without its environment."""
+
+import numpy as np
+import tensorflow as tf
+
+from dail.config import ModelSettings
+from dail.graphs.dynamics import Regressor
+from dail.layout import Layout
+
+
+class ExpertModels(tf.Module):
+    """The trainable parts of `VirtualExpert`, which describes them."""
+
+    def __init__(self, layout: Layout, settings: ModelSettings, rng: np.random.Generator) -> None:
+        super().__init__()
+        body, actions = layout.spec.desired.start, layout.spec.action_dim
+        objects = layout.objects.size
+        self.model = Regressor(body + actions, body, settings, rng)
+        self.informed = Regressor(body + actions + objects, body, settings, rng) if objects else None
+        self.hand = Regressor(2 + actions, 1, settings, rng) if layout.gripper_columns else None

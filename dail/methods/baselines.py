@@ -1,0 +1,28 @@
+"""What a transfer has to beat. `random` needs no controller, so it is not here."""
+
+from dail.layout import side_by_side
+from dail.methods.proxy import proxy_actor
+from dail.methods.tracking import tracker
+from dail.methods.workspace import Workspace
+from dail.policies.mapped import Viewed
+from dail.policies.network import Controller
+from dail.policies.tracker import Reaching
+
+
+def unaligned(work: Workspace) -> Controller:
+    """The expert's policy as it is."""
+    return work.expert_policy
+
+
+def straight(work: Workspace) -> Controller:
+    """The learner's effector sent to the goal, with no expert."""
+    return Reaching(tracker(work, work.learner)[0], work.learner.layout.goal)
+
+
+def proxy_bc(work: Workspace) -> Controller:
+    """The learner's own proxy policy, given the target task's goal."""
+    layout = work.learner.layout
+    if work.settings.proxy_policy == "ddpg":  # it was trained in the learner's own frame
+        layout = layout.in_own_frame()
+    view = side_by_side(layout.observation, layout.position, layout.goal)
+    return Viewed(proxy_actor(work, work.learner)[0], view)

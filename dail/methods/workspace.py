@@ -1,0 +1,120 @@
+"""The stages that methods share. Each is read from the run folder if it is there already."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dail.checkpoint import restore_variables, save_variables
+from dail.compgraph import CompGraph, build_compgraph
+from dail.config import Settings
+from dail.domains import Domain
+from dail.episodes import Episode, load_motion, save_motion
+from dail.graphs.placeholders import shapes_of
+from dail.policies.behaviours import Acting, Behaviour, Play
+from dail.policies.network import Controller
+from dail.sampler import Sampler
+from dail.seeding import stream
+
+log = logging.getLogger(__name__)
+Rng = np.random.Generator
+EXPLORATION = 0.2
+
+
+@dataclass
+class Workspace:
+    """One transfer's inputs and its folder, where `expert/` and `learner/` are the save groups.
+
+    Episodes leave here without rewards or successes, so no method can read them.
+    """
+
+    folder: Path
+    settings: Settings
+    expert: Domain
+    learner: Domain
+    expert_policy: Controller
+    learner_budget: int  # steps of play and rehearsal
+    _loaded: dict[Path, list[Episode]] = field(default_factory=dict)
+
+    def path(self, domain: Domain, name: str) -> Path:
+        return self.folder / domain.name / f"{name}.safetensors"
+
+    def episodes(
+        self, domain: Domain, name: str, collect: Callable[[Rng], list[Episode]]
+    ) -> list[Episode]:
+        path = self.path(domain, f"episodes-{name}")
+        if not path.exists():
+            save_motion(path, collect(stream(self.settings.seed, domain.name, "collect", name)))
+        if path not in self._loaded:
+            self._loaded[path] = load_motion(path)
+        return self._loaded[path]
+
+    def fitted(self, domain: Domain, name: str, module: Any, fit: Callable[[Rng], Any]) -> Any:
+        """Restore `module`, or `fit` and save it. Returns the notes that `fit` returned."""
+        path = self.path(domain, name)
+        if not path.exists():
+            log.info("fitting the %s's %s", domain.name, name)
+            notes = fit(stream(self.settings.seed, domain.name, "fit", name))
+            save_variables(path, module, notes)
+        return restore_variables(path, module)
+
+    def build(self, *, is_transfer: bool) -> CompGraph:
+        """The graph over the proxy task; the target task's policy is swapped in when acting."""
+        env = {
+            domain.name: shapes_of(domain.proxy_layout.spec) | {"layout": domain.layout}
+            for domain in (self.expert, self.learner)
+        }
+        return build_compgraph(self.settings, env, "ddpg", is_transfer)
+
+    @cached_property
+    def compgraph(self) -> CompGraph:
+        return self.build(is_transfer=False)
+
+    @cached_property
+    def transfer_graph(self) -> CompGraph:
+        """With the maps, and a frozen expert to restore the earlier stages into."""
+        return self.build(is_transfer=True)
+
+    def play(self, domain: Domain, steps: int) -> list[Episode]:
+        """Random episodes; recordings stand in for them."""
+        return domain.recordings or self.episodes(
+            domain,
+            "play",
+            lambda rng: collect_short(domain.live, Play(domain.spec.action_dim), steps, rng),
+        )
+
+    @cached_property
+    def expert_play(self) -> list[Episode]:
+        return self.play(self.expert, self.settings.data.expert_play)
+
+    @cached_property
+    def demonstrations(self) -> list[Episode]:
+        """The expert on its target task, with noise, so that its models cover small mistakes."""
+        behaviour, steps = Acting(self.expert_policy, EXPLORATION), self.settings.data.expert_task
+        return self.expert.recordings or self.episodes(
+            self.expert, "task", lambda rng: self.expert.live.steps(behaviour, steps, rng)
+        )
+
+    @cached_property
+    def expert_paths(self) -> list[np.ndarray]:
+        """Where the expert's effector goes on the target task."""
+        effector = self.expert.layout.effector
+        return [effector(episode.states) for episode in self.demonstrations]
+
+
+def short_horizon(sampler: Sampler) -> int:
+    """Short episodes see many start poses; a long horizon suggests short steps, which need more."""
+    return min(sampler.spec.horizon, int(np.clip(sampler.spec.horizon // 2, 50, 200)))
+
+
+def collect_short(sampler: Sampler, behaviour: Behaviour, steps: int, rng: Rng) -> list[Episode]:
+    return sampler.steps(behaviour, steps, rng, horizon=short_horizon(sampler))
+
+
+def hold_out(episodes: list[Episode]) -> tuple[list[Episode], list[Episode]]:
+    """Episodes to fit, and every tenth to check the fit on."""
+    return [e for i, e in enumerate(episodes) if i % 10 != 9], episodes[9::10] or episodes[-1:]

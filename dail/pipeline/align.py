@@ -1,0 +1,48 @@
+"""The learning stages of a transfer: every planned method and baseline, and the diagnosis."""
+
+import importlib
+from typing import Any
+
+from dail.diagnosis import diagnose
+from dail.episodes import count_steps
+from dail.methods import METHODS, Fitted, baselines
+from dail.methods.finetune import finetune
+from dail.methods.proxy import proxy_actor, proxy_episodes
+from dail.methods.tracking import learner_motion, tracker
+from dail.methods.workspace import Workspace
+from dail.pipeline.plan import Plan
+from dail.policies.policy import policy_file
+from dail.policies.store import save_controller
+
+
+def fit_policies(work: Workspace, plan: Plan) -> dict[str, Any]:
+    """Store a policy per method and baseline. Returns the diagnosis."""
+    expert, learner = work.expert.layout, work.learner.layout
+    measured = tracker(work, work.learner)[1]
+    diagnosis = diagnose(expert, work.demonstrations, learner, learner_motion(work), measured)
+    fitted: dict[str, Fitted] = {}
+    for name in plan.methods:
+        if name in METHODS:
+            fitted[name] = importlib.import_module(METHODS[name].module).fit(work)
+        else:
+            fitted[name] = finetune(work, fitted["anchored"].controller)  # type: ignore[arg-type]
+    controllers = {name: each.controller for name, each in fitted.items()}
+    for name in plan.baselines:
+        if name != "random":
+            controllers[name] = getattr(baselines, name)(work)
+    for name, controller in controllers.items():
+        save_controller(policy_file(work.folder, name), work.learner.spec, controller)
+    return diagnosis | {"methods": {name: each.diagnosis for name, each in fitted.items()}}
+
+
+def steps_by_method(work: Workspace, plan: Plan) -> dict[str, int]:
+    """Every learner step that each method's data took, whenever they were taken."""
+    steps = dict.fromkeys(plan.methods, plan.probe + count_steps(learner_motion(work)))
+    for name in plan.methods:
+        if name not in METHODS or METHODS[name].needs_proxy_episodes:
+            steps[name] += count_steps(proxy_episodes(work, work.learner))
+            if work.settings.proxy_policy == "ddpg":
+                steps[name] += proxy_actor(work, work.learner)[1]
+        if name not in METHODS:
+            steps[name] += work.settings.finetune_steps
+    return steps

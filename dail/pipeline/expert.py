@@ -1,0 +1,46 @@
+"""A transfer's expert policy: the scenario's, a newly trained one, or a clone."""
+
+from pathlib import Path
+
+from dail.config import Settings, TrainSettings, merge, validate
+from dail.domains import Domain
+from dail.episodes import transitions
+from dail.pipeline.train import train_expert
+from dail.policies.behaviours import Acting
+from dail.policies.network import Controller
+from dail.policies.policy import load_policy, policy_file
+from dail.policies.store import load_controller, save_controller
+from dail.scenarios import Scenario
+from dail.seeding import stream
+
+
+def expert_policy(
+    scenario: Scenario, expert: Domain, named: Controller | None, folder: Path, settings: Settings
+) -> Controller:
+    path = policy_file(folder, "expert")
+    if not path.exists():
+        policy = named
+        if expert.recipe and (settings.retrain or not (named or expert.recordings)):
+            given = settings.model_dump(exclude_defaults=True, include=set(TrainSettings.model_fields))
+            training = validate(TrainSettings, merge(scenario.expert.train, given))
+            train_expert(expert.recipe, folder / "expert-training", training)
+            policy = load_policy(folder / "expert-training").controller
+        if policy is None or settings.clone_expert:
+            policy = _clone(expert, policy, settings)
+        save_controller(path, expert.spec, policy)
+    return load_controller(path)[1]
+
+
+def _clone(expert: Domain, teacher: Controller | None, settings: Settings) -> Controller:
+    """Clone the recordings, or else `teacher`'s corrections of its own noisy episodes."""
+    from dail.agents.fitting import fit_clone
+    from dail.compgraph import build_compgraph
+    from dail.graphs.placeholders import shapes_of
+
+    rng, episodes = stream(settings.seed, "expert", "clone"), expert.recordings
+    if teacher is not None and not episodes:
+        episodes = expert.live.steps(Acting(teacher, 0.2), 4 * settings.data.expert_task, rng)
+    compgraph = build_compgraph(settings, {"expert": shapes_of(expert.spec)})
+    updates = 6 * settings.clone.updates
+    fit_clone(compgraph, "expert", transitions(episodes), settings.clone, rng, updates)
+    return compgraph.graph["expert"]["policy"].export()

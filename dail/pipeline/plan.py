@@ -1,0 +1,80 @@
+"""What a transfer will do: which methods and baselines fit the domains and the step cap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dail.config import Settings
+from dail.domains import Domain
+from dail.errors import InputError, unknown
+from dail.methods import METHODS
+
+LEAST_PLAY = 300
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`probe` and `budget` are learner steps: to check the environment, and to play and rehearse."""
+
+    methods: list[str]
+    baselines: list[str]
+    probe: int
+    budget: int
+    notes: list[str]
+
+
+def check_methods(names: Sequence[str]) -> None:
+    for name in names:
+        if name not in METHODS:
+            raise unknown("method", name, METHODS)
+
+
+def make_plan(
+    asked: Sequence[str], expert: Domain, learner: Domain, settings: Settings, reused: Path | None
+) -> Plan:
+    cap = settings.learner_steps or float("inf")
+    probe = int(not (reused or learner.recordings))
+    wanted = settings.data.learner_play or min(3000 * learner.spec.action_dim, 14_000)
+    budget = probe * (int(min(wanted, cap)) - probe)
+    if probe and probe + budget < LEAST_PLAY:
+        raise InputError(
+            f"no method can learn from {probe + budget} learner steps; allow {LEAST_PLAY} or more"
+        )
+
+    needed = probe + budget + settings.data.proxy
+    if settings.proxy_policy == "ddpg":
+        needed += 2 * settings.data.proxy_training  # validation may take as many as training
+    obstacle = None
+    if expert.recordings or learner.recordings:
+        obstacle = "it needs proxy episodes, and a domain given as recordings is never stepped"
+    elif reused:
+        if not (reused / "learner" / "episodes-proxy.safetensors").exists():
+            obstacle = f"it needs proxy episodes, and {reused} has none"
+    elif needed > cap:
+        obstacle = f"it needs {needed:,} learner steps, and the cap is {cap:,}"
+
+    names = [name for name in METHODS if name in asked or not asked]
+    skipped = [name for name in names if obstacle and METHODS[name].needs_proxy_episodes]
+    notes = [f"{name} is skipped: {obstacle}" for name in skipped]
+    methods = [name for name in names if name not in skipped]
+    if not methods:
+        raise InputError(f"{notes[0]}; use --method shadow")
+    if settings.finetune_steps:
+        if "anchored" not in methods:
+            raise InputError("--finetune-steps starts from anchored, which this run leaves out")
+        if reused or needed + settings.finetune_steps > cap:
+            notes.append("finetuned is skipped: it needs more learner steps than are allowed")
+        else:
+            methods.append("finetuned")
+
+    ours, theirs = learner.spec, expert.spec
+    reaches = learner.layout.position_dim == ours.goal_dim
+    applies = {
+        "random": True,
+        "unaligned": (ours.state_dim, ours.action_dim) == (theirs.state_dim, theirs.action_dim),
+        "proxy_bc": reaches and not obstacle,
+        "straight": reaches,
+    }
+    wanted_rows = settings.baselines and learner.sampler is not None
+    baselines = [name for name, fits in applies.items() if fits and wanted_rows]
+    return Plan(methods, baselines, probe, budget, notes)

@@ -1,0 +1,54 @@
+"""The policy that users load: the environment's own observation in, its own action out."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dail.errors import InputError, unknown
+from dail.policies.network import Controller
+from dail.policies.store import load_controller
+from dail.specs import Spec
+from dail.storage import read_json
+
+
+class Policy:
+    """Call `reset()` at each episode's start, then call the policy once a step."""
+
+    def __init__(self, spec: Spec, controller: Controller) -> None:
+        self.spec, self.controller = spec, controller
+        self.reset()
+
+    def reset(self) -> None:
+        self._memory = self.controller.memory(1)
+
+    def __call__(self, observation: Any) -> np.ndarray:
+        state = self.spec.to_state(observation)
+        if not np.isfinite(state).all():
+            raise InputError("the observation holds NaN or infinity, so there is no safe action")
+        action, self._memory = self.controller.act(state[None], self._memory)
+        return self.spec.to_env_actions(action)[0]
+
+
+def policy_file(folder: Path, method: str) -> Path:
+    return folder / "policies" / f"{method}.safetensors"
+
+
+def policy_path(folder: Path, method: str | None = None) -> Path:
+    """The existing file of `method`, or of the run's chosen method."""
+    if method is None:
+        if not (folder / "results.json").is_file():
+            raise InputError(
+                f"{folder} holds no finished run; give the --out of `dail train` or "
+                "`dail transfer`, or run that command again to finish it"
+            )
+        method = str(read_json(folder / "results.json").get("chosen"))
+    stored = sorted(path.stem for path in (folder / "policies").glob("[!.]*.safetensors"))
+    if method not in stored:
+        raise unknown(f"policy in {folder}:", method, stored)
+    return policy_file(folder, method)
+
+
+def load_policy(folder: str | Path, method: str | None = None) -> Policy:
+    """The chosen method's policy in a run folder, or a trained expert; or `method`'s."""
+    return Policy(*load_controller(policy_path(Path(folder), method)))

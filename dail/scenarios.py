@@ -1,0 +1,99 @@
+"""Scenario files: which two domains, and what their columns mean."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from dail.config import Group, Positive, TrainSettings, validate
+from dail.errors import InputError, unknown
+from dail.locations import DATA
+from dail.storage import check_version
+
+MAX_BYTES = 1_000_000
+Texts = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+class Frame(Group):
+    """p_expert = scale * R(yaw) * p_learner + offset."""
+
+    yaw_degrees: float = 0.0
+    offset: Annotated[tuple[float, ...], Field(max_length=3)] = ()
+    scale: Positive = 1.0
+
+
+class DomainFile(Group):
+    """The keys of `[expert]` and `[learner]` alike; docs/scenarios.md explains each."""
+
+    env: str | None = None
+    kwargs: dict[str, Any] = {}  # noqa: RUF012
+    effector: str = "achieved_goal"
+    objects: Texts = ()
+    gripper: str | None = None
+    joints: str | None = None
+    robot: Texts | None = None
+    proxy: str | None = None
+    recordings: Texts = ()
+
+
+class ExpertFile(DomainFile):
+    policy: str | None = None
+    train: dict[str, Any] = {}  # noqa: RUF012
+
+
+class LearnerFile(DomainFile):
+    frame: Frame = Frame()
+
+
+class ScenarioFile(Group):
+    version: int = 1
+    description: str = ""
+    aliases: Texts = ()
+    expert: ExpertFile
+    learner: LearnerFile
+
+
+class Scenario(ScenarioFile):
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    def resolve(self, relative: str) -> Path:
+        return (self.path.parent / Path(relative).expanduser()).resolve()
+
+
+def built_in() -> list[Scenario]:
+    return [_read(path) for path in sorted((DATA / "scenarios").glob("*.toml"))]
+
+
+def load_scenario(name: str | Path) -> Scenario:
+    """A scenario from a TOML file's path or a built-in name."""
+    path = Path(name)
+    if path.is_file():
+        return _read(path)
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"there is no scenario file {name}; check the path")
+    names = {key: each for each in built_in() for key in (each.name, *each.aliases)}
+    if str(name) not in names:
+        raise unknown("scenario", str(name), names)
+    return names[str(name)]
+
+
+def _read(path: Path) -> Scenario:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"a scenario file may have {MAX_BYTES:,} bytes at most")
+        document = tomllib.loads(path.read_text("utf-8-sig"))
+        check_version(path, document.get("version", 1))
+        file = validate(ScenarioFile, document, "key")
+        validate(TrainSettings, file.expert.train, "[expert] train setting")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+    except InputError as error:
+        raise InputError(f"{error} ({path.name})") from error
+    return Scenario(**dict(file), path=path.resolve())
