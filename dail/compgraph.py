@@ -4,7 +4,7 @@
 
 | name | what | when |
 |---|---|---|
-| policy | actor, critic, their targets | always |
+| policy | actor, critic and their targets; or PPO's policy and value | always |
 | dynamics | a model of the domain | always |
 | tracking | the robot's model and its tracker | with a `layout` in the domain's entry of `env` |
 | models, readout | `shadow`'s expert models; the effector read from an observation | the same, expert |
@@ -25,6 +25,7 @@ from dail.graphs.ddpg_with_goal import ActorCritic, ddpg_steps
 from dail.graphs.dynamics import Dynamics, Regressor, dynamics_steps
 from dail.graphs.gama import Alignment, alignment_steps, observation_dim
 from dail.graphs.placeholders import DOMAINS, Placeholders, Shapes, get_ddpg_ph
+from dail.graphs.ppo import PolicyAndValue, ppo_steps
 from dail.graphs.tracker import Tracking
 from dail.graphs.virtual import ExpertModels
 from dail.nn.block import Step
@@ -32,7 +33,7 @@ from dail.seeding import stream
 
 __all__ = ["CompGraph", "build_compgraph", "get_ddpg_ph"]
 
-ALGOS = ("ddpg",)
+ALGOS = {"ddpg": ActorCritic, "ppo": PolicyAndValue}
 
 
 class CompGraph(NamedTuple):
@@ -60,10 +61,10 @@ def build_compgraph(
     for domain, shapes in env.items():
         frozen = is_transfer and domain == "expert"
         with tf.variable_creator_scope(_freeze if frozen else _keep):
-            graph[domain] = _networks(domain, shapes, settings)
+            graph[domain] = _networks(domain, shapes, settings, algo)
         targets[domain] = dynamics_steps(graph[domain]["dynamics"], ph[domain], frozen=frozen)
         if not frozen:
-            targets[domain] |= _training_steps(graph[domain], ph[domain], settings)
+            targets[domain] |= _policy_steps(graph[domain]["policy"], shapes, ph[domain], settings)
     if is_transfer:
         kinds: dict[str, type[Alignment]] = {"gama": Alignment}
         if all("layout" in shapes for shapes in env.values()):
@@ -80,12 +81,12 @@ def build_compgraph(
     return CompGraph(ph, graph, targets, expert, learner)
 
 
-def _networks(domain: str, shapes: Shapes, settings: Settings) -> dict[str, tf.Module]:
+def _networks(domain: str, shapes: Shapes, settings: Settings, algo: str) -> dict[str, tf.Module]:
     def rng(name: str) -> Any:
         return stream(settings.seed, domain, name)
 
     networks = {
-        "policy": ActorCritic(shapes, settings, rng("policy")),
+        "policy": ALGOS[algo](shapes, settings, rng("policy")),
         "dynamics": Dynamics(shapes, settings.model, rng("dynamics")),
     }
     if layout := shapes.get("layout"):
@@ -98,11 +99,12 @@ def _networks(domain: str, shapes: Shapes, settings: Settings) -> dict[str, tf.M
     return networks
 
 
-def _training_steps(
-    networks: Mapping[str, Any], ph: Placeholders, settings: Settings
+def _policy_steps(
+    nets: tf.Module, shapes: Shapes, ph: Placeholders, settings: Settings
 ) -> dict[str, Step]:
-    clone = clone_step(networks["policy"], ph, settings.clone.dropout)
-    return ddpg_steps(networks["policy"], ph) | {"clone": clone}
+    if isinstance(nets, PolicyAndValue):
+        return ppo_steps(nets, shapes)
+    return ddpg_steps(nets, ph) | {"clone": clone_step(nets, ph, settings.clone.dropout)}
 
 
 def _check_transfer(env: Mapping[str, Shapes]) -> None:

@@ -51,6 +51,73 @@ class DDPGSettings(Group):
     """Transitions kept for replay."""
 
 
+class NetworkSettings(Group):
+    """Options of the network that --network names."""
+
+    hidden: Sizes | None = None
+    """Hidden layer sizes. Default: 256 256 for fcnet, 64 64 for mlp."""
+    activation: Literal["tanh", "relu", "silu"] = "tanh"
+    """For fcnet and mlp."""
+    free_logstd: bool = True
+    """Log standard deviations are free variables, not the output's second half."""
+    multiplier: Count = 10
+    """large's first layer is this many times the observation's size."""
+    log_variance_offset: float = -1.0
+    """The first log-variance of small and large."""
+    inverse_temperature: Positive = 1.0
+    """Multiplies a categorical policy's logits."""
+
+
+class PPOSettings(Group):
+    """Proximal policy optimisation."""
+
+    cycle_steps: Count = 2048
+    """Steps collected, in whole episodes, between two rounds of updates."""
+    epochs: Count = 10
+    """Passes over them."""
+    batch_size: Count = 128
+    """Steps in an update."""
+    discount: Fraction | None = None
+    """Default: 1 - 2.5 / horizon, kept between 0.9 and 0.99."""
+    gae_lambda: Share = 0.95
+    """Decay of the advantage estimate."""
+    clip: Positive = 0.2
+    """How far an action's probability ratio may move with profit."""
+    value_clip: Positive | None = None
+    """Use the clipped value loss, with this range in standard deviations of the return."""
+    kl_limit: Weight = 0.05
+    """Stop the epochs once the exact KL from the collecting policy passes this; 0 never does."""
+    entropy_bonus: Weight = 0.0
+    """Weight of the policy's entropy."""
+    learning_rate: Positive | None = None
+    """Default: 5e-4, or 9e-4 / sqrt(h2) for small and large."""
+    value_learning_rate: Positive | None = None
+    """Default: twice the policy's."""
+    anneal: bool = True
+    """Lower both rates linearly to zero."""
+    adam_epsilon: Positive = 1e-5
+    """Adam's epsilon."""
+    gradient_clip: Weight = 0.5
+    """Bound on the gradients' global norm; 0 is no clipping."""
+
+
+class OpposdSettings(Group):
+    """The off-policy policy gradient, and return estimates, from recordings."""
+
+    updates: Count = 10000
+    """Updates of the ratio, and of the policy and its value."""
+    batch_size: Count = 256
+    """Steps in an update."""
+    discount: Fraction = 0.98
+    """Of the return and of the state distribution."""
+    learning_rate: Positive = 2e-3
+    """The policy gets a tenth of it."""
+    most_rho: Positive = 20.0
+    """Bound on an action's probability ratio."""
+    entropy_bonus: Weight = 0.01
+    """Weight of the policy's entropy."""
+
+
 class TrainSettings(Group):
     """Training an expert."""
 
@@ -58,10 +125,12 @@ class TrainSettings(Group):
     """The same seed gives the same weights."""
     episodes: Count = 200
     """Episodes in the final evaluation."""
-    algo: Literal["ddpg", "ppo"] = "ddpg"
-    """The expert's learning algorithm."""
+    algo: Literal["ddpg", "ppo", "opposd"] = "ddpg"
+    """The expert's learning algorithm. opposd learns from --recordings."""
+    network: Literal["fcnet", "small", "large", "mlp", "nature_cnn"] | None = None
+    """Default: DDPG's own; otherwise mlp, or nature_cnn on images."""
     steps: Count | None = None
-    """The expert's environment steps. Default: 300,000, or 1,000,000 with batched stepping."""
+    """The expert's environment steps. Default: 300,000; 200,000 for PPO; a million for planar arms."""
     stop_at_success: Share | None = None
     """Stop at this validation success rate. Default: 0.99 without --steps, never with it."""
     workers: Count = 1
@@ -71,6 +140,9 @@ class TrainSettings(Group):
     checkpoint_seconds: Weight = 30.0
     """Time between checkpoints."""
     ddpg: DDPGSettings = DDPGSettings()
+    ppo: PPOSettings = PPOSettings()
+    opposd: OpposdSettings = OpposdSettings()
+    net: NetworkSettings = NetworkSettings()
 
 
 class DataSettings(Group):
@@ -91,9 +163,9 @@ class DataSettings(Group):
 class ModelSettings(Group):
     """Learned dynamics models."""
 
-    hidden: Sizes = (128, 128)
+    hidden: Sizes = (96, 96)
     """Hidden layer sizes."""
-    updates: Count = 5000
+    updates: Count = 4000
     """Updates for each model."""
     batch_size: Count = 128
     """Transitions in an update."""
@@ -106,7 +178,7 @@ class TrackerSettings(Group):
 
     hidden: Sizes = (96, 96)
     """Hidden layer sizes."""
-    updates: Count = 1500
+    updates: Count = 1000
     """Updates before rehearsal; as many again follow it."""
     batch_size: Count = 64
     """Imagined episodes in an update."""
@@ -138,7 +210,7 @@ class AlignmentSettings(Group):
 
     hidden: Sizes = (64, 64)
     """Hidden layer sizes."""
-    updates: Count = 4000
+    updates: Count = 3000
     """Updates of the maps."""
     batch_size: Count = 128
     """Transitions from each domain in an update."""

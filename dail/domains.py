@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from dail.datasets.conversion import infer_spec, read_takes, to_episodes
 from dail.envs.making import Recipe, require_goal_task
 from dail.envs.proxy import reach_spec
-from dail.episodes import Episode
+from dail.episodes import Episode, count_steps
 from dail.errors import InputError
 from dail.layout import Layout, check_pair
 from dail.policies.network import Controller
@@ -19,6 +21,8 @@ from dail.policies.store import load_controller
 from dail.sampler import Sampler
 from dail.scenarios import DomainFile, Scenario
 from dail.specs import Spec
+
+LEAST_STEPS = 300  # no model can be fitted on fewer
 
 
 @dataclass(frozen=True)
@@ -64,27 +68,38 @@ def open_domains(scenario: Scenario, copies: int = 8) -> Iterator[tuple[Domain, 
     """The expert and the learner. No environment has been stepped yet."""
     with ExitStack() as stack:
         with blaming(scenario, "expert"):
-            expert = _open("expert", scenario.expert, scenario, copies, stack)
+            expert = _open(scenario.expert, scenario, copies, stack, None)
         with blaming(scenario, "learner"):
-            learner = _open("learner", scenario.learner, scenario, copies, stack)
+            learner = _open(scenario.learner, scenario, copies, stack, expert.layout)
         with blaming(scenario):
             check_pair(expert.layout, learner.layout)
         yield expert, learner
 
 
-def _open(name: str, file: DomainFile, scenario: Scenario, copies: int, stack: ExitStack) -> Domain:
+def _open(
+    file: DomainFile, scenario: Scenario, copies: int, stack: ExitStack, expert: Layout | None
+) -> Domain:
+    """`expert` is given for the learner, which takes its sizes where it has none of its own."""
+
     def sample(recipe: Recipe) -> Sampler:
         sampler = stack.enter_context(Sampler.of(recipe, copies))
         require_goal_task(sampler.spec, recipe.name)
         return sampler
 
-    folder = str(scenario.path.parent)
-    if file.env is None:
-        raise InputError('needs env = "module:Id"')
-    recipe = Recipe(file.env, file.kwargs, folder)
-    sampler = sample(recipe)
-    layout = Layout.parse(file, sampler.spec, recipe.name.rpartition(":")[2])
-    proxy = sample(Recipe(file.proxy, file.kwargs, folder)) if file.proxy else None
+    recipe = _recipe(file, scenario, expert)
+    sampler = sample(recipe) if recipe else None
+    if sampler and file.mjcf:
+        columns = sampler.batch.env.get_wrapper_attr("columns")(file.gripper, file.joints)
+        file = file.model_copy(update=columns)
+    if file.recordings:
+        layout, recordings = _recorded(file, scenario, sampler and sampler.spec, expert)
+    elif sampler:
+        layout, recordings = Layout.parse(file, sampler.spec, sampler.name.rpartition(":")[2]), []
+    else:
+        raise InputError("needs one of the keys env, mjcf and recordings")
+    proxy = (
+        sample(Recipe(file.proxy, file.kwargs, str(scenario.path.parent))) if file.proxy else None
+    )
     if proxy:
         found = (proxy.spec.observation_dim, proxy.spec.action_dim, proxy.spec.goal_dim)
         wanted = (layout.spec.observation_dim, layout.spec.action_dim, layout.position_dim)
@@ -93,7 +108,44 @@ def _open(name: str, file: DomainFile, scenario: Scenario, copies: int, stack: E
                 f"proxy = {file.proxy!r} has {found} observation, action and goal columns, not "
                 f"{wanted}; it must be the same robot, with the effector as its achieved goal"
             )
-    return Domain(name, layout, recipe, sampler, proxy, [])
+    return Domain("learner" if expert else "expert", layout, recipe, sampler, proxy, recordings)
+
+
+def _recipe(file: DomainFile, scenario: Scenario, expert: Layout | None) -> Recipe | None:
+    folder = str(scenario.path.parent)
+    if file.mjcf is None:
+        return None if file.env is None else Recipe(file.env, file.kwargs, folder)
+    if file.env:
+        raise InputError("has both env and mjcf; keep one")
+    kwargs: dict[str, Any] = {"dimensions": expert.position_dim} if expert else {}
+    kwargs |= {"path": str(scenario.resolve(file.mjcf)), "effector": file.effector}
+    return Recipe("dail/Mjcf-v0", kwargs | {"objects": list(file.objects)} | file.kwargs, folder)
+
+
+def _recorded(
+    file: DomainFile, scenario: Scenario, spec: Spec | None, expert: Layout | None
+) -> tuple[Layout, list[Episode]]:
+    takes = read_takes([scenario.resolve(path) for path in file.recordings], file.columns)
+    # A learner's play log needs only the goal columns that the scenario points at.
+    needed = ["achieved_goal", "desired_goal"]
+    if expert:
+        needed = needed[
+            : any("achieved" in text.lower() for text in (file.effector, *file.objects))
+        ]
+    for key in needed:
+        for take in takes:
+            if getattr(take, key.removesuffix("_goal")) is None:
+                raise InputError(
+                    f"{take.name} has no {key}; say where it is, as in "
+                    f'columns.{key} = "observation[0:2]"'
+                )
+    spec = spec or infer_spec(takes, expert.spec.goal_dim if expert else 0)
+    episodes = [episode.motion_only() for episode in to_episodes(takes, spec)]
+    if count_steps(episodes) < LEAST_STEPS:
+        raise InputError(
+            f"its recordings hold {count_steps(episodes)} steps; record {LEAST_STEPS} or more"
+        )
+    return Layout.parse(file, spec, "the recording"), episodes
 
 
 def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:

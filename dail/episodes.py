@@ -1,5 +1,6 @@
 """Episodes in dail's own units, and their storage inside a run folder."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -62,6 +63,13 @@ def transitions(episodes: Sequence[Episode]) -> Transitions:
 
 def count_steps(episodes: Sequence[Episode]) -> int:
     return sum(len(episode) for episode in episodes)
+
+
+def episodes_checksum(episodes: Sequence[Episode]) -> int:
+    value = 0
+    for episode in episodes:
+        value = zlib.crc32(episode.states.tobytes() + episode.actions.tobytes(), value)
+    return value
 
 
 def save_motion(path: Path, episodes: Sequence[Episode]) -> None:

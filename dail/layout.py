@@ -53,7 +53,9 @@ class Layout:
             try:
                 found = [] if text is None else parse_columns(text, spec, owner)
                 if found and found[0] >= (spec.achieved if observed else spec.desired).start:
-                    raise InputError("must lie in observation" + " or achieved_goal" * (not observed))
+                    raise InputError(
+                        "must lie in observation" + " or achieved_goal" * (not observed)
+                    )
             except InputError as error:
                 raise InputError(f'{key} = "{text}" {error}') from None
             return found

@@ -13,6 +13,7 @@ from dail.storage import PARTIAL, read_json, write_json
 
 RUN = "run.json"
 RESULTS = "results.json"
+PATHS = "paths"
 _LOCK = ".lock"
 
 

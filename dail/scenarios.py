@@ -23,11 +23,22 @@ class Frame(Group):
     scale: Positive = 1.0
 
 
+class Columns(Group):
+    """Which of a recording's columns are which, where its format does not say."""
+
+    keys: Texts = ()
+    split: str | None = None
+    observation: str | None = None
+    achieved_goal: str | None = None
+    desired_goal: str | None = None
+
+
 class DomainFile(Group):
     """The keys of `[expert]` and `[learner]` alike; docs/scenarios.md explains each."""
 
     env: str | None = None
-    kwargs: dict[str, Any] = {}  # noqa: RUF012
+    mjcf: str | None = None
+    kwargs: dict[str, Any] = {}
     effector: str = "achieved_goal"
     objects: Texts = ()
     gripper: str | None = None
@@ -35,11 +46,12 @@ class DomainFile(Group):
     robot: Texts | None = None
     proxy: str | None = None
     recordings: Texts = ()
+    columns: Columns = Columns()
 
 
 class ExpertFile(DomainFile):
     policy: str | None = None
-    train: dict[str, Any] = {}  # noqa: RUF012
+    train: dict[str, Any] = {}
 
 
 class LearnerFile(DomainFile):

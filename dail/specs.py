@@ -85,8 +85,7 @@ class Spec:
         actions = actions.reshape(len(actions), *low.shape)
         if self.choices:
             return (low + actions).astype(low.dtype)
-        scaled = (high + low) / 2 + (high - low) / 2 * actions
-        return np.minimum(np.maximum(scaled, low), high).astype(low.dtype)
+        return scale_actions(actions, low, high).astype(low.dtype)
 
     def from_env_actions(self, actions: np.ndarray) -> np.ndarray:
         """The inverse of `to_env_actions`; a column whose bounds are equal gives 0."""
@@ -96,3 +95,9 @@ class Spec:
             return (actions - low).astype(np.float32)
         width = np.where(high > low, high - low, 1)
         return np.clip((2 * actions - high - low) / width, -1, 1).astype(np.float32)
+
+
+def scale_actions(actions: Any, low: Any, high: Any) -> Any:
+    """From [-1, 1] to these bounds, for any array of the array API standard."""
+    xp = actions.__array_namespace__()
+    return xp.minimum(xp.maximum((high + low) / 2 + (high - low) / 2 * actions, low), high)

@@ -9,7 +9,9 @@ def _number(value: float | None, style: str = ".3f") -> str:
 
 
 def success_table(rows: Mapping[str, Mapping[str, Any]], chosen: str | None = None) -> str:
-    lines = [f"{'':12}{'success':>8}{'95% interval':>17}{'any step':>10}{'return':>10}{'episodes':>10}"]
+    lines = [
+        f"{'':12}{'success':>8}{'95% interval':>17}{'any step':>10}{'return':>10}{'episodes':>10}"
+    ]
     for name, row in rows.items():
         interval = "-" if row["rate"] is None else f"{row['low']:.3f} to {row['high']:.3f}"
         lines.append(

@@ -116,7 +116,9 @@ class DDPGAgent:
         losses: dict[str, float] = {}
         for _ in range(int(blocks)):
             rows = 2 * ROUNDS * self.settings.batch_size
-            losses = self.updates(self._rescale(self.buffer.sample(rows, self.settings.relabel, rng)))
+            losses = self.updates(
+                self._rescale(self.buffer.sample(rows, self.settings.relabel, rng))
+            )
         return losses
 
     def _rescale(self, sample: Sample) -> Sample:

@@ -57,11 +57,16 @@ def refit_regressor(
 ) -> None:
     columns = {"inputs": inputs, "outputs": outputs}
     descend(
-        block, [model.optimiser], settings.updates, lambda: batches(columns, settings.batch_size, rng)
+        block,
+        [model.optimiser],
+        settings.updates,
+        lambda: batches(columns, settings.batch_size, rng),
     )
 
 
-def relative_error(network: Network, inputs: np.ndarray, outputs: np.ndarray, columns: np.ndarray) -> float:
+def relative_error(
+    network: Network, inputs: np.ndarray, outputs: np.ndarray, columns: np.ndarray
+) -> float:
     """Mean error of the outputs @ `columns`, over their mean size. Predicting zero scores 1."""
     error = np.linalg.norm((network(inputs) - outputs) @ columns, axis=1).mean()
     return float(error / max(np.linalg.norm(outputs @ columns, axis=1).mean(), 1e-12))
@@ -81,7 +86,10 @@ def fit_dynamics(
     )
     block = Block(compgraph.targets[domain]["dynamics"])
     descend(
-        block, [model.optimiser], settings.updates, lambda: batches(columns, settings.batch_size, rng)
+        block,
+        [model.optimiser],
+        settings.updates,
+        lambda: batches(columns, settings.batch_size, rng),
     )
 
 

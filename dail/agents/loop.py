@@ -11,8 +11,13 @@ import pandas as pd
 import tensorflow as tf
 from tqdm import tqdm
 
-from dail.checkpoint import Checkpoints, read_variables, restore_variables, save_variables
-from dail.checkpoint import write_variables
+from dail.checkpoint import (
+    Checkpoints,
+    read_variables,
+    restore_variables,
+    save_variables,
+    write_variables,
+)
 from dail.config import TrainSettings
 from dail.episodes import Episode, count_steps
 from dail.evaluation import Score, score_in, unsolved_episodes

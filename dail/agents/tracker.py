@@ -63,14 +63,18 @@ class TrackerTrainer:
         position = np.eye(nets.robot_dim)[:, -nets.effector_dim :][:, : nets.position_dim]
         return relative_error(nets.model.net.export(), inputs, changes, position)
 
-    def _prepare(self, episodes: Sequence[Episode], inputs: np.ndarray, changes: np.ndarray) -> None:
+    def _prepare(
+        self, episodes: Sequence[Episode], inputs: np.ndarray, changes: np.ndarray
+    ) -> None:
         nets, position = self.nets, self.layout.position
         nets.model.prepare(inputs, changes)
         scaler, extra = nets.model.net.inputs, (0, 2 * nets.effector_dim)
         mean, std = scaler.mean.numpy()[: nets.state_dim], scaler.std.numpy()[: nets.state_dim]
         nets.net.inputs.set(np.pad(mean, extra), np.pad(std, extra, constant_values=1))
         own_stride = fast_step([position(episode.states) for episode in episodes])
-        nets.stride.assign(max(min(self.expert_stride, own_stride), self.expert_stride / 50, 1 / MUTE))
+        nets.stride.assign(
+            max(min(self.expert_stride, own_stride), self.expert_stride / 50, 1 / MUTE)
+        )
         first = np.stack([episode.states[0] for episode in episodes])
         nets.start_pose.assign(first[:, self.layout.joint_columns].mean(axis=0))
         self.prepared = True

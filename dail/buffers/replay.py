@@ -83,7 +83,9 @@ class ReplayBuffer:
                 achieved[chosen], desired[chosen], {k: v[chosen] for k, v in infos.items()}
             )
         next_state[:, spec.desired] = state[:, spec.desired]
-        return Sample(state, columns["action"].take(rows, 0), reward, next_state, terminated, failed)
+        return Sample(
+            state, columns["action"].take(rows, 0), reward, next_state, terminated, failed
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Everything that `restore` needs."""

@@ -21,3 +21,11 @@ for _name, _horizon, _task, _goals in (
     )
 
 gym.register("dail/Altered-v0", entry_point="dail.envs.altered:Altered", max_episode_steps=60)
+for _name, _lifting in (("Push", False), ("PickAndPlace", True)):
+    gym.register(
+        f"dail/Panda{_name}-v0",
+        entry_point="dail.envs.panda:PandaEnv",
+        max_episode_steps=100,
+        kwargs={"lifting": _lifting},
+    )
+gym.register("dail/Mjcf-v0", entry_point="dail.envs.mjcf:MjcfEnv", max_episode_steps=100)

@@ -20,7 +20,7 @@ class Altered(gym.Wrapper):
     by `world_offset`. Last, the observation is multiplied by `scales` and put in `order`.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 25}  # type: ignore[assignment]  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 25}  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -76,7 +76,9 @@ class Altered(gym.Wrapper):
         pairs = [(columns, pair) for pair in self._points] + [(achieved, [0, 1]), (desired, [0, 1])]
         for values, pair in pairs:
             values[pair] = self._world @ values[pair] + self._offset
-        return dict(zip(GOAL_KEYS, ((columns * self._scales)[self._order], achieved, desired), strict=True))
+        return dict(
+            zip(GOAL_KEYS, ((columns * self._scales)[self._order], achieved, desired), strict=True)
+        )
 
 
 def _turn(degrees: float) -> np.ndarray:

@@ -23,7 +23,7 @@ def goal_space(example: Mapping[str, np.ndarray]) -> gym.spaces.Dict:
 class MujocoGoalEnv(gym.Env):
     """A goal environment that never terminates, and opens OpenGL only when asked to draw."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 25}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 25}
     model: mujoco.MjModel
     data: mujoco.MjData
     camera: str | mujoco.MjvCamera

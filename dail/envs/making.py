@@ -34,8 +34,7 @@ class Recipe:
         except Exception as error:  # the environment's constructor is the user's code
             cause = str(error).split(" was raised from the environment creator")[0]
             raise InputError(
-                f"{self.name} could not be made ({type(error).__name__}: {cause}); "
-                "check its kwargs"
+                f"{self.name} could not be made ({type(error).__name__}: {cause}); check its kwargs"
             ) from error
 
 

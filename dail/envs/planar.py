@@ -48,7 +48,7 @@ class PlanarEnv(MujocoGoalEnv):
 class PlanarVectorEnv(gym.vector.VectorEnv):
     """`num_envs` arms in one MuJoCo call. All reset together, on the step after the time limit."""
 
-    metadata = {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    metadata = {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP}
 
     def __init__(self, num_envs: int, max_episode_steps: int, **settings: Any) -> None:
         single = PlanarEnv(**settings)

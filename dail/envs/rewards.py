@@ -39,7 +39,9 @@ class GoalReward:
                 f"{name}'s compute_reward(achieved_goal, desired_goal, info) fails on one of its "
                 "own steps; it must return one number, and may read only numbers from info"
             )
-        self.reads_info = not _same(_attempt(_by_row, self._reward, achieved, desired, {}), expected)
+        self.reads_info = not _same(
+            _attempt(_by_row, self._reward, achieved, desired, {}), expected
+        )
         self._batched = not self.reads_info and _same(
             _attempt(self._reward, achieved, desired, {}), expected
         )

@@ -48,8 +48,12 @@ class AnchoredAlignment(Alignment):
         anchor = readout.loss(observation, state[:, self.size :][:, : self.position_dim])
         if self.anchored_columns:
             points = tf.matmul(state[:, : self.size], self.points.matrix[: self.size])
-            gap = tf.gather(observation, self.anchored_columns, axis=1) - points - self.points.offset
-            anchor += smooth_l1(gap / tf.gather(self.state_map.outputs.std.value(), self.anchored_columns))
+            gap = (
+                tf.gather(observation, self.anchored_columns, axis=1) - points - self.points.offset
+            )
+            anchor += smooth_l1(
+                gap / tf.gather(self.state_map.outputs.std.value(), self.anchored_columns)
+            )
 
         def surprise(action: tf.Tensor, after: tf.Tensor) -> tf.Tensor:
             gap = (after - model.predict(mapped, action))[:, : model.size]

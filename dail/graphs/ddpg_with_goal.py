@@ -8,17 +8,11 @@ import tensorflow as tf
 from dail.config import Settings
 from dail.graphs.placeholders import Placeholders, Shapes
 from dail.nn.block import Losses, Step, compile_step
+from dail.nn.heads import goal_features
 from dail.nn.mlp import MLP, fan_in_uniform, variable
+from dail.nn.networks import layer_matrices
 from dail.nn.optimiser import Adam
 from dail.policies.actor import Actor
-
-
-def goal_features(state: tf.Tensor, achieved_dim: int) -> tf.Tensor:
-    """The actor's input, as `with_goal_error` makes it when acting."""
-    if not achieved_dim:
-        return state
-    error = state[:, -achieved_dim:] - state[:, -2 * achieved_dim : -achieved_dim]
-    return tf.concat([state, error], axis=1)
 
 
 class ActorCritic(tf.Module):
@@ -31,12 +25,19 @@ class ActorCritic(tf.Module):
         by_horizon = float(np.clip(1 - 1.5 / shapes.get("horizon", 50), 0.9, 0.99))
         self.discount = by_horizon if ddpg.discount is None else ddpg.discount
         features, actions = shapes["state_dim"] + self.achieved_dim, shapes["action_dim"]
-        actor = fan_in_uniform([features, *ddpg.hidden, actions], rng, last_scale=0.1)
-        critic = fan_in_uniform([features + actions, *ddpg.hidden, 1], rng, last_scale=0.1)
-        self.actor = MLP(actor, "relu")
-        self.critic = MLP(critic, "relu", layer_norm=True)
-        self.target_actor = MLP(actor, "relu", trainable=False)
-        self.target_critic = MLP(critic, "relu", layer_norm=True, trainable=False)
+
+        def layers(inputs: int, outputs: int, scale: float) -> tuple[list[np.ndarray], str]:
+            if settings.network:
+                return layer_matrices(
+                    settings.network, inputs, outputs, scale, actions, settings.net, rng
+                )
+            return fan_in_uniform([inputs, *ddpg.hidden, outputs], rng, last_scale=0.1), "relu"
+
+        actor, critic = layers(features, actions, 0.01), layers(features + actions, 1, 1.0)
+        self.actor = MLP(*actor)
+        self.critic = MLP(*critic, layer_norm=not settings.network)
+        self.target_actor = MLP(*actor, trainable=False)
+        self.target_critic = MLP(*critic, layer_norm=not settings.network, trainable=False)
         self.actor_optimiser = Adam(self.actor.learned(), ddpg.learning_rate)
         self.critic_optimiser = Adam(self.critic.learned(), ddpg.learning_rate)
         self.clone_optimiser = Adam(self.actor.learned(), settings.clone.learning_rate)

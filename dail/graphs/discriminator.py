@@ -69,11 +69,15 @@ def discriminator_step(discriminator: Discriminator, expert: Placeholders) -> St
     """An update of the discriminator alone, on transitions that are mapped already."""
 
     def update(*inputs: tf.Tensor) -> Losses:
-        return discriminator.update(Transition(*inputs[:3]), Transition(*inputs[3:6]), inputs[6], 1.0)
+        return discriminator.update(
+            Transition(*inputs[:3]), Transition(*inputs[3:6]), inputs[6], 1.0
+        )
 
     specs = [
         tf.TensorSpec.from_spec(expert[key], f"{side}_{key}")
         for side in ("real", "fake")
         for key in Transition._fields
     ]
-    return compile_step(update, *specs, tf.TensorSpec.from_spec(expert["is_training"], "is_training"))
+    return compile_step(
+        update, *specs, tf.TensorSpec.from_spec(expert["is_training"], "is_training")
+    )

@@ -6,7 +6,7 @@ import tensorflow as tf
 from dail.config import Settings
 from dail.graphs.dynamics import Regressor
 from dail.layout import Layout
-from dail.nn.block import Losses, Step, compile_step, rows_spec
+from dail.nn.block import Losses, Step, compile_step
 from dail.nn.mlp import MLP, fan_in_uniform, variable
 from dail.nn.optimiser import Adam
 from dail.policies.tracker import ERROR_LIMIT, Tracker
@@ -42,30 +42,33 @@ class Tracking(tf.Module):
     def imagine(self, start: tf.Tensor, offset: tf.Tensor, steps: tf.Tensor) -> Losses:
         """Follow a reference that begins `offset` from the effector and moves by `steps`."""
         size, stride, split = self.robot_dim, self.stride.value(), self.position_dim
-        robot, change, actions = start[:, :size], start[:, size : 2 * size], start[:, 2 * size :]
-        reference = robot[:, -self.effector_dim :] + offset
-        terms: dict[str, list] = {"tracking_loss": [], "posture_loss": [], "effort_loss": []}
-        for step in tf.unstack(steps, self.settings.unroll, axis=1):
-            reference += step
-            error = (reference - robot[:, -self.effector_dim :]) / stride
-            error *= ERROR_LIMIT / tf.maximum(_length(error, 1e-6), ERROR_LIMIT)
-            state = tf.concat([robot, change, actions], axis=1)
-            output = self.net.forward(tf.concat([state, error, step / stride], axis=1))[0]
+        unroll = self.settings.unroll
+
+        def advance(index: tf.Tensor, state: tf.Tensor, error: tf.Tensor, sums: tf.Tensor) -> tuple:
+            step = tf.gather(steps, index, axis=1) / stride
+            error += step
+            seen = error * ERROR_LIMIT / tf.maximum(_length(error, 1e-6), ERROR_LIMIT)
+            output = self.net.forward(tf.concat([state, seen, step], axis=1))[0]
             action = tf.tanh(output)
             change = self.model.net(tf.concat([state, action], axis=1))
-            robot += change
-            actions = tf.concat([action, actions], axis=1)[:, : actions.shape[1]]
+            robot, older = state[:, :size] + change, state[:, 2 * size : -self.action_dim]
+            error -= change[:, -self.effector_dim :] / stride
 
-            miss = (reference - robot[:, -self.effector_dim :]) / stride
-            distance = _length(miss[:, :split], 0.05)
+            distance = _length(error[:, :split], 0.05)
             if self.effector_dim > split:
-                distance += _length(miss[:, split:], 0.05)
-            terms["tracking_loss"].append(distance)
-            terms["effort_loss"].append(1e-3 * tf.square(output) + 0.02 * tf.square(action))
+                distance += _length(error[:, split:], 0.05)
+            effort = 1e-3 * tf.square(output) + 0.02 * tf.square(action)
+            posture = tf.zeros(1)
             if self.joints:
-                bend = _length(tf.gather(robot, self.joints, axis=1) - self.start_pose, 0.05)
-                terms["posture_loss"].append(self.settings.posture_weight * bend / stride)
-        return {name: tf.reduce_mean(tf.stack(values)) for name, values in terms.items() if values}
+                bend = tf.matmul(robot, np.eye(size, dtype="f")[:, self.joints]) - self.start_pose
+                posture = self.settings.posture_weight * _length(bend, 0.05) / stride
+            sums += tf.stack([tf.reduce_mean(term) for term in (distance, effort, posture)])
+            return index + 1, tf.concat([robot, change, action, older], axis=1), error, sums
+
+        first = (0, start, offset / stride, tf.zeros(3))
+        sums = tf.while_loop(lambda *_: True, advance, first, maximum_iterations=unroll)[-1]
+        names = ("tracking_loss", "effort_loss", "posture_loss")
+        return dict(zip(names, tf.unstack(sums / unroll), strict=True))
 
     def step(self) -> Step:
         def update(start: tf.Tensor, offset: tf.Tensor, steps: tf.Tensor) -> Losses:
@@ -76,11 +79,12 @@ class Tracking(tf.Module):
             self.optimiser.minimise(tape, total)
             return losses
 
+        rows = self.settings.batch_size  # fixed: XLA must know the size of what a loop stores
         return compile_step(
             update,
-            rows_spec("start", self.state_dim),
-            rows_spec("offset", self.effector_dim),
-            rows_spec("steps", self.settings.unroll, self.effector_dim),
+            tf.TensorSpec([rows, self.state_dim], name="start"),
+            tf.TensorSpec([rows, self.effector_dim], name="offset"),
+            tf.TensorSpec([rows, self.settings.unroll, self.effector_dim], name="steps"),
         )
 
     def export(self, layout: Layout) -> Tracker:

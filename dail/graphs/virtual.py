@@ -16,5 +16,7 @@ class ExpertModels(tf.Module):
         body, actions = layout.spec.desired.start, layout.spec.action_dim
         objects = layout.objects.size
         self.model = Regressor(body + actions, body, settings, rng)
-        self.informed = Regressor(body + actions + objects, body, settings, rng) if objects else None
+        self.informed = (
+            Regressor(body + actions + objects, body, settings, rng) if objects else None
+        )
         self.hand = Regressor(2 + actions, 1, settings, rng) if layout.gripper_columns else None

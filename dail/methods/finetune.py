@@ -29,7 +29,10 @@ def finetune(work: Workspace, start: Mapped) -> Fitted:
     settings, sampler = work.settings, work.learner.live
     env = {domain.name: shapes_of(domain.spec) for domain in (work.expert, work.learner)}
     compgraph = build_compgraph(settings, env, "ddpg", is_transfer=True)
-    nets, judge = compgraph.graph["learner"]["policy"], compgraph.graph["learner"]["gama"].discriminator
+    nets, judge = (
+        compgraph.graph["learner"]["policy"],
+        compgraph.graph["learner"]["gama"].discriminator,
+    )
 
     def as_expert(state: np.ndarray, next_state: np.ndarray) -> Transition:
         mapped = start.translate(state)

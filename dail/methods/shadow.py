@@ -73,7 +73,9 @@ def _fit(work: Workspace, models: ExpertModels, rng: Rng) -> dict[str, float]:
 
     def pairs(episodes: list[Episode]) -> tuple[np.ndarray, np.ndarray]:
         data = transitions(episodes)
-        return np.hstack([data.state[:, :size], data.action]), (data.next_state - data.state)[:, :size]
+        return np.hstack([data.state[:, :size], data.action]), (data.next_state - data.state)[
+            :, :size
+        ]
 
     fitting, held_out = hold_out(work.demonstrations)
     inputs, changes = pairs(fitting if work.expert.recordings else fitting + work.expert_play)

@@ -68,7 +68,8 @@ class Workspace:
             domain.name: shapes_of(domain.proxy_layout.spec) | {"layout": domain.layout}
             for domain in (self.expert, self.learner)
         }
-        return build_compgraph(self.settings, env, "ddpg", is_transfer)
+        settings = self.settings.model_copy(update={"network": None})  # that is the expert's
+        return build_compgraph(settings, env, "ddpg", is_transfer)
 
     @cached_property
     def compgraph(self) -> CompGraph:

@@ -24,6 +24,11 @@ def fan_in_uniform(
     return [*matrices[:-1], last_scale * matrices[-1]]
 
 
+def orthogonal(shape: tuple[int, int], gain: float, rng: np.random.Generator) -> np.ndarray:
+    left, _, right = np.linalg.svd(rng.standard_normal(shape), full_matrices=False)
+    return gain * left @ right
+
+
 class Scaler(tf.Module):
     """Per-column mean and standard deviation, saved with the weights."""
 

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from dail.config import Settings, TrainSettings, merge, validate
-from dail.domains import Domain
+from dail.domains import Domain, blaming
 from dail.episodes import transitions
-from dail.pipeline.train import train_expert
+from dail.errors import InputError
+from dail.pipeline.train import check_trainable, train_expert
 from dail.policies.behaviours import Acting
 from dail.policies.network import Controller
 from dail.policies.policy import load_policy, policy_file
@@ -20,15 +21,35 @@ def expert_policy(
     path = policy_file(folder, "expert")
     if not path.exists():
         policy = named
-        if expert.recipe and (settings.retrain or not (named or expert.recordings)):
-            given = settings.model_dump(exclude_defaults=True, include=set(TrainSettings.model_fields))
-            training = validate(TrainSettings, merge(scenario.expert.train, given))
+        if expert.recipe and (training := _training(scenario, expert, named, settings)):
             train_expert(expert.recipe, folder / "expert-training", training)
             policy = load_policy(folder / "expert-training").controller
         if policy is None or settings.clone_expert:
             policy = _clone(expert, policy, settings)
         save_controller(path, expert.spec, policy)
     return load_controller(path)[1]
+
+
+def check_expert_training(
+    scenario: Scenario, expert: Domain, named: Controller | None, settings: Settings
+) -> None:
+    if training := _training(scenario, expert, named, settings):
+        with blaming(scenario, "expert"):
+            if training.algo == "opposd":
+                raise InputError(
+                    "train an opposd expert with `dail train`, and name it as `policy`"
+                )
+            check_trainable(expert.live, training)
+
+
+def _training(
+    scenario: Scenario, expert: Domain, named: Controller | None, settings: Settings
+) -> TrainSettings | None:
+    """The scenario's `train` table under the command's own settings; None if nothing is trained."""
+    if not settings.retrain and (named or expert.recordings):
+        return None
+    given = settings.model_dump(exclude_defaults=True, include=set(TrainSettings.model_fields))
+    return validate(TrainSettings, merge(scenario.expert.train, given))
 
 
 def _clone(expert: Domain, teacher: Controller | None, settings: Settings) -> Controller:

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dail.config import Settings
-from dail.domains import Domain
+from dail.domains import LEAST_STEPS, Domain
 from dail.errors import InputError, unknown
 from dail.methods import METHODS
-
-LEAST_PLAY = 300
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,9 @@ def make_plan(
     probe = int(not (reused or learner.recordings))
     wanted = settings.data.learner_play or min(3000 * learner.spec.action_dim, 14_000)
     budget = probe * (int(min(wanted, cap)) - probe)
-    if probe and probe + budget < LEAST_PLAY:
+    if probe and probe + budget < LEAST_STEPS:
         raise InputError(
-            f"no method can learn from {probe + budget} learner steps; allow {LEAST_PLAY} or more"
+            f"no method can learn from {probe + budget} learner steps; allow {LEAST_STEPS} or more"
         )
 
     needed = probe + budget + settings.data.proxy

@@ -20,7 +20,10 @@ def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
         "expert action size": expert.spec.action_dim,
         "learner observation size": learner.spec.observation_dim,
         "learner goal size": learner.spec.goal_dim,
-        "learner action bounds": [learner.spec.action_low.tolist(), learner.spec.action_high.tolist()],
+        "learner action bounds": [
+            learner.spec.action_low.tolist(),
+            learner.spec.action_high.tolist(),
+        ],
         "learner effector": layout.effector_columns,
         "learner robot": layout.robot_columns,
         "learner gripper": layout.gripper_columns,

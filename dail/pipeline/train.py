@@ -1,19 +1,25 @@
 """`dail train`: an expert for one environment."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from dail import runs
 from dail.config import TrainSettings
+from dail.datasets.conversion import rewarded_episodes
 from dail.envs.batch import PlanarBatch
 from dail.envs.making import Recipe, require_goal_task
 from dail.envs.rewards import GoalReward
+from dail.episodes import Episode, count_steps, episodes_checksum
+from dail.errors import InputError
 from dail.evaluation import evaluate, probe
 from dail.policies.behaviours import Acting
+from dail.policies.network import Controller
 from dail.policies.policy import policy_file
 from dail.policies.store import save_controller
+from dail.policies.vision import NATURE_LAYERS, check_image
 from dail.sampler import Sampler
 from dail.seeding import stream
 from dail.startup import start_tensorflow
@@ -23,48 +29,46 @@ from dail.storage import read_json, write_json
 PACE = {"workers", "copies", "checkpoint_seconds"}
 
 
-def train_expert(recipe: Recipe, folder: Path, settings: TrainSettings) -> dict[str, Any]:
+def train_expert(
+    recipe: Recipe, folder: Path, settings: TrainSettings, recordings: Sequence[Path] = ()
+) -> dict[str, Any]:
     """Train in `folder`, or carry on there, and return the results."""
     started = time.monotonic()
-    identity = {
-        "command": "train",
-        "env": recipe.name,
-        "kwargs": recipe.kwargs,
-        "settings": settings.model_dump(exclude_defaults=True, exclude=PACE),
-    }
+    if (settings.algo == "opposd") != bool(recordings):
+        raise InputError("--algo opposd and --recordings go together; give both or neither")
     with Sampler.of(recipe, settings.copies, settings.workers) as sampler:
-        require_goal_task(sampler.spec, recipe.name, "; or pass --algo ppo")
-        example = probe(sampler, steps=8)
-        reward = None
-        if settings.ddpg.relabel:
-            reward = GoalReward(sampler.batch.env, recipe.name, sampler.spec, example)
+        example, reward = check_trainable(sampler, settings)
+        recorded = []
+        if recordings:
+            recorded = rewarded_episodes(recordings, sampler.spec)
+        identity = {
+            "command": "train",
+            "env": recipe.name,
+            "kwargs": recipe.kwargs,
+            "settings": settings.model_dump(mode="json", exclude_defaults=True, exclude=PACE),
+            "recordings' checksum": episodes_checksum(recorded) or None,
+        }
         with runs.claim(folder, identity, {"recipes": {"expert": asdict(recipe)}}):
             if (folder / runs.RESULTS).exists():
                 return read_json(folder / runs.RESULTS)
             start_tensorflow()
-            from dail.agents.ddpg import DDPGAgent
-            from dail.agents.loop import train
-            from dail.compgraph import build_compgraph
-            from dail.graphs.placeholders import shapes_of
+            if recorded:
+                from dail.agents.opposd import Offline
 
-            steps = settings.steps or (
-                1_000_000 if isinstance(sampler.batch, PlanarBatch) else 300_000
-            )
-            stop_at = settings.stop_at_success
-            if stop_at is None and settings.steps is None:
-                stop_at = 0.99
-            compgraph = build_compgraph(settings, {"expert": shapes_of(sampler.spec)})
-            agent = DDPGAgent(compgraph, "expert", sampler, settings, steps, example, reward)
-            progress = train(agent, sampler, folder, settings, steps, stop_at, started)
-            controller = agent.controller()
+                controller: Controller = Offline(sampler.spec, recorded, settings).improve()[0]
+                steps, seconds = count_steps(recorded), time.monotonic() - started
+            else:
+                controller, steps, seconds = _learn(
+                    sampler, folder, settings, example, reward, started
+                )
             save_controller(policy_file(folder, "expert"), sampler.spec, controller)
             rng = stream(settings.seed, "evaluation")
             row = evaluate(sampler, Acting(controller), settings.episodes, rng)
             results = {
                 "scenario": recipe.name,
                 "seed": settings.seed,
-                "seconds": round(progress.seconds, 1),
-                "steps": progress.steps,
+                "seconds": round(seconds, 1),
+                "steps": steps,
                 "learner_steps": 0,
                 "chosen": "expert",
                 "mean_return": row["mean_return"],
@@ -72,3 +76,47 @@ def train_expert(recipe: Recipe, folder: Path, settings: TrainSettings) -> dict[
             }
             write_json(folder / runs.RESULTS, results)
             return read_json(folder / runs.RESULTS)
+
+
+def check_trainable(sampler: Sampler, settings: TrainSettings) -> tuple[Episode, GoalReward | None]:
+    """Refuse an environment that the settings cannot learn; else a few steps, and its reward."""
+    spec, relabels = sampler.spec, settings.algo == "ddpg" and settings.ddpg.relabel > 0
+    if settings.algo == "ddpg":
+        require_goal_task(spec, sampler.name, "; or pass --algo ppo")
+        if spec.sees_pixels or settings.network == "nature_cnn":
+            raise InputError("DDPG learns from state vectors only; for images, pass --algo ppo")
+    elif settings.network == "nature_cnn" or (spec.sees_pixels and not settings.network):
+        check_image(spec.observation_shape, NATURE_LAYERS)
+    example = probe(sampler, steps=8)
+    return example, GoalReward(sampler.batch.env, sampler.name, spec, example) if relabels else None
+
+
+def _learn(
+    sampler: Sampler,
+    folder: Path,
+    settings: TrainSettings,
+    example: Episode,
+    reward: GoalReward | None,
+    started: float,
+) -> tuple[Controller, int, float]:
+    from dail.agents.loop import Agent, train
+    from dail.compgraph import build_compgraph
+    from dail.graphs.placeholders import shapes_of
+
+    usual = 200_000 if settings.algo == "ppo" else 300_000
+    steps = settings.steps or (1_000_000 if isinstance(sampler.batch, PlanarBatch) else usual)
+    stop_at = settings.stop_at_success
+    if stop_at is None and settings.steps is None:
+        stop_at = 0.99
+    compgraph = build_compgraph(settings, {"expert": shapes_of(sampler.spec)}, settings.algo)
+    agent: Agent
+    if settings.algo == "ppo":
+        from dail.agents.ppo import PPOAgent
+
+        agent = PPOAgent(compgraph, "expert", sampler)
+    else:
+        from dail.agents.ddpg import DDPGAgent
+
+        agent = DDPGAgent(compgraph, "expert", sampler, settings, steps, example, reward)
+    progress = train(agent, sampler, folder, settings, steps, stop_at, started)
+    return agent.controller(), progress.steps, progress.seconds

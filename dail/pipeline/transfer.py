@@ -2,22 +2,22 @@
 
 import logging
 import time
-import zlib
-from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from dail import runs
 from dail.config import Settings, validate
 from dail.domains import Domain, named_policy, open_domains
+from dail.episodes import episodes_checksum
 from dail.errors import InputError
-from dail.evaluation import Score, evaluate
+from dail.evaluation import Score, score, unsolved_episodes
 from dail.methods import METHODS
 from dail.pipeline import reuse
 from dail.pipeline.check import probe_domain
-from dail.pipeline.expert import expert_policy
+from dail.pipeline.expert import check_expert_training, expert_policy
 from dail.pipeline.plan import Plan, check_methods, make_plan
 from dail.pipeline.train import PACE
 from dail.policies.behaviours import Acting, Behaviour, Uniform
@@ -28,9 +28,10 @@ from dail.sampler import Sampler
 from dail.scenarios import Scenario, load_scenario
 from dail.seeding import stream
 from dail.startup import start_tensorflow
-from dail.storage import read_json, write_json
+from dail.storage import read_json, save_arrays, write_json
 
 log = logging.getLogger(__name__)
+_PATHS_KEPT = 5
 
 
 def transfer(
@@ -47,120 +48,154 @@ def transfer(
     `dail.config.Settings`, such as `seed`, `episodes` and `learner_steps`.
     """
     started = time.monotonic()
+    with _prepare(scenario, out, method, alignment, settings) as run:
+        if not run.is_finished():
+            run.carry_out(started)
+        return run.stored_results()
+
+
+def is_finished(scenario: str, out: Path, method: Sequence[str] = (), **settings: Any) -> bool:
+    """Whether `transfer` would have nothing left to do. Refuses what `transfer` would refuse."""
+    with _prepare(scenario, out, method, settings.pop("alignment", None), settings) as run:
+        return run.is_finished()
+
+
+@contextmanager
+def _prepare(
+    scenario: str | Path,
+    out: str | Path | None,
+    method: str | Sequence[str],
+    alignment: str | Path | None,
+    overrides: dict[str, Any],
+) -> Iterator["_Run"]:
     asked = [method] if isinstance(method, str) else list(method or ())
     check_methods(asked)
-    chosen, loaded = validate(Settings, settings), load_scenario(scenario)
-    folder = Path(out) if out else default_folder(loaded.name, chosen.seed)
+    settings, loaded = validate(Settings, overrides), load_scenario(scenario)
+    folder = Path(out or f"runs/{loaded.name}-seed{settings.seed}")
     source = Path(alignment).resolve() if alignment else None
-    with open_domains(loaded, chosen.copies) as (expert, learner):
-        if chosen.retrain and not expert.recipe:
+    with open_domains(loaded, settings.copies) as (expert, learner):
+        if settings.retrain and not expert.recipe:
             raise InputError("--retrain needs an `env` under [expert] to train in")
-        named = None if chosen.retrain else named_policy(loaded, expert)
+        named = None if settings.retrain else named_policy(loaded, expert)
         if source:
             reuse.check_reusable(source, expert, learner)
-        plan = make_plan(asked, expert, learner, chosen, source)
-        identity = _identity(loaded, (expert, learner), named, chosen, source)
-        runs.check_owner(folder, identity)
-        earlier = read_json(folder / runs.RESULTS) if (folder / runs.RESULTS).exists() else {}
-        if earlier and _is_complete(earlier, plan):
-            return earlier
-        probe_domain(loaded, expert)
-        if plan.probe:
-            probe_domain(loaded, learner)
-        details = {
-            "recipes": {each.name: each.recipe and asdict(each.recipe) for each in (expert, learner)},
-            "robots": reuse.robots(expert, learner),
-        }
-        with runs.claim(folder, identity, details):
-            start_tensorflow()
-            from dail.methods.workspace import Workspace
-            from dail.pipeline.align import fit_policies, steps_by_method
+        plan = make_plan(asked, expert, learner, settings, source)
+        run = _Run(loaded, folder, settings, expert, learner, named, source, plan)
+        runs.check_owner(folder, run.identity())
+        yield run
 
-            if source:
-                reuse.copy_learner_group(source, folder)
-            policy = expert_policy(loaded, expert, named, folder, chosen)
-            work = Workspace(folder, chosen, expert, learner, policy, plan.budget)
-            diagnosis, steps = fit_policies(work, plan), steps_by_method(work, plan)
-            diagnosis["methods"] = earlier.get("diagnosis", {}).get("methods", {}) | diagnosis["methods"]
+
+@dataclass(frozen=True)
+class _Run:
+    scenario: Scenario
+    folder: Path
+    settings: Settings
+    expert: Domain
+    learner: Domain
+    named: Controller | None  # the expert's policy, if the scenario gives one
+    source: Path | None  # of a reused alignment
+    plan: Plan
+
+    def identity(self) -> dict[str, Any]:
+        """What makes two starts the same run. Asking for more rows does not make another."""
+        given: dict[str, Any] = {"mode": "json", "exclude_defaults": True}
+        recordings = self.expert.recordings + self.learner.recordings
+        return {
+            "command": "transfer",
+            "scenario": self.scenario.name,
+            "settings": self.settings.model_dump(exclude=PACE | {"baselines"}, **given),
+            "domains": self.scenario.model_dump(include={"expert", "learner"}, **given),
+            "expert's checksum": self.named and fingerprint(self.named),
+            "recordings' checksum": episodes_checksum(recordings),
+            "alignment": self.source and str(self.source),
+        }
+
+    def stored_results(self) -> dict[str, Any]:
+        path = self.folder / runs.RESULTS
+        return read_json(path) if path.exists() else {}
+
+    def is_finished(self) -> bool:
+        results = self.stored_results()
+        fitted, scored = (set(results.get(key, ())) for key in ("steps_by_method", "success"))
+        return set(self.plan.methods) <= fitted and set(self.plan.baselines) <= scored
+
+    def carry_out(self, started: float) -> None:
+        domains = (self.expert, self.learner)
+        for domain in domains[: 1 + self.plan.probe]:
+            probe_domain(self.scenario, domain)
+        check_expert_training(self.scenario, self.expert, self.named, self.settings)
+        details = {
+            "recipes": {each.name: each.recipe and asdict(each.recipe) for each in domains},
+            "robots": reuse.robots(*domains),
+        }
+        with runs.claim(self.folder, self.identity(), details):
+            earlier = self.stored_results()
+            diagnosis, steps = self._learn()
+            diagnosis["methods"] = (
+                earlier.get("diagnosis", {}).get("methods", {}) | diagnosis["methods"]
+            )
             steps = earlier.get("steps_by_method", {}) | steps
-            best = next(name for name in METHODS if name in steps)
-            aligned = time.monotonic()
+            chosen = next(name for name in METHODS if name in steps)
+            learned = time.monotonic()
             rows = earlier.get("success", {})
-            rows |= _evaluate(folder, expert, ["expert"], rows, chosen)
-            rows |= _evaluate(folder, learner, plan.methods + plan.baselines, rows, chosen)
+            for domain, names in zip(
+                domains, (["expert"], self.plan.methods + self.plan.baselines), strict=True
+            ):
+                rows |= self._evaluate(domain, [name for name in names if name not in rows])
             results = {
-                "scenario": loaded.name,
-                "seed": chosen.seed,
-                "seconds": round(earlier.get("seconds", 0) + aligned - started, 1),
-                "evaluation_seconds": round(time.monotonic() - aligned, 1),
-                "learner_steps": 0 if source else steps[best],
+                "scenario": self.scenario.name,
+                "seed": self.settings.seed,
+                "seconds": round(earlier.get("seconds", 0) + learned - started, 1),
+                "evaluation_seconds": round(time.monotonic() - learned, 1),
+                "learner_steps": 0 if self.source else steps[chosen],
                 "steps_by_method": steps,
-                "chosen": best,
-                "mean_return": rows.get(best, {}).get("mean_return"),
+                "chosen": chosen,
+                "mean_return": rows.get(chosen, {}).get("mean_return"),
                 "success": rows,
                 "diagnosis": diagnosis,
-                "notes": plan.notes + _evaluation_notes(rows, learner, chosen.episodes),
+                "notes": self.plan.notes + self._evaluation_notes(rows),
             }
-            write_json(folder / runs.RESULTS, results)
-            return read_json(folder / runs.RESULTS)
+            write_json(self.folder / runs.RESULTS, results)
 
+    def _learn(self) -> tuple[dict[str, Any], dict[str, int]]:
+        start_tensorflow()
+        from dail.methods.workspace import Workspace
+        from dail.pipeline.align import fit_policies, steps_by_method
 
-def default_folder(scenario: str, seed: int) -> Path:
-    return Path("runs") / f"{scenario}-seed{seed}"
+        if self.source:
+            reuse.copy_learner_group(self.source, self.folder)
+        policy = expert_policy(self.scenario, self.expert, self.named, self.folder, self.settings)
+        work = Workspace(
+            self.folder, self.settings, self.expert, self.learner, policy, self.plan.budget
+        )
+        return fit_policies(work, self.plan), steps_by_method(work, self.plan)
 
+    def _evaluate(self, domain: Domain, names: list[str]) -> dict[str, Score]:
+        if domain.recipe is None or not names:
+            return {}
+        settings, sampler, rows = self.settings, domain.live, {}
+        with ExitStack() as stack:
+            if settings.workers > 1:
+                sampler = stack.enter_context(
+                    Sampler.of(domain.recipe, settings.copies, settings.workers)
+                )
+            for name in names:
+                log.info("evaluating %s", name)
+                behaviour: Behaviour = Uniform(domain.spec.action_dim)
+                if name != "random":
+                    behaviour = Acting(load_policy(self.folder, name).controller)
+                rng = stream(settings.seed, "evaluation")
+                episodes = unsolved_episodes(sampler, behaviour, settings.episodes, rng)
+                rows[name] = score(episodes)
+                paths = [domain.layout.position(each.states) for each in episodes[:_PATHS_KEPT]]
+                file = self.folder / runs.PATHS / f"{name}.safetensors"
+                save_arrays(file, {str(index): path for index, path in enumerate(paths)})
+        return rows
 
-def _identity(
-    scenario: Scenario,
-    domains: Sequence[Domain],
-    named: Controller | None,
-    settings: Settings,
-    source: Path | None,
-) -> dict[str, Any]:
-    """What makes two starts the same run. Asking for more methods or baselines does not matter."""
-    recorded = 0
-    for episode in (episode for domain in domains for episode in domain.recordings):
-        recorded = zlib.crc32(episode.states.tobytes() + episode.actions.tobytes(), recorded)
-    return {
-        "command": "transfer",
-        "scenario": scenario.name,
-        "settings": settings.model_dump(
-            mode="json", exclude_defaults=True, exclude=PACE | {"baselines"}
-        ),
-        "domains": scenario.model_dump(
-            mode="json", exclude_defaults=True, include={"expert", "learner"}
-        ),
-        "expert's checksum": named and fingerprint(named),
-        "recordings' checksum": recorded,
-        "alignment": source and str(source),
-    }
-
-
-def _is_complete(results: dict[str, Any], plan: Plan) -> bool:
-    fitted = set(plan.methods) <= set(results["steps_by_method"])
-    return fitted and set(plan.baselines) <= set(results["success"])
-
-
-def _evaluate(
-    folder: Path, domain: Domain, names: list[str], done: dict[str, Score], settings: Settings
-) -> dict[str, Score]:
-    names = [name for name in names if name not in done]
-    if domain.recipe is None or not names:
-        return {}
-    rows = {}
-    workers = Sampler.of(domain.recipe, settings.copies, settings.workers) if settings.workers > 1 else None
-    with workers or nullcontext(domain.live) as sampler:
-        for name in names:
-            log.info("evaluating %s", name)
-            behaviour: Behaviour = Uniform(domain.spec.action_dim)
-            if name != "random":
-                behaviour = Acting(load_policy(folder, name).controller)
-            rng = stream(settings.seed, "evaluation")
-            rows[name] = evaluate(sampler, behaviour, settings.episodes, rng)
-    return rows
-
-
-def _evaluation_notes(rows: dict[str, Score], learner: Domain, episodes: int) -> list[str]:
-    if learner.recipe is None:
-        return ["the learner has no `env`, so it was not evaluated"]
-    short = [name for name, row in rows.items() if row["episodes"] < episodes]
-    return [f"most episodes start solved, so fewer count for {', '.join(short)}"] if short else []
+    def _evaluation_notes(self, rows: dict[str, Score]) -> list[str]:
+        if self.learner.recipe is None:
+            return ["the learner has no `env`, so it was not evaluated"]
+        short = [name for name, row in rows.items() if row["episodes"] < self.settings.episodes]
+        return (
+            [f"most episodes start solved, so fewer count for {', '.join(short)}"] if short else []
+        )

@@ -87,7 +87,9 @@ class Shadow:
 
         wish, _ = expert.policy.act(join(body, self.goal(state)), {})
         here = expert.effector(body)
-        step = expert.model(join(clip(body, expert.low, expert.high), wish)) @ expert.effector.matrix
+        step = (
+            expert.model(join(clip(body, expert.low, expert.high), wish)) @ expert.effector.matrix
+        )
         if expert.hand_model is not None:
             # A gripper that holds something does not move, but it must go on squeezing.
             opening = here[:, size:]

@@ -13,7 +13,9 @@ from dail.policies.mapped import Mapped, Viewed
 from dail.policies.network import Affine, Controller, Network
 from dail.policies.scripted import Scripted
 from dail.policies.shadow import Shadow, VirtualExpert
+from dail.policies.stochastic import Stochastic
 from dail.policies.tracker import Reaching, Tracker
+from dail.policies.vision import Convolutions, ImageNetwork
 from dail.specs import Spec
 from dail.storage import checksum, load_arrays, save_arrays
 
@@ -21,7 +23,7 @@ from dail.storage import checksum, load_arrays, save_arrays
 KINDS: dict[str, type] = {
     kind.__name__: kind
     for kind in (
-        *(Spec, Affine, Network, Actor, Scripted),
+        *(Spec, Affine, Network, Actor, Scripted, Stochastic, Convolutions, ImageNetwork),
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Shadow),
     )
 }

@@ -1,0 +1,71 @@
+"""The `dail` command. Each subcommand imports what it needs only when it runs."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from dail.errors import InputError, RunError, unknown
+
+COMMANDS = {
+    "transfer": "move a skill from the expert to the learner, and evaluate it",
+    "scenarios": "list the built-in scenarios",
+    "check": "validate a scenario and its environments; trains nothing",
+    "train": "train an expert",
+    "evaluate": "measure a run's success rate, or film it",
+    "collect": "record a policy's episodes as a Minari dataset",
+    "inspect": "describe a recording",
+    "export": "write a policy as ONNX",
+    "sweep": "run many transfers in parallel",
+    "report": "make tables and plots over runs",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for a user's mistake, 1 for a failed run."""
+    name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name in ("-h", "--help"):
+        listing = "\n".join(f"  {key:<11}{text}" for key, text in COMMANDS.items())
+        print(
+            f"usage: dail COMMAND [OPTIONS]\n\n{listing}\n\n`dail COMMAND --help` lists its options."
+        )
+        return 0
+    if name == "--version":
+        print(importlib.import_module("dail").__version__)
+        return 0
+    _prepare_process()
+    try:
+        if name not in COMMANDS:
+            raise unknown("command", name, COMMANDS)
+        _run(name, rest)
+    except InputError as error:
+        return _fail(error, 2)
+    except (RunError, OSError) as error:
+        return _fail(error, 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted; the same command carries on from here", 130)
+    return 0
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    import tyro
+
+    command = importlib.import_module("dail.cli.commands").PARSERS[name]
+    tyro.cli(command, args=arguments, prog=f"dail {name}", description=COMMANDS[name]).run()
+
+
+def _prepare_process() -> None:
+    # NumPy's matrices here are tiny, and idle BLAS threads would spin on the other cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log = logging.getLogger("dail")
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+def _fail(error: object, status: int) -> int:
+    print("error:", " ".join(str(error).split()), file=sys.stderr)
+    return status

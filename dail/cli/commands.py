@@ -1,0 +1,273 @@
+"""Each command's arguments, and the few lines that hand them to the library."""
+
+import contextlib
+import json
+import sys
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from tyro.conf import Positional, UseAppendAction, arg
+
+from dail.config import Count, Group, Natural, Settings, TrainSettings
+from dail.errors import InputError
+from dail.tables import results_text, success_table
+
+# `--flag a b` and `--flag a --flag b` mean the same.
+Repeated = Annotated[list[list[str]], UseAppendAction, arg(metavar="NAME ...")]
+Pairs = Annotated[list[list[str]], UseAppendAction, arg(metavar="KEY=VALUE ...")]
+Json = Annotated[bool, arg(name="json")]
+
+
+def _flat(groups: Iterable[list[str]]) -> list[str]:
+    return [item for group in groups for item in group]
+
+
+def _toml(groups: Iterable[list[str]], flag: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(_flat(groups)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{flag} takes KEY=VALUE with a TOML value, as in links=3 or 'name=\"a\"' ({error})"
+        ) from error
+
+
+def _print_fields(fields: dict[str, Any], as_json: bool) -> None:
+    lines = (f"{key}: {value}" for key, value in fields.items())
+    print(json.dumps(fields) if as_json else "\n".join(lines))
+
+
+def _only_our_output() -> contextlib.AbstractContextManager:
+    """Whatever environments and libraries print goes to standard error."""
+    return contextlib.redirect_stdout(sys.stderr)
+
+
+class _TransferArguments(Group):
+    scenario: Positional[str]
+    """A built-in name or a TOML file."""
+    method: Repeated = []
+    """Any of shadow, anchored and gama. Default: all that apply."""
+    out: Path | None = None
+    """The run folder. Default: runs/SCENARIO-seedN."""
+    alignment: Path | None = None
+    """A finished transfer between the same two robots, reused with no new learner steps."""
+
+
+class Transfer(Settings, _TransferArguments):
+    def run(self) -> None:
+        from dail.pipeline.transfer import transfer
+
+        settings = self.model_dump(exclude={"method"})
+        with _only_our_output():
+            results = transfer(method=_flat(self.method), **settings)
+        print(results_text(results))
+
+
+class Scenarios(Group):
+    def run(self) -> None:
+        from dail.scenarios import built_in
+
+        for scenario in built_in():
+            also = f" (also {', '.join(scenario.aliases)})" if scenario.aliases else ""
+            print(f"{scenario.name:<22}{scenario.description}{also}")
+
+
+class Check(Group):
+    scenario: Positional[str]
+    """A built-in name or a TOML file."""
+
+    def run(self) -> None:
+        from dail.pipeline.check import check
+        from dail.scenarios import load_scenario
+
+        with _only_our_output():
+            lines = check(load_scenario(self.scenario))
+        print(*lines, "ok", sep="\n")
+
+
+class _TrainArguments(Group):
+    env: Positional[str]
+    """A Gymnasium id; module:Id imports the module first."""
+    out: Path
+    """The run folder."""
+    kwargs: Pairs = []
+    """Keyword arguments for the environment, as in links=3."""
+    recordings: Annotated[list[Path], arg(metavar="PATH ...")] = []
+    """Episodes with rewards, for --algo opposd."""
+
+
+class Train(TrainSettings, _TrainArguments):
+    def run(self) -> None:
+        from dail.envs.making import Recipe
+        from dail.pipeline.train import train_expert
+
+        settings = TrainSettings(**self.model_dump(include=set(TrainSettings.model_fields)))
+        recipe = Recipe(self.env, _toml(self.kwargs, "--kwargs"), str(Path.cwd()))
+        with _only_our_output():
+            results = train_expert(recipe, self.out, settings, self.recordings)
+        print(results_text(results))
+
+
+class _RunArguments(Group):
+    folder: Annotated[Positional[Path], arg(metavar="DIR")]
+    """A finished run."""
+    method: str | None = None
+    """Which of the run's policies. Default: the chosen one."""
+
+
+class _ActingArguments(_RunArguments):
+    env: str | None = None
+    """Another environment with the same shapes. Default: the run's own."""
+    kwargs: Pairs = []
+    """Keyword arguments for the environment, as in links=3."""
+    episodes: Count = 200
+    """How many episodes."""
+    seed: Natural = 0
+    """Decides which episodes."""
+    workers: Count = 1
+    """Sampler processes."""
+
+    def subject(self) -> Any:
+        from dail.pipeline.stored import Subject
+
+        return Subject.of(self.folder, self.method, self.env, _toml(self.kwargs, "--kwargs"))
+
+
+class Evaluate(_ActingArguments):
+    video: Path | None = None
+    """A .gif or .mp4 to write; for a transfer, expert and learner side by side."""
+    as_json: Json = False
+    """Print JSON instead of a table."""
+    recordings: Annotated[list[Path], arg(metavar="PATH ...")] = []
+    """Estimate a stochastic policy's return from these recordings, stepping nothing."""
+
+    def run(self) -> None:
+        from dail.pipeline.stored import estimate_return, evaluate_subject
+        from dail.pipeline.video import film
+
+        if self.recordings:
+            with _only_our_output():
+                estimate = estimate_return(self.folder, self.method, self.recordings, self.seed)
+            _print_fields(estimate, self.as_json)
+            return
+        with _only_our_output():
+            subject = self.subject()
+            if self.video:
+                film(subject, self.video, min(self.episodes, 4), self.seed)
+            row = evaluate_subject(subject, self.episodes, self.seed, self.workers)
+        print(json.dumps(row) if self.as_json else success_table({subject.method: row}))
+
+
+class Collect(_ActingArguments):
+    out: Path
+    """The dataset's folder, which must not exist yet."""
+    noise: Annotated[float, arg(metavar="STD")] = 0.0
+    """Gaussian noise on actions scaled to [-1, 1]."""
+    play: bool = False
+    """Record random play in the run's environment instead of its policy."""
+
+    def run(self) -> None:
+        from dail.pipeline.collect import collect
+
+        with _only_our_output():
+            steps = collect(
+                self.subject(),
+                self.out,
+                self.episodes,
+                self.seed,
+                self.workers,
+                self.noise,
+                self.play,
+            )
+        print(f"wrote {self.episodes} episodes, {steps:,} steps, to {self.out}")
+
+
+class Inspect(Group):
+    path: Positional[Path]
+    """A recording: Minari, robomimic, D4RL, LeRobot, imitation .npz or CSV."""
+    as_json: Json = False
+    """Print JSON."""
+
+    def run(self) -> None:
+        from dail.datasets import read_recording
+
+        with _only_our_output():
+            summary = read_recording(self.path).summary()
+        _print_fields(summary, self.as_json)
+
+
+class Export(_RunArguments):
+    out: Path
+    """The .onnx file to write, which must not exist yet."""
+
+    def run(self) -> None:
+        from dail.export import export
+
+        print(export(self.folder, self.out, self.method))
+
+
+class Sweep(Group):
+    scenarios: Annotated[Positional[list[str]], arg(metavar="SCENARIO ...")]
+    """Built-in names or TOML files."""
+    out: Path
+    """A folder for the run folders. Finished runs in it are skipped."""
+    seeds: Count = 3
+    """How many seeds."""
+    first_seed: Natural = 0
+    """The first of them."""
+    method: Repeated = []
+    """Any of shadow, anchored and gama. Default: all that apply."""
+    episodes: Count = 200
+    """Evaluation episodes in each run."""
+    learner_steps: Annotated[list[Count], arg(metavar="N ...")] = []
+    """Caps on the learner's steps; each is tried."""
+    vary: Pairs = []
+    """Settings of `dail transfer`, each with a list of values: tracker.history=[2,4]."""
+    jobs: Count | None = None
+    """Runs at once. Default: one for each core."""
+    ray: Annotated[str | None, arg(metavar="ADDRESS")] = None
+    """Run on this Ray cluster."""
+
+    def run(self) -> None:
+        from dail.report import summary_text
+        from dail.sweep import plan_jobs, run_sweep
+
+        grid = _toml(self.vary, "--vary")
+        if self.learner_steps:
+            grid["learner_steps"] = self.learner_steps
+        seeds = range(self.first_seed, self.first_seed + self.seeds)
+        fixed = {"method": _flat(self.method), "episodes": self.episodes}
+        with _only_our_output():
+            jobs = plan_jobs(self.scenarios, seeds, grid, fixed, self.out)
+            run_sweep(jobs, self.jobs, self.ray)
+        print(summary_text([job.folder for job in jobs]))
+
+
+class Report(Group):
+    folders: Annotated[Positional[list[Path]], arg(metavar="DIR ...")]
+    """Run folders, or folders that hold them."""
+    out: Path | None = None
+    """A new folder for the Markdown, CSV and pictures. Default: report/ in the first DIR."""
+
+    def run(self) -> None:
+        from dail.report import write_report
+
+        print(write_report(self.folders, self.out))
+
+
+PARSERS = {
+    command.__name__.lower(): command
+    for command in (
+        Transfer,
+        Scenarios,
+        Check,
+        Train,
+        Evaluate,
+        Collect,
+        Inspect,
+        Export,
+        Sweep,
+        Report,
+    )
+}

@@ -1,0 +1,99 @@
+"""From recordings to episodes in dail's own units."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dail.datasets import read_recording
+from dail.datasets.takes import Selection, Take
+from dail.episodes import Episode
+from dail.errors import InputError
+from dail.layout import parse_columns
+from dail.scenarios import Columns
+from dail.specs import Spec
+
+
+def read_takes(paths: Sequence[Path], columns: Columns) -> list[Take]:
+    """Every take, with its final observation joined on and its columns as `columns` says."""
+    selection = Selection(columns.keys, columns.split)
+    return [
+        _arrange(replace(take, name=f"{path}: episode {take.name}"), columns)
+        for path in paths
+        for take in read_recording(path, selection).takes()
+    ]
+
+
+def infer_spec(takes: Sequence[Take], goal_dim: int) -> Spec:
+    """The spec of a domain that has no environment. `goal_dim` serves if no goal is recorded."""
+    first = takes[0]
+    same = [take.actions for take in takes if take.actions.shape[1] == first.actions.shape[1]]
+    low, high = first.action_bounds or (
+        np.min([actions.min(axis=0) for actions in same], axis=0).astype(np.float32),
+        np.max([actions.max(axis=0) for actions in same], axis=0).astype(np.float32),
+    )
+    goal = first.achieved if first.desired is None else first.desired
+    horizon = max(len(take.actions) for take in takes)
+    size = goal_dim if goal is None else goal.shape[1]
+    return Spec((first.observations.shape[1],), size, low, high, horizon)
+
+
+def to_episodes(takes: Sequence[Take], spec: Spec, keep_terminal: bool = False) -> list[Episode]:
+    """Goals that were not recorded are zeros. An action with no observation after it is dropped."""
+    episodes = []
+    for take in takes:
+        blank = np.zeros((len(take.observations), spec.goal_dim))
+        goals = [blank if goal is None else goal for goal in (take.achieved, take.desired)]
+        found = [part.shape[1] for part in (take.observations, *goals, take.actions)]
+        wanted = [spec.observation_dim, spec.goal_dim, spec.goal_dim, spec.action_dim]
+        if found != wanted:
+            raise InputError(
+                f"{take.name} has {found} columns of observation, achieved goal, desired goal and "
+                f"action, where {wanted} are needed; say which are which under `columns`"
+            )
+        states = np.hstack([take.observations, *goals], dtype=np.float32)
+        if keep_terminal and take.terminated and len(states) == len(take.actions):
+            states = np.vstack([states, states[-1:]])  # no value follows, so any state will do
+        steps = len(states) - 1
+        actions = spec.from_env_actions(take.actions[:steps])
+        rewards = None if take.rewards is None else take.rewards[:steps, 0].astype(np.float32)
+        if steps:
+            episodes.append(Episode(states, actions, actions, rewards, None, take.terminated))
+    if not episodes:
+        raise InputError(f"{takes[0].name} and all others have one row; an episode needs two")
+    return episodes
+
+
+def rewarded_episodes(paths: Sequence[Path], spec: Spec) -> list[Episode]:
+    takes = read_takes(paths, Columns())
+    for take in takes:
+        if take.rewards is None or (spec.goal_dim and take.desired is None):
+            raise InputError(f"{take.name} lacks rewards or goals; record them too")
+        if spec.choices and not np.isin(take.actions - spec.action_low, range(spec.choices)).all():
+            raise InputError(
+                f"{take.name} has actions that are not among the {spec.choices} choices"
+            )
+    return to_episodes(takes, spec, keep_terminal=True)
+
+
+def _arrange(take: Take, columns: Columns) -> Take:
+    whole = take.observations if take.final is None else np.vstack([take.observations, take.final])
+    flat = Spec(whole.shape[1:], 0, np.zeros(0), np.zeros(0), 1)
+
+    def pick(key: str, recorded: np.ndarray | None) -> np.ndarray | None:
+        text = getattr(columns, key)
+        try:
+            return (
+                recorded if text is None else whole[:, parse_columns(text, flat, "the recording")]
+            )
+        except InputError as error:
+            raise InputError(f'columns.{key} = "{text}" {error}') from None
+
+    return replace(
+        take,
+        observations=pick("observation", whole),  # type: ignore[arg-type]
+        achieved=pick("achieved_goal", take.achieved),
+        desired=pick("desired_goal", take.desired),
+        final=None,
+    )

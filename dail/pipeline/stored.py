@@ -1,0 +1,91 @@
+"""A finished run's policy, with the environment to run it in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dail import runs
+from dail.config import TrainSettings
+from dail.datasets.conversion import rewarded_episodes
+from dail.envs.making import Recipe
+from dail.errors import InputError
+from dail.evaluation import Score, evaluate, probe
+from dail.policies.behaviours import Acting
+from dail.policies.network import Controller
+from dail.policies.policy import policy_path
+from dail.policies.stochastic import Stochastic
+from dail.policies.store import load_controller
+from dail.sampler import Sampler
+from dail.seeding import stream
+from dail.specs import Spec
+from dail.startup import start_tensorflow
+
+
+@dataclass(frozen=True)
+class Subject:
+    folder: Path
+    method: str
+    recipe: Recipe
+    spec: Spec
+    controller: Controller
+
+    @classmethod
+    def of(
+        cls,
+        folder: Path,
+        method: str | None = None,
+        env: str | None = None,
+        kwargs: dict[str, Any] | None = None,
+    ) -> "Subject":
+        """`env` replaces the run's environment; `kwargs` go on top of whichever is used."""
+        path = policy_path(folder, method)
+        domain = "expert" if path.stem == "expert" else "learner"
+        stored = {"name": env} if env else runs.read_run(folder)["recipes"][domain]
+        if not stored:
+            raise InputError(f"the {domain} in {folder} has no environment; name one with --env")
+        recipe = Recipe(**stored)
+        recipe = replace(recipe, kwargs=recipe.kwargs | (kwargs or {}))
+        return cls(folder, path.stem, recipe, *load_controller(path))
+
+    def sampler(self, workers: int = 1) -> Sampler:
+        with Sampler.of(self.recipe, copies=1) as trial:
+            found, needed = (
+                (s.state_dim, s.action_dim, s.choices) for s in (trial.spec, self.spec)
+            )
+            if found != needed:
+                raise InputError(
+                    f"{self.recipe.name} has {found[0]} state and {found[1]} action columns, and "
+                    f"the policy needs {needed[0]} and {needed[1]}, of the same kind; "
+                    "choose another --env"
+                )
+            probe(trial)
+        return Sampler.of(self.recipe, workers=workers)
+
+
+def evaluate_subject(subject: Subject, episodes: int, seed: int, workers: int) -> Score:
+    with subject.sampler(workers) as sampler:
+        return evaluate(sampler, Acting(subject.controller), episodes, stream(seed, "evaluation"))
+
+
+def estimate_return(
+    folder: Path, method: str | None, recordings: Sequence[Path], seed: int
+) -> dict[str, float]:
+    """The discounted return of sampling from the run's policy, beside the recordings' own."""
+    spec, controller = load_controller(policy_path(folder, method))
+    if not isinstance(controller, Stochastic):
+        raise InputError("--recordings needs a stochastic policy: one trained by ppo or opposd")
+    episodes, settings = rewarded_episodes(recordings, spec), TrainSettings(seed=seed)
+    start_tensorflow()
+    from dail.agents.opposd import Offline
+
+    discount = settings.opposd.discount
+    recorded = [np.polyval(np.asarray(episode.rewards)[::-1], discount) for episode in episodes]
+    return {
+        "estimated_return": Offline(spec, episodes, settings).estimate_return(controller),
+        "recorded_return": float(np.mean(recorded)),
+        "discount": discount,
+        "episodes": len(episodes),
+    }

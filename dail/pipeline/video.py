@@ -1,0 +1,94 @@
+"""Filming a policy; for a transfer, beside its expert."""
+
+import os
+import sys
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from dail import runs
+from dail.envs.batch import CopyBatch
+from dail.errors import InputError
+from dail.pipeline.stored import Subject
+from dail.policies.behaviours import Acting
+from dail.rollout import rollout
+from dail.sampler import end_pool, worker_pool
+from dail.seeding import draw_seeds, stream
+from dail.storage import replacing, require_new
+
+_HEIGHT = 288
+_FRAMES_PER_SECOND = 25
+
+
+def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
+    if path.suffix.lower() not in (".gif", ".mp4"):
+        raise InputError(f"--video must end in .gif or .mp4, not {path.name}")
+    require_new(path)
+    subject.sampler().close()
+    subjects = [subject]
+    if subject.method != "expert" and runs.read_run(subject.folder)["recipes"]["expert"]:
+        subjects.insert(0, Subject.of(subject.folder, "expert"))
+    seeds = draw_seeds(stream(seed, "evaluation"), episodes)
+    backend = os.environ.get("MUJOCO_GL")
+    if not backend and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        backend = "egl"
+    # In a process of its own: a missing OpenGL may crash it, and MUJOCO_GL is read at import.
+    pool = worker_pool(1)
+    try:
+        pool.submit(_film, subjects, seeds, path, backend).result()
+    except (BrokenProcessPool, _CannotDraw) as error:
+        raise InputError(
+            f"cannot draw {subject.recipe.name} ({error}). Without a screen, install EGL or "
+            "OSMesa (on Debian: libegl1 or libosmesa6) and set MUJOCO_GL=egl or MUJOCO_GL=osmesa"
+        ) from error
+    finally:
+        end_pool(pool)
+
+
+class _CannotDraw(Exception):
+    pass
+
+
+def _film(subjects: list[Subject], seeds: list[int], path: Path, backend: str | None) -> None:
+    import imageio.v3 as iio
+
+    if backend:
+        os.environ["MUJOCO_GL"] = backend
+    try:
+        clips = [_clips(subject, seeds) for subject in subjects]
+    except Exception as error:  # OpenGL's failures have no common type
+        raise _CannotDraw(str(error)[:200]) from None
+    frames = [
+        np.hstack([clip[min(index, len(clip) - 1)] for clip in together])
+        for together in zip(*clips, strict=True)
+        for index in range(max(map(len, together)) + 5)
+    ]
+    gif = {"duration": 1000 / _FRAMES_PER_SECOND, "loop": 0}
+    options = gif if path.suffix.lower() == ".gif" else {"fps": _FRAMES_PER_SECOND}
+    with replacing(path) as scratch:
+        iio.imwrite(scratch, np.stack(frames), **options)  # type: ignore[call-overload]
+
+
+def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
+    from PIL import Image, ImageDraw
+
+    recipe = replace(subject.recipe, kwargs=subject.recipe.kwargs | {"render_mode": "rgb_array"})
+    batch = CopyBatch(recipe, recipe.make(), 1)
+    label = "expert" if subject.method == "expert" else f"learner ({subject.method})"
+    clips: list[list[np.ndarray]] = []
+
+    def capture() -> None:
+        image = Image.fromarray(np.asarray(batch.env.render()))
+        image = image.resize((round(image.width / image.height * _HEIGHT / 16) * 16, _HEIGHT))
+        ImageDraw.Draw(image).text(
+            (8, 6), label, "white", font_size=15, stroke_width=2, stroke_fill="black"
+        )
+        clips[-1].append(np.asarray(image))
+
+    for seed in seeds:
+        clips.append([])
+        rollout(batch, Acting(subject.controller), [seed], batch.spec.horizon, capture)
+    batch.close()
+    return clips
