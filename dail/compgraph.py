@@ -7,7 +7,8 @@
 | policy | actor, critic and their targets; or PPO's policy and value | always |
 | dynamics | a model of the domain | always |
 | tracking | the robot's model and its tracker | with a `layout` in the domain's entry of `env` |
-| models, readout | `shadow`'s expert models; the effector read from an observation | the same, expert |
+| models | `shadow`'s models of the expert | the same, expert |
+| readout | the effector, read from an observation | the same, expert |
 | gama | state map, action map, discriminator | `is_transfer`, learner |
 | anchored | the same for `anchored` | `is_transfer` with both layouts, learner |
 """

@@ -130,7 +130,7 @@ class TrainSettings(Group):
     network: Literal["fcnet", "small", "large", "mlp", "nature_cnn"] | None = None
     """Default: DDPG's own; otherwise mlp, or nature_cnn on images."""
     steps: Count | None = None
-    """The expert's environment steps. Default: 300,000; 200,000 for PPO; a million for planar arms."""
+    """The expert's steps. Default: 300,000; 200,000 for PPO; a million for planar arms."""
     stop_at_success: Share | None = None
     """Stop at this validation success rate. Default: 0.99 without --steps, never with it."""
     workers: Count = 1
@@ -230,6 +230,23 @@ class AlignmentSettings(Group):
     """Dropout on the discriminator's last hidden layer."""
 
 
+class PixelSettings(Group):
+    """The encoder of a learner that sees images."""
+
+    encoder: Literal["spatial_softmax", "nature_cnn"] = "spatial_softmax"
+    """The network from an image to its features."""
+    keypoints: Count = 8
+    """There are two features for each."""
+    steps: Annotated[int, Field(ge=100)] = 4000
+    """Learner steps of play in which it is told where its effector is."""
+    updates: Count = 4000
+    """Updates of the autoencoder."""
+    batch_size: Count = 32
+    """Images in an update."""
+    learning_rate: Positive = 4e-3
+    """Lowered to zero along a cosine."""
+
+
 class Settings(TrainSettings):
     """A whole transfer."""
 
@@ -250,6 +267,7 @@ class Settings(TrainSettings):
     tracker: TrackerSettings = TrackerSettings()
     clone: CloneSettings = CloneSettings()
     maps: AlignmentSettings = AlignmentSettings()
+    pixels: PixelSettings = PixelSettings()
 
 
 G = TypeVar("G", bound=BaseModel)

@@ -115,7 +115,7 @@ def _effector_mistake(
         if at_home < 0.01 * spread and here > _NEAR * spread:
             return "the expert's effector is its achieved goal, and the learner's is not"
     contacts = [_contact_distance(expert, demonstrations), _contact_distance(learner, motion)]
-    if contacts[1] > 2 * contacts[0] + _NEAR * spread:
+    if contacts[1] > 2 * contacts[0] + 0.5 * spread:
         return (
             f"objects move when it is {contacts[1]:.2g} away, against {contacts[0]:.2g} "
             "for the expert"

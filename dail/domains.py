@@ -91,6 +91,17 @@ def _open(
     if sampler and file.mjcf:
         columns = sampler.batch.env.get_wrapper_attr("columns")(file.gripper, file.joints)
         file = file.model_copy(update=columns)
+    if sampler and sampler.spec.sees_pixels:
+        if (
+            not expert
+            or file.model_fields_set - {"env", "kwargs", "frame", "effector"}
+            or file.effector != "achieved_goal"
+        ):
+            raise InputError(
+                "has images as its observation, which only a learner with no keys but env, kwargs "
+                "and frame may have; its achieved goal must be its effector"
+            )
+        file = file.model_copy(update={"robot": ()})
     if file.recordings:
         layout, recordings = _recorded(file, scenario, sampler and sampler.spec, expert)
     elif sampler:

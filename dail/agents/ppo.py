@@ -84,7 +84,7 @@ class PPOAgent:
             head.set_statistics(self.features.mean, np.maximum(self.features.std, 0.01))
 
     def _columns(self, episodes: Sequence[Episode]) -> dict[str, np.ndarray]:
-        """Values are in units of the returns' spread, so that no setting depends on the reward's."""
+        """Values are in units of the returns' spread, so no setting depends on the reward's."""
         rewards = [np.asarray(episode.rewards) for episode in episodes]
         self.returns.add(
             np.concatenate([discounted_sums(r, self.discount) for r in rewards])[:, None]

@@ -28,9 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("-h", "--help"):
         listing = "\n".join(f"  {key:<11}{text}" for key, text in COMMANDS.items())
-        print(
-            f"usage: dail COMMAND [OPTIONS]\n\n{listing}\n\n`dail COMMAND --help` lists its options."
-        )
+        print("usage: dail COMMAND [OPTIONS]", listing, "Each has its own --help.", sep="\n\n")
         return 0
     if name == "--version":
         print(importlib.import_module("dail").__version__)

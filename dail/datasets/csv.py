@@ -128,7 +128,7 @@ def _numbers(
                 row = int(fault.argmax())
                 raise InputError(
                     f"line {chunk.index[row]}, episode {labels[row]}: {names[place]} is "
-                    f"{text.iloc[row]!r}; write a plain number, with {decimal!r} as the decimal mark"
+                    f"{text.iloc[row]!r}; write a plain number with the decimal mark {decimal!r}"
                 )
             column = parsed
         values[:, index] = column.to_numpy(float, na_value=np.nan)

@@ -1,6 +1,7 @@
 """The `imitation` library's .npz. Its `infos` are pickled, so they are never opened."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -33,7 +34,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
     ended = arrays.get("terminal", np.zeros(len(lengths))).ravel().astype(bool) & (
         lengths < lengths.max()
     )
-    for index, (start, stop) in enumerate(zip(bounds[:-1], bounds[1:], strict=True)):
+    for index, (start, stop) in enumerate(pairwise(bounds)):
         yield Take(
             str(index),
             observations[start + index : stop + index + 1],

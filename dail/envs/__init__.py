@@ -29,3 +29,9 @@ for _name, _lifting in (("Push", False), ("PickAndPlace", True)):
         kwargs={"lifting": _lifting},
     )
 gym.register("dail/Mjcf-v0", entry_point="dail.envs.mjcf:MjcfEnv", max_episode_steps=100)
+gym.register(
+    "dail/ReachPixels-v0",
+    entry_point="dail.envs.camera:PlanarPixelsEnv",
+    max_episode_steps=50,
+    kwargs={"task": "reach", "goals": "corners"},
+)

@@ -134,31 +134,32 @@ class Write(Reach):
 
     tolerance = 0.02
     marker_count = 7
-    _arc = _polar(0.05, np.radians(np.linspace(45, 315, marker_count)))
+    _radius, _first, _last, _pace = 0.05, np.radians(45), np.radians(315), np.radians(18)
+    _arc = _polar(_radius, np.linspace(_first, _last, marker_count))
     stroke = _arc - _arc[-1]
-    _spacing = float(np.linalg.norm(_arc[1] - _arc[0]))
 
     def reset(self, rngs: Sequence[np.random.Generator]) -> Observations:
+        observations = super().reset(rngs)
+        self.pen = observations["achieved_goal"].copy()
         self.passed = np.ones(len(rngs), int)  # the pen starts on the first
-        return super().reset(rngs)
+        return observations
 
     def reward(self, achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
-        """Minus the share of the stroke that is left, which only `info` knows."""
-        return -np.asarray(info["stroke_left"])
+        """Minus the pen's distance, in radii, from a little further along the stroke."""
+        return -np.asarray(info["stroke_error"])
 
     def markers(self) -> np.ndarray:
         return self.goals[0] + self.stroke
 
     def _judge(self, achieved: np.ndarray) -> Observations:
-        last = self.marker_count - 1
-
-        def gap() -> np.ndarray:
-            waypoint = self.goals + self.stroke[np.minimum(self.passed, last)]
-            return np.linalg.norm(waypoint - achieved, axis=-1)
-
-        self.passed = np.minimum(self.passed + (gap() < self.tolerance), self.marker_count)
-        left = (gap() / self._spacing + 2 * (self.marker_count - self.passed)) / (2 * last + 1)
-        return {"is_success": self.passed == self.marker_count, "stroke_left": left}
+        waypoint = self.goals + self.stroke[np.minimum(self.passed, self.marker_count - 1)]
+        self.passed += np.linalg.norm(waypoint - achieved, axis=-1) < self.tolerance
+        centre = self.goals - self._arc[-1]
+        x, y = (self.pen - centre).T
+        ahead = np.clip(np.arctan2(y, x) % (2 * np.pi) + self._pace, self._first, self._last)
+        error = np.linalg.norm(centre + _polar(self._radius, ahead) - achieved, axis=-1)
+        self.pen = achieved.copy()
+        return {"is_success": self.passed >= self.marker_count, "stroke_error": error / self._radius}
 
     def _draw(
         self, rng: np.random.Generator, angles: np.ndarray

@@ -37,10 +37,14 @@ class PlanarEnv(MujocoGoalEnv):
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> np.ndarray:
         return self.task.reward(achieved_goal, desired_goal, info)
 
-    def draw(self, size: int) -> np.ndarray:
+    def pose(self) -> None:
+        """Put `data` in the task's present pose."""
         self.data.qpos = self.task.physics.split(self.task.state)[0][0]
         mujoco.mj_kinematics(self.model, self.data)
         mujoco.mj_camlight(self.model, self.data)
+
+    def draw(self, size: int) -> np.ndarray:
+        self.pose()
         self.data.site_xpos[:] = np.pad(self.task.markers(), [(0, 0), (0, 1)]) - [0, 0, 0.025]
         return super().draw(size)
 

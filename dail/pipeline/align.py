@@ -7,18 +7,23 @@ from dail.diagnosis import diagnose
 from dail.episodes import count_steps
 from dail.methods import METHODS, Fitted, baselines
 from dail.methods.finetune import finetune
+from dail.methods.pixels import see_features
 from dail.methods.proxy import proxy_actor, proxy_episodes
 from dail.methods.tracking import learner_motion, tracker
 from dail.methods.workspace import Workspace
 from dail.pipeline.plan import Plan
 from dail.policies.policy import policy_file
 from dail.policies.store import save_controller
+from dail.policies.vision import Seeing
 
 
-def fit_policies(work: Workspace, plan: Plan) -> dict[str, Any]:
-    """Store a policy per method and baseline. Returns the diagnosis."""
+def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str, int]]:
+    """Store a policy per method and baseline. Returns the diagnosis, and each method's steps."""
+    spec, encoder, seeing = work.learner.spec, None, {}
+    if spec.sees_pixels:
+        work, encoder, seeing = see_features(work)
     expert, learner = work.expert.layout, work.learner.layout
-    measured = tracker(work, work.learner)[1]
+    measured = tracker(work, work.learner)[1] | seeing
     diagnosis = diagnose(expert, work.demonstrations, learner, learner_motion(work), measured)
     fitted: dict[str, Fitted] = {}
     for name in plan.methods:
@@ -31,13 +36,16 @@ def fit_policies(work: Workspace, plan: Plan) -> dict[str, Any]:
         if name != "random":
             controllers[name] = getattr(baselines, name)(work)
     for name, controller in controllers.items():
-        save_controller(policy_file(work.folder, name), work.learner.spec, controller)
-    return diagnosis | {"methods": {name: each.diagnosis for name, each in fitted.items()}}
+        whole = Seeing(controller, encoder) if encoder else controller
+        save_controller(policy_file(work.folder, name), spec, whole)
+    diagnosis["methods"] = {name: each.diagnosis for name, each in fitted.items()}
+    return diagnosis, _steps_by_method(work, plan)
 
 
-def steps_by_method(work: Workspace, plan: Plan) -> dict[str, int]:
+def _steps_by_method(work: Workspace, plan: Plan) -> dict[str, int]:
     """Every learner step that each method's data took, whenever they were taken."""
-    steps = dict.fromkeys(plan.methods, plan.probe + count_steps(learner_motion(work)))
+    shared = plan.probe + plan.looking + count_steps(learner_motion(work))
+    steps = dict.fromkeys(plan.methods, shared)
     for name in plan.methods:
         if name not in METHODS or METHODS[name].needs_proxy_episodes:
             steps[name] += count_steps(proxy_episodes(work, work.learner))

@@ -8,15 +8,19 @@ from dail.config import Settings
 from dail.domains import LEAST_STEPS, Domain
 from dail.errors import InputError, unknown
 from dail.methods import METHODS
+from dail.policies.vision import NATURE_LAYERS, check_image, keypoint_layers
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`probe` and `budget` are learner steps: to check the environment, and to play and rehearse."""
+    """Learner steps: `probe` checks the environment, `looking` trains an image encoder, and
+    `budget` is for play and rehearsal.
+    """
 
     methods: list[str]
     baselines: list[str]
     probe: int
+    looking: int
     budget: int
     notes: list[str]
 
@@ -33,13 +37,18 @@ def make_plan(
     cap = settings.learner_steps or float("inf")
     probe = int(not (reused or learner.recordings))
     wanted = settings.data.learner_play or min(3000 * learner.spec.action_dim, 14_000)
-    budget = probe * (int(min(wanted, cap)) - probe)
+    looking = settings.pixels.steps * learner.spec.sees_pixels
+    budget = probe * (int(min(wanted, cap - looking)) - probe)
     if probe and probe + budget < LEAST_STEPS:
         raise InputError(
-            f"no method can learn from {probe + budget} learner steps; allow {LEAST_STEPS} or more"
+            f"no method can learn from so few learner steps; allow {LEAST_STEPS + looking} or more"
         )
+    if looking:
+        pixels = settings.pixels
+        layers = NATURE_LAYERS if pixels.encoder == "nature_cnn" else keypoint_layers(1)
+        check_image(learner.spec.observation_shape, layers)
 
-    needed = probe + budget + settings.data.proxy
+    needed = probe + looking + budget + settings.data.proxy
     if settings.proxy_policy == "ddpg":
         needed += 2 * settings.data.proxy_training  # validation may take as many as training
     obstacle = None
@@ -75,4 +84,4 @@ def make_plan(
     }
     wanted_rows = settings.baselines and learner.sampler is not None
     baselines = [name for name, fits in applies.items() if fits and wanted_rows]
-    return Plan(methods, baselines, probe, budget, notes)
+    return Plan(methods, baselines, probe, looking, budget, notes)

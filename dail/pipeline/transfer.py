@@ -160,7 +160,7 @@ class _Run:
     def _learn(self) -> tuple[dict[str, Any], dict[str, int]]:
         start_tensorflow()
         from dail.methods.workspace import Workspace
-        from dail.pipeline.align import fit_policies, steps_by_method
+        from dail.pipeline.align import fit_policies
 
         if self.source:
             reuse.copy_learner_group(self.source, self.folder)
@@ -168,7 +168,7 @@ class _Run:
         work = Workspace(
             self.folder, self.settings, self.expert, self.learner, policy, self.plan.budget
         )
-        return fit_policies(work, self.plan), steps_by_method(work, self.plan)
+        return fit_policies(work, self.plan)
 
     def _evaluate(self, domain: Domain, names: list[str]) -> dict[str, Score]:
         if domain.recipe is None or not names:

@@ -15,7 +15,7 @@ from dail.policies.scripted import Scripted
 from dail.policies.shadow import Shadow, VirtualExpert
 from dail.policies.stochastic import Stochastic
 from dail.policies.tracker import Reaching, Tracker
-from dail.policies.vision import Convolutions, ImageNetwork
+from dail.policies.vision import Convolutions, Encoder, ImageNetwork, Keypoints, Seeing
 from dail.specs import Spec
 from dail.storage import checksum, load_arrays, save_arrays
 
@@ -23,7 +23,8 @@ from dail.storage import checksum, load_arrays, save_arrays
 KINDS: dict[str, type] = {
     kind.__name__: kind
     for kind in (
-        *(Spec, Affine, Network, Actor, Scripted, Stochastic, Convolutions, ImageNetwork),
+        *(Spec, Affine, Network, Actor, Scripted, Stochastic),
+        *(Convolutions, ImageNetwork, Keypoints, Encoder, Seeing),
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Shadow),
     )
 }

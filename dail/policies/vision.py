@@ -9,9 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dail.errors import InputError
-from dail.policies.network import Affine, Array, Network, activate, join
+from dail.policies.network import Affine, Array, Controller, Memory, Network, activate, join
 
 NATURE_LAYERS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # channels, kernel size, stride
+SHARPNESS = 4.0  # multiplies a feature map before its spatial softmax
 
 
 def as_hwc(shape: Sequence[int]) -> tuple[int, ...]:
@@ -77,3 +78,59 @@ class ImageNetwork:
     def __call__(self, inputs: Array) -> Array:
         split = self.convolutions.pixels
         return self.top(join(self.convolutions(inputs[:, :split]), inputs[:, split:]))
+
+
+def keypoint_layers(count: int) -> tuple[tuple[int, int, int], ...]:
+    return ((16, 4, 2), (16, 3, 2), (count, 1, 1))
+
+
+def map_places(height: int, width: int) -> np.ndarray:
+    """[height * width, 2] coordinates of a feature map's cells, from -1 to 1."""
+    grid = np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height))
+    return np.stack(grid, axis=-1).reshape(-1, 2).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Keypoints:
+    """A spatial softmax: the expected place of each feature map."""
+
+    convolutions: Convolutions
+    places: np.ndarray
+
+    def __call__(self, pixels: Array) -> Array:
+        xp, count = pixels.__array_namespace__(), self.convolutions.layers[-1].size
+        maps = SHARPNESS * xp.reshape(self.convolutions(pixels), (-1, self.places.shape[0], count))
+        maps = xp.permute_dims(maps, (0, 2, 1))
+        weights = xp.exp(maps - xp.max(maps, axis=2, keepdims=True))
+        points = weights @ self.places / xp.sum(weights, axis=2, keepdims=True)
+        return xp.reshape(points, (-1, 2 * count))
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A state with an image becomes (features, estimated effector, desired goal).
+
+    The state's own achieved goal is not read.
+    """
+
+    code: Keypoints | ImageNetwork
+    readout: Network
+    pixels: int
+
+    def __call__(self, state: Array) -> Array:
+        code = self.code(state[:, : self.pixels])
+        return join(code, self.readout(code), state[:, -self.readout.output_mean.shape[0] :])
+
+
+@dataclass(frozen=True)
+class Seeing:
+    """A controller that acts on an encoder's features."""
+
+    inner: Controller
+    encoder: Encoder
+
+    def memory(self, count: int) -> Memory:
+        return self.inner.memory(count)
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        return self.inner.act(self.encoder(state), memory)

@@ -7,7 +7,8 @@
     <quality shadowsize="0" offsamples="4" numslices="16" numstacks="8"/>
   </visual>
   <default>
-    <geom contype="0" conaffinity="0" condim="1" solref=".02 1"/>
+    <!-- Type 2 touches nothing, but batched ray casting misses geoms that have no type. -->
+    <geom contype="2" conaffinity="0" condim="1" solref=".02 1"/>
   </default>
   <worldbody>
     <geom type="plane" size="1 1 1" pos="0 0 -.03" rgba=".93 .93 .9 1"/>

@@ -1,0 +1,48 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from dail.cli import main
+from dail.startup import start_tensorflow
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+
+
+def pytest_configure(config):
+    """The tests compile the same few loops again and again, so they share the results."""
+    os.environ.setdefault("DAIL_COMPILE_CACHE", str(config.cache.mkdir("compiled")))
+    if hasattr(config, "workerinput") or not config.getoption("numprocesses", None):
+        start_tensorflow()
+
+
+@pytest.fixture
+def dail(capsys):
+    """Runs a command that must succeed, and returns its standard output."""
+
+    def run(*arguments):
+        status = main([str(each) for each in arguments])
+        captured = capsys.readouterr()
+        assert status == 0, captured.err
+        return captured.out
+
+    return run
+
+
+@pytest.fixture
+def refusal(capsys):
+    """Runs a command that must be refused, and returns its one line."""
+
+    def run(*arguments):
+        status = main([str(each) for each in arguments])
+        captured = capsys.readouterr()
+        assert (status, captured.out) == (2, "")
+        (line,) = captured.err.splitlines()
+        assert line.startswith("error: ")
+        return line
+
+    return run

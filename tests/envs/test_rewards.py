@@ -1,0 +1,30 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from dail.envs.making import Recipe, describe
+from dail.envs.rewards import GoalReward
+from dail.episodes import Episode
+
+FUNCTIONS = {
+    "batched": lambda a, b, info: -np.abs(a - b).sum(axis=-1),
+    "one row only": lambda a, b, info: -float(np.linalg.norm(a - b)),
+    "indexes rows by mistake": lambda a, b, info: -abs(a[0] - b[0]),
+    "not symmetric": lambda a, b, info: float(a[1] > b[1]),
+    "reads info": lambda a, b, info: -float(np.linalg.norm(a - b)) - info["effort"],
+    "reads info if there": lambda a, b, info: -info.get("effort", 0),
+}
+
+
+@pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
+def test_each_row_gets_its_own_reward_behind_wrappers(function):
+    env, rng = gym.Wrapper(Recipe("robots:Point-v0").make()), np.random.default_rng(0)
+    env.unwrapped.compute_reward = function
+    actions, effort = np.zeros((9, 2)), rng.random(9)
+    example = Episode(rng.random((10, 6)), actions, actions, infos={"effort": effort})
+    achieved, desired = rng.random((2, 9, 2))
+    rewards = GoalReward(env, "Point", describe(env, "Point"), example)(
+        achieved, desired, {"effort": effort}
+    )
+    rows = zip(achieved, desired, effort, strict=True)
+    np.testing.assert_allclose(rewards, [function(a, b, {"effort": e}) for a, b, e in rows], 1e-6)

@@ -1,0 +1,23 @@
+import numpy as np
+import onnxruntime
+
+import dail
+from dail.export import export
+
+
+def assert_exports_faithfully(run, method, env, folder):
+    """Over a whole episode, with ONNX Runtime keeping its own memory."""
+    export(run, folder / "policy.onnx", method)
+    session, policy = onnxruntime.InferenceSession(folder / "policy.onnx"), dail.load_policy(run, method)
+    names = [each.name for each in session.get_outputs()]
+    inputs = {each.name: np.zeros((1, *each.shape[1:]), "f") for each in session.get_inputs()}
+    observation, over = env.reset(seed=0)[0], False
+    while not over:
+        named = observation if isinstance(observation, dict) else {"observation": observation}
+        inputs |= {key: value[None].astype("f") for key, value in named.items()}
+        outputs = dict(zip(names, session.run(None, inputs), strict=True))
+        action = policy(observation)
+        np.testing.assert_allclose(outputs.pop("action")[0], action, atol=1e-4)
+        inputs |= {name.removeprefix("next_"): value for name, value in outputs.items()}
+        observation, _, *ends, _ = env.step(action)
+        over = any(ends)
