@@ -53,7 +53,9 @@ def main(out: Path = Path("runs/state-map"), seeds: int = 3, first_seed: int = 0
             seen = transitions(episodes).state[:, :SIZE]
             truth = true_map(seen, learner.kwargs)
             spread = np.linalg.norm(truth - truth.mean(axis=0), axis=1).mean()
-            maps = {m: dail.load_policy(folder, m).controller.state_map for m in ("gama", "anchored")}
+            maps = {
+                m: dail.load_policy(folder, m).controller.state_map for m in ("gama", "anchored")
+            }
             for name, state_map in (maps | {"CCA": fit_cca(folder).predict}).items():
                 error = np.linalg.norm(state_map(seen) - truth, axis=1).mean()
                 rows.append([path.stem, name, error, error / spread])

@@ -27,9 +27,13 @@ def main(kills: int = 20, steps: int = 80_000, seed: int = 0) -> None:
             while kill % 5 and process.poll() is None and not _written_since(broken, launched):
                 time.sleep(0.01)
             time.sleep(rng.uniform(0, 1 if kill % 5 else 6))
-            chosen = signal.Signals(rng.choice([signal.SIGKILL] * 2 + [signal.SIGTERM, signal.SIGINT]))
+            chosen = signal.Signals(
+                rng.choice([signal.SIGKILL] * 2 + [signal.SIGTERM, signal.SIGINT])
+            )
             if process.poll() is not None:
-                sys.exit(f"training ended before kill {kill}: raise --steps\n{process.stderr.read()}")
+                sys.exit(
+                    f"training ended before kill {kill}: raise --steps\n{process.stderr.read()}"
+                )
             process.send_signal(chosen)
             errors = process.communicate()[1]
             print(f"kill {kill}: {chosen.name} after {time.time() - launched:.1f} s", flush=True)

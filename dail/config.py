@@ -154,6 +154,8 @@ class DataSettings(Group):
     """The expert's random steps."""
     expert_task: Count = 16000
     """Steps of the expert's policy, with noise."""
+    expert_starts: Count = 2000
+    """Further resets of the expert, where its effector starts in many places."""
     proxy: Count = 10000
     """Proxy-task steps in each domain, for gama, anchored and proxy_bc."""
     proxy_training: Count = 100_000
@@ -185,11 +187,13 @@ class TrackerSettings(Group):
     learning_rate: Positive = 5e-3
     """Lowered to zero along a cosine."""
     unroll: Count = 8
-    """Steps in an imagined episode."""
+    """Steps in an imagined episode; up to three times as many for a slow learner."""
     history: Count = 4
     """Past actions that it remembers; at least the robot's delay, in steps."""
     posture_weight: Weight = 0.01
     """Metres of tracking error that one unit of distance from the start pose is worth."""
+    steady_weight: Weight = 0.1
+    """The same for the `steady` columns."""
 
 
 class CloneSettings(Group):

@@ -114,7 +114,7 @@ def _effector_mistake(
         )
         if at_home < 0.01 * spread and here > _NEAR * spread:
             return "the expert's effector is its achieved goal, and the learner's is not"
-    contacts = [_contact_distance(expert, demonstrations), _contact_distance(learner, motion)]
+    contacts = [contact_distance(expert, demonstrations), contact_distance(learner, motion)]
     if contacts[1] > 2 * contacts[0] + 0.5 * spread:
         return (
             f"objects move when it is {contacts[1]:.2g} away, against {contacts[0]:.2g} "
@@ -126,7 +126,7 @@ def _effector_mistake(
     return None
 
 
-def _contact_distance(layout: Layout, episodes: Sequence[Episode]) -> float:
+def contact_distance(layout: Layout, episodes: Sequence[Episode]) -> float:
     """How far the effector usually is from the first object when that moves fastest."""
     size = layout.position_dim
     if layout.objects.size < size:

@@ -44,8 +44,10 @@ class Layout:
     object_columns: list[list[int]]
     gripper_columns: list[int]
     joint_columns: list[int]
+    steady_columns: list[int]
     robot_columns: list[int]
     frame: Frame
+    closing_axis: np.ndarray  # a unit vector, or zeros
 
     @classmethod
     def parse(cls, file: DomainFile, spec: Spec, owner: str) -> "Layout":
@@ -63,6 +65,7 @@ class Layout:
         objects = [columns("objects", text) for text in file.objects]
         gripper = columns("gripper", file.gripper, observed=True)
         joints = columns("joints", file.joints, observed=True)
+        steady = columns("steady", file.steady, observed=True)
         robot = set(range(spec.observation_dim))
         if file.robot is None:
             robot -= {column for each in objects for column in each}
@@ -72,7 +75,12 @@ class Layout:
         frame = getattr(file, "frame", Frame())
         if frame.yaw_degrees and len(effector) < 2:
             raise InputError("frame.yaw_degrees needs an effector of two or three columns")
-        return cls(spec, effector, objects, gripper, joints, sorted(robot | set(joints)), frame)
+        axis = np.array(getattr(file, "closing_axis", ()) or [0] * len(effector), np.float32)
+        if len(axis) != len(effector):
+            raise InputError(f"closing_axis must have {len(effector)} numbers, like the effector")
+        axis /= np.linalg.norm(axis) or 1
+        robot |= {*joints, *steady}
+        return cls(spec, effector, objects, gripper, joints, steady, sorted(robot), frame, axis)
 
     @property
     def position_dim(self) -> int:

@@ -43,6 +43,7 @@ class DomainFile(Group):
     objects: Texts = ()
     gripper: str | None = None
     joints: str | None = None
+    steady: str | None = None
     robot: Texts | None = None
     proxy: str | None = None
     recordings: Texts = ()
@@ -50,6 +51,7 @@ class DomainFile(Group):
 
 
 class ExpertFile(DomainFile):
+    closing_axis: Annotated[tuple[float, ...], Field(max_length=3)] = ()
     policy: str | None = None
     train: dict[str, Any] = {}
 

@@ -29,7 +29,9 @@ def flags(settings, above=""):
     """The command-line flags for nested settings."""
     for key, value in settings.items():
         name = above + key.replace("_", "-")
-        yield from flags(value, f"{name}.") if isinstance(value, dict) else (f"--{name}", str(value))
+        yield from (
+            flags(value, f"{name}.") if isinstance(value, dict) else (f"--{name}", str(value))
+        )
 
 
 def write_scenario(folder, text=EXPERT + LEARNER, name="mine"):

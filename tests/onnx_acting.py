@@ -8,7 +8,10 @@ from dail.export import export
 def assert_exports_faithfully(run, method, env, folder):
     """Over a whole episode, with ONNX Runtime keeping its own memory."""
     export(run, folder / "policy.onnx", method)
-    session, policy = onnxruntime.InferenceSession(folder / "policy.onnx"), dail.load_policy(run, method)
+    session, policy = (
+        onnxruntime.InferenceSession(folder / "policy.onnx"),
+        dail.load_policy(run, method),
+    )
     names = [each.name for each in session.get_outputs()]
     inputs = {each.name: np.zeros((1, *each.shape[1:]), "f") for each in session.get_inputs()}
     observation, over = env.reset(seed=0)[0], False

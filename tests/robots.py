@@ -70,7 +70,9 @@ class Scara(Gantry):
 
     def __init__(self, garbage=False):
         super().__init__(garbage)
-        self.action_space = gym.spaces.Box(np.array([0.0, -3]), np.array([1.0, 5]), dtype=np.float64)
+        self.action_space = gym.spaces.Box(
+            np.array([0.0, -3]), np.array([1.0, 5]), dtype=np.float64
+        )
 
     def drive(self, action):
         unit = (action - [0.5, 1]) / [0.5, 4]
@@ -117,7 +119,11 @@ class Point(gym.Env):
         self.position = np.zeros(2)  # one array, changed in place
 
     def observe(self):
-        return {"desired_goal": self.goal, "achieved_goal": self.position, "observation": self.position}
+        return {
+            "desired_goal": self.goal,
+            "achieved_goal": self.position,
+            "observation": self.position,
+        }
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -159,5 +165,7 @@ class Bandit(gym.Env):
 
 
 for kind, horizon in ((Gantry, 50), (Scara, 60), (Point, 20), (Bandit, 1)):
-    gym.register(f"{kind.__name__}-v0", entry_point=f"robots:{kind.__name__}", max_episode_steps=horizon)
+    gym.register(
+        f"{kind.__name__}-v0", entry_point=f"robots:{kind.__name__}", max_episode_steps=horizon
+    )
 gym.register("Endless-v0", entry_point="robots:Point")

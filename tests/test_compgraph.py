@@ -34,7 +34,9 @@ def differ(before, group):
 
 def test_placeholders():
     ph = get_ddpg_ph(ENV)
-    assert ph["expert"]["next_state"] == tf.TensorSpec([None, 11], tf.float32, "expert_next_state_ph")
+    assert ph["expert"]["next_state"] == tf.TensorSpec(
+        [None, 11], tf.float32, "expert_next_state_ph"
+    )
     assert ph["learner"]["action_tv"].shape.as_list() == [None, 2]
     assert ph["learner"]["disc_reward"].shape.as_list() == [None]
     assert ph["learner"]["is_training"] == tf.TensorSpec([], tf.bool, "learner_is_training_ph")
@@ -83,7 +85,9 @@ def test_alignment_changes_only_the_learner_and_obeys_its_gate():
     step(*(random_inputs(step) | {"learner_train_disc_ph": 0.0}).values())
     assert not differ(before[2], judge)
     losses = step(*random_inputs(step).values())
-    assert {"cloning_loss", "adversarial_loss", "expert_accuracy", "learner_accuracy"} <= set(losses)
+    assert {"cloning_loss", "adversarial_loss", "expert_accuracy", "learner_accuracy"} <= set(
+        losses
+    )
     assert list(map(differ, before, (expert, learner, judge))) == [False, True, True]
 
 
@@ -108,7 +112,9 @@ def test_a_block_equals_its_steps_never_retraces_and_stops_on_nan():
     block = Block(looped.targets["expert"]["critic"])
     feed = random_inputs(block.steps[0], 3)
     singles = [
-        stepped.targets["expert"]["critic"](*(stack[index] for stack in feed.values()))["critic_loss"]
+        stepped.targets["expert"]["critic"](*(stack[index] for stack in feed.values()))[
+            "critic_loss"
+        ]
         for index in range(3)
     ]
     assert block(feed)["critic_loss"] == pytest.approx(np.mean(singles), rel=1e-4)

@@ -15,7 +15,9 @@ class Still:
 
 def episode(*flags):
     actions = np.zeros((len(flags), 1))
-    return Episode(np.zeros((len(flags) + 1, 1)), actions, actions, np.ones(len(flags)), np.array(flags))
+    return Episode(
+        np.zeros((len(flags) + 1, 1)), actions, actions, np.ones(len(flags)), np.array(flags)
+    )
 
 
 def test_last_step_and_any_step_rates_with_a_wilson_interval():

@@ -25,7 +25,14 @@ def test_columns(text, columns):
 
 @pytest.mark.parametrize(
     "text",
-    ["observation[7:9]", "observation[8]", "observation[3:3]", "observation[1,1]", "obs", "observation[1 2]"],
+    [
+        "observation[7:9]",
+        "observation[8]",
+        "observation[3:3]",
+        "observation[1,1]",
+        "obs",
+        "observation[1 2]",
+    ],
 )
 def test_bad_columns(text):
     with pytest.raises(InputError):

@@ -16,7 +16,9 @@ def rng():
 
 def test_reused_arrays_are_copied_and_key_order_does_not_matter():
     (episode,) = Sampler.of(Recipe("robots:Point-v0")).episodes(Play(2), 1, rng())
-    np.testing.assert_allclose(np.diff(episode.states[:, :2], axis=0), 0.2 * episode.actions, atol=1e-6)
+    np.testing.assert_allclose(
+        np.diff(episode.states[:, :2], axis=0), 0.2 * episode.actions, atol=1e-6
+    )
     np.testing.assert_array_equal(episode.states[:, :2], episode.states[:, 2:4])
     assert not np.diff(episode.states[:, 4:], axis=0).any()
     assert (len(episode), episode.terminated) == (20, False)

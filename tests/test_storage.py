@@ -32,5 +32,9 @@ def test_a_newer_format_is_refused(tmp_path):
 
 
 def test_a_folder_has_one_writer(tmp_path):
-    with runs.claim(tmp_path, {}), pytest.raises(InputError, match="in use"), runs.claim(tmp_path, {}):
+    with (
+        runs.claim(tmp_path, {}),
+        pytest.raises(InputError, match="in use"),
+        runs.claim(tmp_path, {}),
+    ):
         pass

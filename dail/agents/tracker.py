@@ -36,17 +36,17 @@ class TrackerTrainer:
         self, nets: Tracking, layout: Layout, paths: Sequence[np.ndarray], settings: Settings
     ) -> None:
         self.nets, self.layout, self.settings = nets, layout, settings
-        self.model_block, self.tracker_block = Block(nets.model.step()), Block(nets.step())
+        self.model_block = Block(nets.model.step())
         self.expert_stride = fast_step([path[:, : layout.position_dim] for path in paths])
         self.expert_steps = np.concatenate([np.diff(path, axis=0) for path in paths])
-        self.prepared = False
+        self.unroll = 0  # set by the first data
 
     def fit(self, episodes: Sequence[Episode], rng: np.random.Generator) -> dict[str, float]:
         """Train on `episodes`; a second call carries on from the first."""
         nets, settings = self.nets, self.settings
         inputs, changes = robot_steps(episodes, self.layout, settings.tracker.history)
         starts = inputs[:, : nets.state_dim]
-        if not self.prepared:
+        if not self.unroll:
             self._prepare(episodes, inputs, changes)
         refit_regressor(nets.model, self.model_block, inputs, changes, settings.model, rng)
         return descend(
@@ -76,8 +76,11 @@ class TrackerTrainer:
             max(min(self.expert_stride, own_stride), self.expert_stride / 50, 1 / MUTE)
         )
         first = np.stack([episode.states[0] for episode in episodes])
-        nets.start_pose.assign(first[:, self.layout.joint_columns].mean(axis=0))
-        self.prepared = True
+        nets.start_pose.assign(self.layout.robot(first).mean(axis=0))
+        # A learner with short steps must look more of them ahead to cover the same ground.
+        slower = self.expert_stride / float(nets.stride)
+        self.unroll = self.settings.tracker.unroll * int(np.clip(slower, 1, 3))
+        self.tracker_block = Block(nets.step(self.unroll))
 
     def _references(self, starts: np.ndarray, rng: np.random.Generator) -> Feed:
         """Half are pieces of the expert's motion, and half straight lines at any speed."""
@@ -90,7 +93,7 @@ class TrackerTrainer:
 
         offset = directions() * stride * np.exp(rng.uniform(np.log(0.1), np.log(4), (*shape, 1)))
         line = directions() * stride * rng.uniform(-0.3, 1, (*shape, 1)).clip(0)
-        rows = rng.integers(len(self.expert_steps), size=(*shape, 1)) + np.arange(own.unroll)
+        rows = rng.integers(len(self.expert_steps), size=(*shape, 1)) + np.arange(self.unroll)
         piece = self.expert_steps.take(rows, axis=0, mode="wrap")
         piece = piece * min(1, 1.5 * stride / max(self.expert_stride, 1e-12))
         steps = np.where(rng.random((*shape, 1, 1)) < 0.5, piece, line[:, :, None])

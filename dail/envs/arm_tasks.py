@@ -159,7 +159,10 @@ class Write(Reach):
         ahead = np.clip(np.arctan2(y, x) % (2 * np.pi) + self._pace, self._first, self._last)
         error = np.linalg.norm(centre + _polar(self._radius, ahead) - achieved, axis=-1)
         self.pen = achieved.copy()
-        return {"is_success": self.passed >= self.marker_count, "stroke_error": error / self._radius}
+        return {
+            "is_success": self.passed >= self.marker_count,
+            "stroke_error": error / self._radius,
+        }
 
     def _draw(
         self, rng: np.random.Generator, angles: np.ndarray

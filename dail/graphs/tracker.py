@@ -28,7 +28,15 @@ class Tracking(tf.Module):
         self.settings = own = settings.tracker
         self.robot_dim, self.effector_dim = layout.robot.size, layout.effector.size
         self.position_dim, self.action_dim = layout.position_dim, layout.spec.action_dim
-        self.joints = tuple(layout.robot_columns.index(each) for each in layout.joint_columns)
+        held = (
+            (own.posture_weight, layout.joint_columns),
+            (own.steady_weight, layout.steady_columns),
+        )
+        self.held = tuple(
+            (weight, tuple(map(layout.robot_columns.index, columns)))
+            for weight, columns in held
+            if columns
+        )
         self.state_dim = 2 * self.robot_dim + own.history * self.action_dim
         self.model = Regressor(
             self.state_dim + self.action_dim, self.robot_dim, settings.model, rng, decay=0.3
@@ -37,12 +45,12 @@ class Tracking(tf.Module):
         self.net = MLP(fan_in_uniform(sizes, rng, last_scale=0.1), "silu")
         self.optimiser = Adam(self.net.learned(), own.learning_rate, clip=1.0)
         self.stride = variable(1.0, trainable=False)
-        self.start_pose = variable(np.zeros(len(self.joints)), trainable=False)
+        self.start_pose = variable(np.zeros(self.robot_dim), trainable=False)
 
     def imagine(self, start: tf.Tensor, offset: tf.Tensor, steps: tf.Tensor) -> Losses:
         """Follow a reference that begins `offset` from the effector and moves by `steps`."""
         size, stride, split = self.robot_dim, self.stride.value(), self.position_dim
-        unroll = self.settings.unroll
+        unroll = steps.shape[1]
 
         def advance(index: tf.Tensor, state: tf.Tensor, error: tf.Tensor, sums: tf.Tensor) -> tuple:
             step = tf.gather(steps, index, axis=1) / stride
@@ -59,9 +67,9 @@ class Tracking(tf.Module):
                 distance += _length(error[:, split:], 0.05)
             effort = 1e-3 * tf.square(output) + 0.02 * tf.square(action)
             posture = tf.zeros(1)
-            if self.joints:
-                bend = tf.matmul(robot, np.eye(size, dtype="f")[:, self.joints]) - self.start_pose
-                posture = self.settings.posture_weight * _length(bend, 0.05) / stride
+            for weight, columns in self.held:
+                bend = tf.matmul(robot - self.start_pose, np.eye(size, dtype="f")[:, columns])
+                posture += weight * _length(bend, 0.05) / stride
             sums += tf.stack([tf.reduce_mean(term) for term in (distance, effort, posture)])
             return index + 1, tf.concat([robot, change, action, older], axis=1), error, sums
 
@@ -70,7 +78,7 @@ class Tracking(tf.Module):
         names = ("tracking_loss", "effort_loss", "posture_loss")
         return dict(zip(names, tf.unstack(sums / unroll), strict=True))
 
-    def step(self) -> Step:
+    def step(self, unroll: int) -> Step:
         def update(start: tf.Tensor, offset: tf.Tensor, steps: tf.Tensor) -> Losses:
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(self.net.learned())
@@ -84,7 +92,7 @@ class Tracking(tf.Module):
             update,
             tf.TensorSpec([rows, self.state_dim], name="start"),
             tf.TensorSpec([rows, self.effector_dim], name="offset"),
-            tf.TensorSpec([rows, self.settings.unroll, self.effector_dim], name="steps"),
+            tf.TensorSpec([rows, unroll, self.effector_dim], name="steps"),
         )
 
     def export(self, layout: Layout) -> Tracker:

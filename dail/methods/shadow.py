@@ -3,17 +3,18 @@
 import numpy as np
 
 from dail.agents.fitting import fit_regressor, relative_error
-from dail.diagnosis import fast_step
+from dail.diagnosis import contact_distance, fast_step
 from dail.episodes import Episode, transitions
 from dail.graphs.virtual import ExpertModels
 from dail.layout import Layout
 from dail.methods import Fitted
 from dail.methods.tracking import learner_motion, tracker
 from dail.methods.workspace import Rng, Workspace, hold_out
+from dail.policies.behaviours import Play
 from dail.policies.network import Affine
-from dail.policies.shadow import Shadow, VirtualExpert
+from dail.policies.shadow import Hand, Shadow, VirtualExpert
 
-_MOST_STARTS = 1000
+_MOST_STARTS = 3000
 
 
 def fit(work: Workspace) -> Fitted:
@@ -27,24 +28,37 @@ def fit(work: Workspace) -> Fitted:
     bodies = np.concatenate([episode.states[:, :size] for episode in episodes])
     margin = 0.1 * np.ptp(bodies, axis=0)
     low, high = bodies.min(axis=0) - margin, bodies.max(axis=0) + margin
-    if layout.gripper_columns:
-        widest = max(learner.effector(each.states)[:, -1].max() for each in learner_motion(work))
-        fingers = layout.gripper_columns
-        high[fingers] = np.minimum(high[fingers], widest / len(fingers))
     expert = VirtualExpert(
         policy=work.expert_policy,
-        starts=np.stack([episode.states[0, :size] for episode in episodes[:_MOST_STARTS]]),
+        starts=_starts(work)[:, :size],
         low=low,
         high=high,
         effector=Affine(layout.effector.matrix[:size], layout.effector.offset),
-        stride=fast_step([path[:, : layout.position_dim] for path in work.expert_paths]),
+        contact=float(np.nan_to_num(contact_distance(layout, work.demonstrations))),
         model=models.model.net.export(),
         informed_model=models.informed and models.informed.net.export(),
         rewrite=object_rewrite(layout, bodies),
-        hand_model=models.hand and models.hand.net.export(),
     )
-    shadow = Shadow(expert, follower, learner.objects, learner.goal, learner.position_dim)
+    hand = None
+    if models.hand:
+        motion = learner_motion(work)
+        widest = np.percentile([learner.effector(each.states)[:, -1].max() for each in motion], 90)
+        hand = Hand(models.hand.net.export(), float(widest), layout.closing_axis[None])
+    shadow = Shadow(expert, hand, follower, learner.objects, learner.goal, learner.position_dim)
     return Fitted(shadow, diagnosis)
+
+
+def _starts(work: Workspace) -> np.ndarray:
+    """Many first states, so that one has its effector near wherever the learner's starts."""
+    expert, episodes = work.expert, work.demonstrations
+    spread = np.ptp([path[0] for path in work.expert_paths], axis=0).max()
+    if not expert.recordings and spread > 0.1 * fast_step(work.expert_paths):
+        play, count = Play(expert.spec.action_dim), work.settings.data.expert_starts
+        more = work.episodes(
+            expert, "starts", lambda rng: expert.live.episodes(play, count, rng, 1)
+        )
+        episodes = episodes + more
+    return np.stack([episode.states[0] for episode in episodes[:_MOST_STARTS]])
 
 
 def object_rewrite(layout: Layout, bodies: np.ndarray) -> Affine:

@@ -28,6 +28,7 @@ def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
         "learner robot": layout.robot_columns,
         "learner gripper": layout.gripper_columns,
         "learner joints": layout.joint_columns,
+        "learner steady": layout.steady_columns,
         "learner frame": layout.frame.model_dump(mode="json"),
     }
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dail.policies.behaviours import Decide
-from dail.policies.shadow import pace
+from dail.policies.shadow import OPEN_SPACE, pace
 from dail.policies.tracker import Tracker, length
 
 
@@ -36,7 +36,7 @@ class Rehearsal:
             step = tours[lanes, index + 1] - tours[lanes, index]
             here = tours[lanes, index] + progress % 1 * step
             lag = length((here - effector)[:, :size])
-            share = pace(lag, step[:, :size], tracker.stride, self.expert_stride)
+            share = pace(lag, step[:, :size], tracker.stride, OPEN_SPACE * tracker.stride)
             progress = progress + share
             self.lags.append(lag[:, 0])
             raw, memory = tracker.follow(states, here + share * step, share * step, memory)

@@ -7,15 +7,20 @@ import numpy as np
 from dail.policies.network import Affine, Array, Controller, Memory, Network, clip, join
 from dail.policies.tracker import Tracker, length
 
+OPEN_SPACE = 2.0  # strides of room where there is no object to be careful of
 
-def pace(lag: Array, step: Array, tracker_stride: float, expert_stride: float) -> Array:
-    """The share of the expert's `step` to take now, so that a slow learner keeps up.
 
-    The floor keeps a reference that cannot be reached from stalling the expert for good.
+def pace(lag: Array, step: Array, stride: float, room: Array) -> Array:
+    """The share of the expert's `step` to take now, so that the learner keeps up.
+
+    With less `room` between the effector and an object, it allows less lag and less speed: a
+    learner that trails cuts corners, and hits what the expert goes round. The floor keeps a
+    reference that cannot be reached from stalling the expert for good.
     """
     xp = lag.__array_namespace__()
-    patience = clip(1.5 - lag / (tracker_stride * expert_stride) ** 0.5, 0.2, 1.0)
-    return patience * (1.5 * tracker_stride / xp.maximum(length(step), 1.5 * tracker_stride))
+    patience = clip(1.5 - lag / (0.4 * stride + 0.3 * room), 0.1, 1.0)
+    limit = 0.6 * stride + 0.2 * room
+    return patience * limit / xp.maximum(length(step), limit)
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class VirtualExpert:
 
     `model` maps (body, action) to the body's change, and `informed_model` does so knowing the
     objects' change. `rewrite` maps (body, objects) to the body with those objects written in.
-    `hand_model` maps (opening, its last change, action) to an empty gripper's next change.
+    The effector touches an object at about `contact` from it.
     """
 
     policy: Controller
@@ -32,11 +37,10 @@ class VirtualExpert:
     low: np.ndarray
     high: np.ndarray
     effector: Affine
-    stride: float
+    contact: float
     model: Network
     informed_model: Network | None
     rewrite: Affine
-    hand_model: Network | None
 
     def nearest_start(self, position: Array) -> Array:
         xp = position.__array_namespace__()
@@ -54,50 +58,87 @@ class VirtualExpert:
             change = self.informed_model(join(known, action, moved / xp.maximum(share, 0.25)))
         return clip(body + share * change, self.low, self.high)
 
+    def step(self, body: Array, action: Array) -> Array:
+        """How the effector would move."""
+        return self.model(join(clip(body, self.low, self.high), action)) @ self.effector.matrix
+
+
+@dataclass(frozen=True)
+class Hand:
+    """How the learner's gripper follows the expert's.
+
+    `model` maps (opening, its last change, action) to the next change of an *empty* gripper: one
+    that holds something does not move, but it must go on squeezing. `widest` is the learner's
+    widest opening, and the fingers close along `axis`, [1, position_dim], or zeros if unknown.
+    """
+
+    model: Network
+    widest: float
+    axis: np.ndarray
+
+    def sidestep(self, narrower_by: Array, towards_object: Array) -> Array:
+        """A narrower gripper keeps the finger that is nearer the object where the expert's is."""
+        xp = narrower_by.__array_namespace__()
+        most = 0.5 * xp.maximum(narrower_by, 0.0)
+        along = xp.sum(towards_object * self.axis, axis=1, keepdims=True)
+        return clip(along, -most, most) * self.axis
+
 
 @dataclass(frozen=True)
 class Shadow:
     """`objects` and `goal` read the learner's state, in the expert's frame."""
 
     expert: VirtualExpert
+    hand: Hand | None
     tracker: Tracker
     objects: Affine
     goal: Affine
     position_dim: int
 
     def memory(self, count: int) -> Memory:
-        sizes = {
-            "body": self.expert.starts.shape[1],
-            "expert_action": self.expert.model.input_mean.shape[0] - self.expert.starts.shape[1],
-            "pace": 1,
-            "lag": 1,
-        } | ({"objects": self.objects.size} if self.objects.size else {})
+        body = self.expert.starts.shape[1]
+        sizes = {"body": body, "expert_action": self.expert.model.input_mean.shape[0] - body}
+        sizes |= {"pace": 1} | ({"objects": self.objects.size} if self.objects.size else {})
         own = {name: np.zeros((count, size), np.float32) for name, size in sizes.items()}
         return own | self.tracker.memory(count)
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         xp, expert, size = state.__array_namespace__(), self.expert, self.position_dim
-        position = self.tracker.effector(state)[:, :size]
+        real = self.tracker.effector(state)
         seen = {"objects": self.objects(state)} if self.objects.size else {}
 
         moved = seen["objects"] - memory["objects"] if seen else None
         body = expert.advance(memory["body"], memory["expert_action"], memory["pace"], moved)
-        body = xp.where(memory["started"] > 0, body, expert.nearest_start(position))
+        body = xp.where(memory["started"] > 0, body, expert.nearest_start(real[:, :size]))
         body = expert.rewrite(join(body, *seen.values()))
-
         wish, _ = expert.policy.act(join(body, self.goal(state)), {})
-        here = expert.effector(body)
-        step = (
-            expert.model(join(clip(body, expert.low, expert.high), wish)) @ expert.effector.matrix
-        )
-        if expert.hand_model is not None:
-            # A gripper that holds something does not move, but it must go on squeezing.
-            opening = here[:, size:]
-            before = (opening - expert.effector(memory["body"])[:, size:]) * memory["started"]
-            step = join(step[:, :size], expert.hand_model(join(opening, before, wish)))
-        lag = length(here[:, :size] - position)
-        share = pace(lag, step[:, :size], self.tracker.stride, expert.stride)
 
-        action, tracked = self.tracker.follow(state, here + share * step, share * step, memory)
-        own = {"body": body, "expert_action": wish, "pace": share, "lag": lag}
-        return action, own | seen | tracked
+        virtual = expert.effector(body)
+        here, step = virtual[:, :size], expert.step(body, wish)[:, :size]
+        towards, room = self._nearest_object(here, seen.get("objects"))
+        lag = 0.0
+        if self.hand:
+            opening, real_opening = virtual[:, size:], real[:, size:]
+            before = (opening - expert.effector(memory["body"])[:, size:]) * memory["started"]
+            squeeze = self.hand.model(join(opening, before, wish))
+            here = here + self.hand.sidestep(opening - real_opening, towards)
+            lag = 0.5 * xp.maximum(xp.minimum(opening, self.hand.widest) - real_opening, 0.0)
+        share = pace(lag + length(here - real[:, :size]), step, self.tracker.stride, room)
+        reference, step = here + share * step, share * step
+        if self.hand:  # the grip is not slowed with the rest
+            reference = join(reference, xp.minimum(opening + squeeze, 1.05 * self.hand.widest))
+            step = join(step, squeeze)
+
+        action, tracked = self.tracker.follow(state, reference, step, memory)
+        return action, {"body": body, "expert_action": wish, "pace": share} | seen | tracked
+
+    def _nearest_object(self, here: Array, objects: Array | None) -> tuple[Array, Array]:
+        """The way to it, and the room left before they touch."""
+        size = self.position_dim
+        if objects is None or self.objects.size % size:
+            return 0.0 * here, 0.0 * here[:, :1] + OPEN_SPACE * self.tracker.stride
+        xp, nearest = here.__array_namespace__(), objects[:, :size] - here
+        for start in range(size, self.objects.size, size):
+            other = objects[:, start : start + size] - here
+            nearest = xp.where(length(other) < length(nearest), other, nearest)
+        return nearest, xp.maximum(length(nearest) - self.expert.contact, 0.0)

@@ -12,7 +12,7 @@ from dail.policies.actor import Actor
 from dail.policies.mapped import Mapped, Viewed
 from dail.policies.network import Affine, Controller, Network
 from dail.policies.scripted import Scripted
-from dail.policies.shadow import Shadow, VirtualExpert
+from dail.policies.shadow import Hand, Shadow, VirtualExpert
 from dail.policies.stochastic import Stochastic
 from dail.policies.tracker import Reaching, Tracker
 from dail.policies.vision import Convolutions, Encoder, ImageNetwork, Keypoints, Seeing
@@ -25,7 +25,7 @@ KINDS: dict[str, type] = {
     for kind in (
         *(Spec, Affine, Network, Actor, Scripted, Stochastic),
         *(Convolutions, ImageNetwork, Keypoints, Encoder, Seeing),
-        *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Shadow),
+        *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Hand, Shadow),
     )
 }
 

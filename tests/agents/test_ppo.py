@@ -22,7 +22,9 @@ def test_value_losses_by_hand():
 
 
 def test_the_policy_stops_at_the_kl_limit():
-    built = build_compgraph({}, {"expert": {"state_dim": 3, "action_dim": 2, "type": "goal"}}, "ppo")
+    built = build_compgraph(
+        {}, {"expert": {"state_dim": 3, "action_dim": 2, "type": "goal"}}, "ppo"
+    )
     nets, ones = built.graph["expert"]["policy"], np.ones((4, 4), "f")
     losses = built.targets["expert"]["ppo"].python_function(
         ones[:, :3], ones[:, :2], ones[0], ones[0], ones, ones[0]
@@ -35,5 +37,15 @@ def test_the_policy_stops_at_the_kl_limit():
 @pytest.mark.parametrize("network", ["fcnet", "small", "large", "mlp"])
 def test_each_network_learns(dail, tmp_path, network):
     options = ["--ppo.cycle-steps", 512, "--ppo.batch-size", 64, "--steps", 15000, "--copies", 64]
-    dail("train", "robots:Bandit-v0", "--algo", "ppo", "--network", network, *options, "--out", tmp_path)
+    dail(
+        "train",
+        "robots:Bandit-v0",
+        "--algo",
+        "ppo",
+        "--network",
+        network,
+        *options,
+        "--out",
+        tmp_path,
+    )
     assert json.loads((tmp_path / "results.json").read_text())["mean_return"] > 0.4  # chance: 0

@@ -5,7 +5,9 @@ from dail.envs.making import Recipe
 
 
 def test_a_seed_gives_fetchs_scene():
-    fetch, panda = (Recipe(name).make() for name in ("FetchPickAndPlace-v4", "dail/PandaPickAndPlace-v0"))
+    fetch, panda = (
+        Recipe(name).make() for name in ("FetchPickAndPlace-v4", "dail/PandaPickAndPlace-v0")
+    )
     for seed in range(4):
         theirs, ours = fetch.reset(seed=seed)[0], panda.reset(seed=seed)[0]
         for key in ("achieved_goal", "desired_goal"):

@@ -32,7 +32,9 @@ def test_batched_stepping_equals_single_stepping():
     recipe = Recipe("dail/Push-v0", {"links": 3})
     batched, single = open_batch(recipe, 8), CopyBatch(recipe, recipe.make(), 8)
     assert isinstance(batched, PlanarBatch)
-    for one, other in zip(*(rollout(b, Play(3), range(8), 60) for b in (batched, single)), strict=True):
+    for one, other in zip(
+        *(rollout(b, Play(3), range(8), 60) for b in (batched, single)), strict=True
+    ):
         np.testing.assert_array_equal(one.states, other.states)
 
 

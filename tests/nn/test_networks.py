@@ -42,7 +42,9 @@ def test_a_frozen_network_has_nothing_to_train():
     assert not net.trainable_variables
 
 
-@pytest.mark.parametrize(("name", "sizes", "rows"), [("small", (11, 5, 3), 1), ("large", (110, 57, 30), 6)])
+@pytest.mark.parametrize(
+    ("name", "sizes", "rows"), [("small", (11, 5, 3), 1), ("large", (110, 57, 30), 6)]
+)
 def test_small_and_large(name, sizes, rows):
     policy = head(PolicyHead, name)
     assert tuple(weights.shape[1] for weights in policy.net.weights[:-1]) == sizes
@@ -74,10 +76,21 @@ def test_the_nature_cnn_reads_either_layout_in_tensorflow_and_numpy():
     images, outputs = rng().integers(256, size=(2, 36, 44, 3), dtype=np.uint8), []
     for batch in (images, images.transpose(0, 3, 1, 2)):
         net = build_network(
-            "nature_cnn", batch[0].size, 2, 1.0, 2, NetworkSettings(), rng(), image_shape=batch.shape[1:]
+            "nature_cnn",
+            batch[0].size,
+            2,
+            1.0,
+            2,
+            NetworkSettings(),
+            rng(),
+            image_shape=batch.shape[1:],
         )
         outputs += [net(batch), net.export()(batch.reshape(2, -1).astype("f"))]
-    assert [tuple(k.shape) for k in net.stack.kernels] == [(8, 8, 3, 32), (4, 4, 32, 64), (3, 3, 64, 64)]
+    assert [tuple(k.shape) for k in net.stack.kernels] == [
+        (8, 8, 3, 32),
+        (4, 4, 32, 64),
+        (3, 3, 64, 64),
+    ]
     np.testing.assert_allclose(outputs[1:], [outputs[0]] * 3, atol=1e-4)
 
 
@@ -88,7 +101,10 @@ def test_a_small_image_is_refused():
 
 @pytest.mark.parametrize("activation", ["relu", "tanh", "silu"])
 def test_the_numpy_export_gives_the_same_outputs(activation):
-    net, inputs = MLP(fan_in_uniform([4, 8, 3], rng()), activation, skip=True), 9 * rng().random((5, 4), "f")
+    net, inputs = (
+        MLP(fan_in_uniform([4, 8, 3], rng()), activation, skip=True),
+        9 * rng().random((5, 4), "f"),
+    )
     net.skip.assign(rng().random((4, 3), "f"))
     net.inputs.set(np.ones(4), np.full(4, 0.5))
     net.outputs.set(np.ones(3), np.full(3, 2))

@@ -88,5 +88,10 @@ def test_light_commands_are_quiet_and_never_import_tensorflow(tmp_path):
         "    assert main(command) == 0\n"
         "assert 'tensorflow' not in sys.modules"
     )
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stderr.replace("Matplotlib is building the font cache; this may take a moment.\n", "")) == (0, "")
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (
+        done.returncode,
+        done.stderr.replace("Matplotlib is building the font cache; this may take a moment.\n", ""),
+    ) == (0, "")

@@ -73,7 +73,9 @@ def test_an_interrupt_a_full_disk_and_a_damaged_checkpoint_change_nothing(
 
     assert run_until(Point, "step", 2010, KeyboardInterrupt()) == 130  # in mid-episode
     assert run_until(checkpoint, "save_arrays", 3, OSError(errno.ENOSPC, "No space left")) == 1
-    newest = max((tmp_path / "checkpoints").glob("[lp]*.safetensors"), key=lambda p: p.stat().st_mtime)
+    newest = max(
+        (tmp_path / "checkpoints").glob("[lp]*.safetensors"), key=lambda p: p.stat().st_mtime
+    )
     newest.write_bytes(newest.read_bytes()[:1000])
     assert main(command) == 0
     assert f"{newest.name} is damaged" in capsys.readouterr().err
@@ -88,7 +90,9 @@ def test_a_nan_loss_stops_the_run_and_keeps_good_weights(tmp_path, monkeypatch, 
     assert main([*COMMAND, "--out", str(tmp_path)]) == 1
     assert "became nan" in capsys.readouterr().err
     arrays, _ = checkpoint.Checkpoints(tmp_path / "checkpoints").load()
-    assert all(np.isfinite(array).all() for name, array in arrays.items() if name.startswith("nets/"))
+    assert all(
+        np.isfinite(array).all() for name, array in arrays.items() if name.startswith("nets/")
+    )
 
 
 def test_a_finished_folder_prints_its_results_and_refuses_another_run(trained, dail, refusal):

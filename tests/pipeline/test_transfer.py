@@ -33,7 +33,11 @@ def everything(tmp_path_factory):
     """Every method and stage, hardly trained."""
     folder = tmp_path_factory.mktemp("everything")
     settings = TINY | {"finetune_steps": 400, "clone_expert": True}
-    return folder, package.transfer(write_scenario(folder), out=folder / "run", **settings), settings
+    return (
+        folder,
+        package.transfer(write_scenario(folder), out=folder / "run", **settings),
+        settings,
+    )
 
 
 def test_a_users_robot_transfers_from_three_lines(own_robot):
@@ -70,7 +74,12 @@ def test_a_python_expert_cannot_be_exported(own_robot, refusal, tmp_path):
 def test_an_alignment_is_reused_with_no_learner_steps(own_robot, tmp_path):
     folder, before = own_robot[0], robots.STEPS["Scara"]
     results = package.transfer(
-        folder / "mine.toml", out=tmp_path, alignment=folder / "run", seed=1, episodes=20, baselines=False
+        folder / "mine.toml",
+        out=tmp_path,
+        alignment=folder / "run",
+        seed=1,
+        episodes=20,
+        baselines=False,
     )
     assert robots.STEPS["Scara"] - before == 20 * 60  # the evaluation's
     assert results["learner_steps"] == 0
@@ -86,7 +95,14 @@ def test_another_robots_alignment_is_refused(own_robot, refusal, tmp_path):
 def test_every_row_is_there(everything):
     results = everything[1]
     methods = ["shadow", "anchored", "gama", "finetuned"]
-    assert list(results["success"]) == ["expert", *methods, "random", "unaligned", "proxy_bc", "straight"]
+    assert list(results["success"]) == [
+        "expert",
+        *methods,
+        "random",
+        "unaligned",
+        "proxy_bc",
+        "straight",
+    ]
     assert results["steps_by_method"] == dict(zip(methods, [600, 1100, 1100, 1500], strict=True))
     assert 0 <= results["diagnosis"]["methods"]["gama"]["learner_accuracy"] <= 1
 

@@ -1,0 +1,61 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import robots
+from examples import EXPERT, LEARNER, write_scenario
+
+import dail as package
+from dail.envs.making import Recipe
+from dail.policies.behaviours import Acting, Play
+from dail.policies.scripted import Scripted
+from dail.sampler import Sampler
+
+
+def log(path, env, count, keys):
+    """A CSV of the Gantry's expert, or of another robot's play."""
+    sampler = Sampler.of(Recipe(env))
+    spec, tables = sampler.spec, []
+    behaviour = Acting(Scripted("robots:push", ".", spec)) if "Gantry" in env else Play(2)
+    for number, episode in enumerate(sampler.episodes(behaviour, count, np.random.default_rng(0))):
+        parts = {key: episode.states[:-1, spec.parts[key]] for key in keys}
+        parts["action"] = spec.to_env_actions(episode.actions)
+        columns = {
+            f"{key}_{i}": column for key, part in parts.items() for i, column in enumerate(part.T)
+        }
+        tables.append(pd.DataFrame({"episode": number} | columns))
+    pd.concat(tables).to_csv(path, index=False)
+
+
+RECORDED = (EXPERT + LEARNER).replace('policy = "robots:push"', "")
+RECORDED = RECORDED.replace('env = "robots:Gantry-v0"', 'recordings = "expert.csv"')
+RECORDED = RECORDED.replace('env = "robots:Scara-v0"', 'recordings = ["play.csv"]')
+
+
+def test_two_robots_that_exist_only_as_recordings(dail, tmp_path):
+    log(
+        tmp_path / "expert.csv",
+        "robots:Gantry-v0",
+        200,
+        ["observation", "achieved_goal", "desired_goal"],
+    )
+    log(tmp_path / "play.csv", "robots:Scara-v0", 40, ["observation"])
+    before = dict(robots.STEPS)
+    results = package.transfer(write_scenario(tmp_path, RECORDED), out=tmp_path / "run")
+    assert before == robots.STEPS
+    assert (results["chosen"], results["success"]) == ("shadow", {})
+    row = dail("evaluate", tmp_path / "run", "--env", "robots:Scara-v0", "--episodes", 50, "--json")
+    assert json.loads(row)["rate"] >= 0.85
+
+
+@pytest.mark.parametrize(
+    ("count", "keys", "cause"),
+    [
+        (10, ["observation"], "has no achieved_goal; say where it is"),
+        (2, ["observation", "achieved_goal", "desired_goal"], "record 300 or more"),
+    ],
+)
+def test_recordings_that_cannot_serve(refusal, tmp_path, count, keys, cause):
+    log(tmp_path / "expert.csv", "robots:Gantry-v0", count, keys)
+    assert cause in refusal("check", write_scenario(tmp_path, RECORDED))

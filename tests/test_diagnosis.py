@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+import dail
+from dail.diagnosis import diagnose
+from dail.envs.making import Recipe
+from dail.layout import Layout
+from dail.locations import DATA
+from dail.policies.behaviours import Acting, Play
+from dail.sampler import Sampler
+from dail.scenarios import DomainFile
+
+
+def observe(behaviour, effector="observation[6:8]", **kwargs):
+    sampler = Sampler.of(Recipe("dail/Push-v0", kwargs))
+    file = DomainFile(effector=effector, objects=["observation[8:10]"])
+    return Layout.parse(file, sampler.spec, ""), sampler.episodes(
+        behaviour, 100, np.random.default_rng(0)
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({}, None),
+        ({"gear": 0.5}, None),
+        ({"length": 0.18}, "too short"),
+        ({"gear": [1, 0]}, "action 1 moves nothing"),
+        ({"gear": 0.05}, "slow"),
+        ({"effector": "observation[4:6]"}, "`effector` seems to name the wrong columns"),
+        ({"effector": "observation[0:2]"}, "`effector` seems to name the wrong columns"),
+        ({"effector": "observation[8:10]"}, "hardly ever move"),
+    ],
+)
+def test_a_warning_names_the_cause(changes, cause):
+    expert = observe(Acting(dail.load_policy(DATA / "experts" / "push-2").controller))
+    lag = 0.1 if changes.get("gear") == [1, 0] else 0.005  # an arm with one joint cannot follow
+    found = diagnose(
+        *expert, *observe(Play(2), **changes), {"tracking_error": lag, "model_error": 0.1}
+    )
+    assert cause in " ".join(found["warnings"]) if cause else not found["warnings"]

@@ -1,0 +1,29 @@
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from dail.locations import DATA
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def test_the_tutorial_runs_as_written(dail, tmp_path, monkeypatch, capsys):
+    shutil.copytree(DOCS / "tutorial", tmp_path / "docs" / "tutorial")
+    shutil.copytree(DATA / "experts" / "push-3", tmp_path / "data" / "experts" / "push-3")
+    monkeypatch.chdir(tmp_path)
+    for language, block in re.findall(
+        r"```(\w+)\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.S
+    ):
+        if language == "toml":
+            assert block in (DOCS / "tutorial" / "gantry.toml").read_text()
+        elif language == "sh":
+            dail(*shlex.split(block)[1:])
+        else:
+            exec(block, {})
+    assert capsys.readouterr().out == "True\n"
+    assert (
+        json.loads(Path("runs/gantry/results.json").read_text())["success"]["shadow"]["rate"]
+        >= 0.85
+    )
