@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -12,7 +12,7 @@ from dail.errors import InputError
 from dail.storage import load_arrays, save_arrays
 
 log = logging.getLogger(__name__)
-Owner = tf.Module | Sequence[tf.Variable]
+Owner: TypeAlias = tf.Module | Sequence[tf.Variable]
 
 
 def named_variables(owner: Owner) -> dict[str, tf.Variable]:

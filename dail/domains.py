@@ -103,7 +103,7 @@ def _open(
             )
         file = file.model_copy(update={"robot": ()})
     if file.recordings:
-        layout, recordings = _recorded(file, scenario, sampler and sampler.spec, expert)
+        layout, recordings = _recorded(file, scenario, sampler.spec if sampler else None, expert)
     elif sampler:
         layout, recordings = Layout.parse(file, sampler.spec, sampler.name.rpartition(":")[2]), []
     else:

@@ -1,6 +1,7 @@
 """The one loop that steps environments."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,13 +40,14 @@ def rollout(
     rewards = np.stack([step.rewards for step in steps], axis=1)
     infos = _stack_infos(steps)
     flags = next((infos[key] for key in SUCCESS_KEYS if key in infos), None)
+    successes: Any = None if flags is None else flags.reshape(*rewards.shape, -1).all(axis=2)
     return [
         Episode(
             all_states[lane, : length + 1],
             actions[lane, :length],
             raw_actions[lane, :length],
             rewards[lane, :length],
-            None if flags is None else flags[lane, :length].reshape(length, -1).all(axis=1),
+            None if flags is None else successes[lane, :length],
             bool(steps[length - 1].terminated[lane]),
             {key: values[lane, :length] for key, values in infos.items()},
         )

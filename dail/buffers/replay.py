@@ -52,7 +52,8 @@ class ReplayBuffer:
         goals = episode.states[:, self.spec.desired]
         known = np.concatenate([goals, self._goal_range])
         self._goal_range = np.stack([known.min(0), known.max(0)])
-        self._goal_distance += [np.linalg.norm(goals[0] - episode.states[0, self.spec.achieved]), 1]
+        distance = np.linalg.norm(goals[0] - episode.states[0, self.spec.achieved])
+        self._goal_distance += [float(distance), 1.0]
         rows = self._rows(episode)
         rows["moves"], rows["rises"] = self._outlook(episode.states[:, self.spec.achieved])
         places = (self.added + np.arange(len(episode))) % self.capacity

@@ -1,6 +1,8 @@
 """The `dail` command. Each subcommand imports what it needs only when it runs."""
 
+import contextlib
 import importlib
+import io
 import logging
 import os
 import signal
@@ -49,9 +51,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(name: str, arguments: list[str]) -> None:
     import tyro
+    from pydantic import ValidationError
 
-    command = importlib.import_module("dail.cli.commands").PARSERS[name]
-    tyro.cli(command, args=arguments, prog=f"dail {name}", description=COMMANDS[name]).run()
+    from dail.cli.commands import PARSERS
+    from dail.config import explain
+
+    complaints = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(complaints):
+            prog, about = f"dail {name}", COMMANDS[name]
+            command = tyro.cli(PARSERS[name], args=arguments, prog=prog, description=about)
+    except SystemExit as stop:
+        if isinstance(stop.__context__, ValidationError):
+            raise explain(stop.__context__, PARSERS[name], "setting") from None
+        sys.stderr.write(complaints.getvalue())
+        raise
+    command.run()
 
 
 def _prepare_process() -> None:

@@ -17,6 +17,7 @@ from dail.tables import results_text, success_table
 # `--flag a b` and `--flag a --flag b` mean the same.
 Repeated = Annotated[list[list[str]], UseAppendAction, arg(metavar="NAME ...")]
 Pairs = Annotated[list[list[str]], UseAppendAction, arg(metavar="KEY=VALUE ...")]
+Scenario = Annotated[Positional[str], arg(metavar="SCENARIO")]
 Json = Annotated[bool, arg(name="json")]
 
 
@@ -44,7 +45,7 @@ def _only_our_output() -> contextlib.AbstractContextManager:
 
 
 class _TransferArguments(Group):
-    scenario: Positional[str]
+    scenario: Scenario
     """A built-in name or a TOML file."""
     method: Repeated = []
     """Any of shadow, anchored and gama. Default: all that apply."""
@@ -74,7 +75,7 @@ class Scenarios(Group):
 
 
 class Check(Group):
-    scenario: Positional[str]
+    scenario: Scenario
     """A built-in name or a TOML file."""
 
     def run(self) -> None:
@@ -87,7 +88,7 @@ class Check(Group):
 
 
 class _TrainArguments(Group):
-    env: Positional[str]
+    env: Annotated[Positional[str], arg(metavar="ENV")]
     """A Gymnasium id; module:Id imports the module first."""
     out: Path
     """The run folder."""
@@ -184,7 +185,7 @@ class Collect(_ActingArguments):
 
 
 class Inspect(Group):
-    path: Positional[Path]
+    path: Annotated[Positional[Path], arg(metavar="PATH")]
     """A recording: Minari, robomimic, D4RL, LeRobot, imitation .npz or CSV."""
     as_json: Json = False
     """Print JSON."""
@@ -256,7 +257,7 @@ class Report(Group):
         print(write_report(self.folders, self.out))
 
 
-PARSERS = {
+PARSERS: dict[str, Any] = {
     command.__name__.lower(): command
     for command in (
         Transfer,

@@ -25,7 +25,8 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
     groups = _groups(names)
     numeric = [place for places in groups.values() for place in places]
     episode, seen = names.index("episode"), set()
-    label, pieces = "", []
+    label = ""
+    pieces: list[np.ndarray] = []
     reader = pd.read_csv(
         path,
         sep=separator,

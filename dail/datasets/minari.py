@@ -42,19 +42,20 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
     space = storage.action_space
     bounded = isinstance(space, gym.spaces.Box) and space.is_bounded()
     for episode in storage.get_episodes(present):
-        observations, goals = episode["observations"], [None, None]
+        observations, achieved, desired = episode["observations"], None, None
         if isinstance(observations, dict):
             named = dict(_leaves(observations))
-            goals = [named.pop(key, None) for key in GOAL_KEYS[1:]]
+            achieved, desired = (named.pop(key, None) for key in GOAL_KEYS[1:])
             observations = np.hstack([named[key] for key in selection.pick(named, sorted(named))])
         yield Take(
             str(episode["id"]),
             table(observations),
             table(episode["actions"]),
             table(episode["rewards"]),
-            *goals,
+            achieved,
+            desired,
             terminated=bool(np.any(episode["terminations"][-1:])),
-            action_bounds=(space.low, space.high) if bounded else None,  # type: ignore[attr-defined]
+            action_bounds=(space.low, space.high) if bounded else None,
         )
 
 
@@ -95,8 +96,8 @@ def write(folder: Path, name: str, env: gym.Env, spec: Spec, episodes: Sequence[
         )
         flags = episode.successes
         return EpisodeBuffer(
-            observations=observations,  # type: ignore[arg-type]
-            actions=spec.to_env_actions(episode.actions),  # type: ignore[arg-type]
+            observations=observations,
+            actions=spec.to_env_actions(episode.actions),
             rewards=np.asarray(episode.rewards).tolist(),
             terminations=(last & episode.terminated).tolist(),
             truncations=(last & (not episode.terminated)).tolist(),

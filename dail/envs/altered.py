@@ -1,7 +1,7 @@
 """Any goal environment, made into an awkward learner."""
 
 from collections import deque
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -20,7 +20,7 @@ class Altered(gym.Wrapper):
     by `world_offset`. Last, the observation is multiplied by `scales` and put in `order`.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 25}  # type: ignore[assignment]
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 25}
 
     def __init__(
         self,
@@ -49,9 +49,9 @@ class Altered(gym.Wrapper):
         self._order = list(range(size) if order is None else order)
         if sorted(self._order) != list(range(size)):
             raise ValueError(f"order must hold each of the columns 0 to {size - 1} once")
-        self._bounds: Any = self.env.action_space
+        self._bounds = cast(gym.spaces.Box, self.env.action_space)
         low, high = (bound * control_scale for bound in (self._bounds.low, self._bounds.high))
-        self.action_space = gym.spaces.Box(low, high, dtype=self._bounds.dtype)
+        self.action_space = gym.spaces.Box(low, high, dtype=low.dtype)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
         observation, info = self.env.reset(seed=seed, options=options)

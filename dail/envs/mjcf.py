@@ -35,7 +35,7 @@ class MjcfEnv(MujocoGoalEnv):
         tolerance: float = 0.025,
         start_spread: float = 0.5,
         object_spread: float = 0.03,
-        goal_distance: Sequence[float] = (0.05, 0.1),
+        goal_distance: tuple[float, float] = (0.05, 0.1),
         render_mode: str | None = None,
     ) -> None:
         super().__init__(render_mode)

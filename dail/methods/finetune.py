@@ -64,8 +64,8 @@ def finetune(work: Workspace, start: Mapped) -> Fitted:
             for _ in range(_CYCLE_STEPS // (4 * ROUNDS)):
                 rows = rng.integers(len(reward), size=2 * ROUNDS * settings.ddpg.batch_size)
                 never = np.zeros(len(rows), bool)
-                columns = (data.state, data.action, reward, data.next_state)
-                losses |= updates(Sample(*(each[rows] for each in columns), never, never))
+                steps = data.state[rows], data.action[rows], reward[rows], data.next_state[rows]
+                losses |= updates(Sample(*steps, never, never))
         return losses
 
     diagnosis = work.fitted(work.learner, "finetuned", nets, fit)

@@ -19,7 +19,8 @@ from dail.policies.vision import Seeing
 
 def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str, int]]:
     """Store a policy per method and baseline. Returns the diagnosis, and each method's steps."""
-    spec, encoder, seeing = work.learner.spec, None, {}
+    spec, encoder = work.learner.spec, None
+    seeing: dict[str, Any] = {}
     if spec.sees_pixels:
         work, encoder, seeing = see_features(work)
     expert, learner = work.expert.layout, work.learner.layout

@@ -68,7 +68,7 @@ def _film(subjects: list[Subject], seeds: list[int], path: Path, backend: str | 
     gif = {"duration": 1000 / _FRAMES_PER_SECOND, "loop": 0}
     options = gif if path.suffix.lower() == ".gif" else {"fps": _FRAMES_PER_SECOND}
     with replacing(path) as scratch:
-        iio.imwrite(scratch, np.stack(frames), **options)  # type: ignore[call-overload]
+        iio.imwrite(scratch, np.stack(frames), **options)
 
 
 def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:

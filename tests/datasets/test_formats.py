@@ -100,7 +100,7 @@ def test_a_nan_is_named_with_its_file_and_episode(refusal, tmp_path, write):
         "inspect", write(tmp_path, observations=np.where(OBSERVATIONS == 13, np.nan, OBSERVATIONS))
     )
     assert str(tmp_path) in line
-    assert f"episode {9 if write is robomimic else 1}" in line
+    assert f"episode {'demo_9' if write is robomimic else 1}" in line
     assert "NaN, infinite or missing value at step 1, column 1" in line
 
 

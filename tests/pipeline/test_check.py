@@ -83,7 +83,8 @@ def test_light_commands_are_quiet_and_never_import_tensorflow(tmp_path):
     (tmp_path / "log.csv").write_text("episode,observation_0,action_0\n0,1,2\n")
     script = (
         "import sys; from dail.cli import main; from dail.locations import DATA\n"
-        "for command in (['--help'], ['scenarios'], ['check', 'fetch-reach'], ['inspect', 'log.csv'],"
+        "for command in (['--help'], ['scenarios'], ['check', 'fetch-reach'],"
+        " ['inspect', 'log.csv'],"
         " ['report', str(DATA / 'experts'), '--out', 'report']):\n"
         "    assert main(command) == 0\n"
         "assert 'tensorflow' not in sys.modules"

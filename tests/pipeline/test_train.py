@@ -45,9 +45,10 @@ def test_ddpg_learns_from_positive_rewards_that_end_the_episode(dail, tmp_path):
 
 def test_a_new_process_acts_the_same_with_numpy_alone(trained):
     observation = gym.make("Point-v0").reset(seed=0)[0]
+    lists = {key: value.tolist() for key, value in observation.items()}
     script = (
         "import sys, dail\n"
-        f"print(dail.load_policy({str(trained)!r})({ {k: v.tolist() for k, v in observation.items()} }).tolist())\n"
+        f"print(dail.load_policy({str(trained)!r})({lists}).tolist())\n"
         "assert not {'tensorflow', 'gymnasium', 'mujoco', 'pandas', 'scipy'} & set(sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script])

@@ -117,7 +117,7 @@ def test_garbage_rewards_and_successes_give_the_same_weights(everything, tmp_pat
 
 
 def test_stages_are_carried_on_and_do_not_depend_on_each_other(everything, tmp_path, dail):
-    folder, _, settings = everything
+    folder = everything[0]
     command = ["transfer", folder / "mine.toml", *flags(TINY), "--clone-expert", "--out", tmp_path]
     dail(*command, "--method", "shadow", "--no-baselines")
     first, steps = stored(tmp_path), robots.STEPS["Scara"]
