@@ -11,7 +11,7 @@ from dail.layout import Layout
 
 _NEAR = 0.15  # of the spread of the expert's effector: a place this near counts as visited
 _ENOUGH_WORKSPACE = 0.85
-_ENOUGH_SPEED = 0.2
+_ENOUGH_SPEED = 0.45  # of the ground that the expert can cover in an episode
 _POOR_TRACKING = 1.5  # strides
 _POOR_MODEL = 0.7
 
@@ -42,7 +42,8 @@ def diagnose(
     if mistake:
         warnings = [f"the learner's `effector` seems to name the wrong columns: {mistake}"]
     else:
-        warnings = _shortfalls(figures, dead_actions(learner, motion))
+        longer = learner.spec.horizon / expert.spec.horizon
+        warnings = _shortfalls(figures, dead_actions(learner, motion), longer)
     return figures | {"warnings": warnings}
 
 
@@ -70,7 +71,7 @@ def dead_actions(layout: Layout, episodes: Sequence[Episode], delays: int = 4) -
     return dead
 
 
-def _shortfalls(figures: dict[str, Any], dead: list[int]) -> list[str]:
+def _shortfalls(figures: dict[str, Any], dead: list[int], longer: float) -> list[str]:
     cramped = figures["workspace_share"] < _ENOUGH_WORKSPACE
     lag = (figures["tracking_error"] or 0) / max(figures["expert_stride"], 1e-12)
     reach = f"it covers {figures['workspace_share']:.0%} of the expert's workspace"
@@ -85,10 +86,10 @@ def _shortfalls(figures: dict[str, Any], dead: list[int]) -> list[str]:
             f"the learner cannot reach far enough: {reach}; its arm may be too short, its `frame` "
             "wrong, or its play too little"
         )
-    if figures["speed_share"] < _ENOUGH_SPEED:
+    if figures["speed_share"] * longer < _ENOUGH_SPEED:
         warnings.append(
             f"the learner is slow: a step covers {figures['speed_share']:.0%} of the expert's; "
-            "make sure that its episodes are that much longer"
+            "give it longer episodes"
         )
     if not warnings and (lag > _POOR_TRACKING or figures["model_error"] > _POOR_MODEL):
         warnings.append(

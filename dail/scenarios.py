@@ -1,5 +1,6 @@
 """Scenario files: which two domains, and what their columns mean."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from dail.locations import DATA
 from dail.storage import check_version
 
 MAX_BYTES = 1_000_000
+_BEFORE_ANY_TEXT = re.compile(r"^[^\"'\n]*", re.MULTILINE)
 Texts = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
@@ -100,7 +102,7 @@ def _read(path: Path) -> Scenario:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"a scenario file may have {MAX_BYTES:,} bytes at most")
-        document = tomllib.loads(path.read_text("utf-8-sig"))
+        document = tomllib.loads(_BEFORE_ANY_TEXT.sub(_plain_spaces, path.read_text("utf-8-sig")))
         check_version(path, document.get("version", 1))
         file = validate(ScenarioFile, document, "key")
         validate(TrainSettings, file.expert.train, "[expert] train setting")
@@ -111,3 +113,8 @@ def _read(path: Path) -> Scenario:
     except InputError as error:
         raise InputError(f"{error} ({path.name})") from error
     return Scenario(**dict(file), path=path.resolve())
+
+
+def _plain_spaces(match: re.Match) -> str:
+    """Text pasted from a web page has no-break spaces, which look like any other."""
+    return match[0].replace("\N{NO-BREAK SPACE}", " ")

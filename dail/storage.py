@@ -59,7 +59,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def check_version(path: Path, version: object) -> None:
-    if version != VERSION:
+    if str(version) != str(VERSION):
         raise InputError(
             f"{path} has format version {version!r}, and this dail reads version {VERSION}; "
             "upgrade dail"

@@ -23,7 +23,7 @@ def observe(behaviour, effector="observation[6:8]", **kwargs):
     ("changes", "cause"),
     [
         ({}, None),
-        ({"gear": 0.5}, None),
+        ({"gear": 0.3, "max_episode_steps": 200}, None),
         ({"length": 0.18}, "too short"),
         ({"gear": [1, 0]}, "action 1 moves nothing"),
         ({"gear": 0.05}, "slow"),

@@ -72,6 +72,8 @@ def _run(name: str, arguments: list[str]) -> None:
 def _prepare_process() -> None:
     # NumPy's matrices here are tiny, and idle BLAS threads would spin on the other cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log = logging.getLogger("dail")
     log.handlers = [logging.StreamHandler(sys.stderr)]

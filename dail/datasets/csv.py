@@ -76,8 +76,8 @@ def _header(path: Path) -> tuple[int, str, list[str], str]:
             if "episode" in names and len(names) > 1:
                 places = [place for group in _groups(names).values() for place in group]
                 rows = csv.reader(lines[number + 1 :], delimiter=separator)
-                commas = any("," in row[p] for row in rows for p in places if p < len(row))
-                return number, separator, names, "," if commas else "."
+                sample = "".join(row[p] for row in rows for p in places if p < len(row))
+                return number, separator, names, "," if "," in sample and "." not in sample else "."
     raise InputError(
         "no header row with the columns episode, observation_0 and action_0 was found; add one, "
         "separate cells with commas, semicolons or tabs, and save the file as UTF-8"

@@ -56,6 +56,7 @@ def test_a_last_row_without_an_action_is_the_final_state(tmp_path):
         (CLEAN.replace("observation_4", "speed"), "observation_4 is missing"),
         (CLEAN.replace("observation_4", "observation_3"), "observation_3 appears twice"),
         (CLEAN.replace("12.5", "12 cm"), "line 4, episode 0: observation_10 is '12 cm'"),
+        (CLEAN.replace("12.5", '"1,000.5"'), "observation_10 is '1,000.5'"),
         (CLEAN.replace("12.5", "nan"), "episode 0's observations hold a NaN"),
         (CLEAN[:-30], "episode 1's observations hold a NaN, infinite or missing value"),
         (CLEAN + CLEAN.splitlines()[1], "episode 0 starts again on line 8"),
