@@ -149,7 +149,7 @@ class DataSettings(Group):
     """How many steps a transfer collects."""
 
     learner_play: Count | None = None
-    """Play and rehearsal. Default: 3,000 for each action column, and at most 14,000."""
+    """Play and rehearsal. Default: 1,750 for each action column, from 6,000 to 14,000."""
     expert_play: Count = 4000
     """The expert's random steps."""
     expert_task: Count = 16000

@@ -15,6 +15,8 @@ def start_tensorflow() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
+    # Compiling is a third of a transfer, and these loops run no faster for more optimisation.
+    os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
     if cache := os.environ.get("DAIL_COMPILE_CACHE"):
         flag = f"--tf_xla_persistent_cache_directory='{cache}'"
         os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}"

@@ -5,7 +5,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, as_completed
+from concurrent.futures import FIRST_COMPLETED, wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import partial
@@ -105,18 +105,24 @@ def run_sweep(jobs: Sequence[Job], processes: int | None, ray_address: str | Non
 
 
 def _run_here(jobs: Sequence[Job], processes: int) -> Iterator[tuple[Job, BaseException | None]]:
+    """Each run gets a fresh process: only there do its loops match the shared compile cache."""
+    waiting, running = list(jobs), {}
     with tempfile.TemporaryDirectory(prefix="dail-compiled-") as cache:
-        pool = worker_pool(min(processes, len(jobs)), partial(share_compiled, cache))
         try:
-            running: dict[Future, Job] = {pool.submit(job.run): job for job in jobs}
-            for future in as_completed(running):
-                error = future.exception()
-                died = isinstance(error, BrokenProcessPool)
-                yield running[future], RunError("its process died") if died else error
+            while waiting or running:
+                while waiting and len(running) < processes:
+                    job, pool = waiting.pop(0), worker_pool(1, partial(_share_compiled, cache))
+                    running[pool.submit(job.run)] = job, pool
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    job, pool = running.pop(future)
+                    end_pool(pool)
+                    error = future.exception()
+                    died = isinstance(error, BrokenProcessPool)
+                    yield job, RunError("its process died") if died else error
         finally:
-            end_pool(pool)
+            for _, pool in running.values():
+                end_pool(pool)
 
 
-def share_compiled(cache: str) -> None:
-    """Runs of one sweep compile the same loops, so only the first has to."""
+def _share_compiled(cache: str) -> None:
     os.environ.setdefault("DAIL_COMPILE_CACHE", cache)

@@ -36,7 +36,7 @@ def make_plan(
 ) -> Plan:
     cap = settings.learner_steps or float("inf")
     probe = int(not (reused or learner.recordings))
-    wanted = settings.data.learner_play or min(3000 * learner.spec.action_dim, 14_000)
+    wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), 14_000)
     looking = settings.pixels.steps * learner.spec.sees_pixels
     budget = probe * (int(min(wanted, cap - looking)) - probe)
     if probe and probe + budget < LEAST_STEPS:
