@@ -128,7 +128,7 @@ def _effector_mistake(
 
 
 def contact_distance(layout: Layout, episodes: Sequence[Episode]) -> float:
-    """How far the effector usually is from the first object when that moves fastest."""
+    """How far the effector usually is from the first object when that moves."""
     size = layout.position_dim
     if layout.objects.size < size:
         return float("nan")
@@ -138,7 +138,8 @@ def contact_distance(layout: Layout, episodes: Sequence[Episode]) -> float:
         moves.append(np.linalg.norm(np.diff(place, axis=0), axis=1))
         gaps.append(np.linalg.norm(place - position(episode.states), axis=1)[1:])
     move, gap = np.concatenate(moves), np.concatenate(gaps)
-    pushes = move > max(0.3 * move.max(), 10 * float(np.median(move)))  # well above sensor noise
+    # Well above sensor noise; and not only the fastest moves, which are an object flying off.
+    pushes = move > max(0.2 * fast_step(_paths(layout, episodes)), 6 * np.percentile(move, 25))
     return float(np.percentile(gap[pushes], 25)) if pushes.sum() >= 5 else float("nan")
 
 

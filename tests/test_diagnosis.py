@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import dail
-from dail.diagnosis import diagnose
+from dail.diagnosis import contact_distance, diagnose
 from dail.envs.making import Recipe
 from dail.layout import Layout
 from dail.locations import DATA
@@ -39,3 +39,9 @@ def test_a_warning_names_the_cause(changes, cause):
         *expert, *observe(Play(2), **changes), {"tracking_error": lag, "model_error": 0.1}
     )
     assert cause in " ".join(found["warnings"]) if cause else not found["warnings"]
+
+
+def test_contact_is_where_an_object_is_pushed_not_where_it_flies():
+    layout, episodes = observe(Acting(dail.load_policy(DATA / "experts" / "push-2").controller))
+    episodes[0].states[30:, 8] += 0.5 * np.arange(31)
+    assert contact_distance(layout, episodes) == pytest.approx(0.02 + 0.03, abs=0.01)  # the radii
