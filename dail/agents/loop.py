@@ -145,9 +145,12 @@ def _record(progress: Progress, score: Score, losses: Mapping[str, float], folde
     progress.curve.append(row)
     table = pd.DataFrame(progress.curve).to_csv(index=False, float_format="%.5g")
     write_bytes(folder / "curves.csv", table.encode())
-    writer = tf.summary.create_file_writer(str(folder / "tensorboard"))
-    with writer.as_default(step=progress.steps):
-        for name, value in row.items():
-            if name != "steps" and value is not None:
-                tf.summary.scalar(name, value)
-    writer.close()
+    try:
+        writer = tf.summary.create_file_writer(str(folder / "tensorboard"))
+        with writer.as_default(step=progress.steps):
+            for name, value in row.items():
+                if name != "steps" and value is not None:
+                    tf.summary.scalar(name, value)
+        writer.close()
+    except tf.errors.OpError as error:  # how TensorFlow reports a full disk
+        raise OSError(f"cannot write to {folder / 'tensorboard'}: {error.message}") from error

@@ -14,7 +14,7 @@ from dail.envs.making import Recipe
 from dail.errors import InputError
 from dail.evaluation import Score, evaluate, probe
 from dail.policies.behaviours import Acting
-from dail.policies.network import Controller
+from dail.policies.network import Array, Controller, Memory
 from dail.policies.policy import policy_path
 from dail.policies.stochastic import Stochastic
 from dail.policies.store import load_controller
@@ -22,6 +22,22 @@ from dail.sampler import Sampler
 from dail.seeding import stream
 from dail.specs import Spec
 from dail.startup import start_tensorflow
+
+
+@dataclass(frozen=True)
+class _Rebounded:
+    """The same actions, in the robot's units, for an environment with `other` bounds."""
+
+    inner: Controller
+    own: Spec
+    other: Spec
+
+    def memory(self, count: int) -> Memory:
+        return self.inner.memory(count)
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        action, memory = self.inner.act(state, memory)
+        return self.other.from_env_actions(self.own.to_env_actions(action)), memory
 
 
 @dataclass(frozen=True)
@@ -48,19 +64,27 @@ class Subject:
             raise InputError(f"the {domain} in {folder} has no environment; name one with --env")
         recipe = Recipe(**stored)
         recipe = replace(recipe, kwargs=recipe.kwargs | (kwargs or {}))
-        return cls(folder, path.stem, recipe, *load_controller(path))
+        subject = cls(folder, path.stem, recipe, *load_controller(path))
+        return subject._adapted() if env or kwargs else subject
+
+    def _adapted(self) -> "Subject":
+        """For an environment that is not the policy's own."""
+        with Sampler.of(self.recipe) as sampler:
+            spec = sampler.spec
+        found, needed = ((s.state_dim, s.action_dim, s.choices) for s in (spec, self.spec))
+        if found != needed:
+            raise InputError(
+                f"{self.recipe.name} has {found[0]} state and {found[1]} action columns, and the "
+                f"policy needs {needed[0]} and {needed[1]}, of the same kind; choose another --env"
+            )
+        if np.array_equal(
+            [spec.action_low, spec.action_high], [self.spec.action_low, self.spec.action_high]
+        ):
+            return self
+        return replace(self, controller=_Rebounded(self.controller, self.spec, spec))
 
     def sampler(self, workers: int = 1) -> Sampler:
         with Sampler.of(self.recipe, copies=1) as trial:
-            found, needed = (
-                (s.state_dim, s.action_dim, s.choices) for s in (trial.spec, self.spec)
-            )
-            if found != needed:
-                raise InputError(
-                    f"{self.recipe.name} has {found[0]} state and {found[1]} action columns, and "
-                    f"the policy needs {needed[0]} and {needed[1]}, of the same kind; "
-                    "choose another --env"
-                )
             probe(trial)
         return Sampler.of(self.recipe, workers=workers)
 
