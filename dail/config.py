@@ -146,18 +146,18 @@ class TrainSettings(Group):
 
 
 class DataSettings(Group):
-    """How many steps a transfer collects."""
+    """Steps that a transfer collects. With no objects and no batched stepping, some are fewer."""
 
     learner_play: Count | None = None
     """Play and rehearsal. Default: 1,750 for each action column, from 6,000 to 14,000."""
     expert_play: Count = 4000
     """The expert's random steps."""
-    expert_task: Count = 16000
-    """Steps of the expert's policy, with noise."""
+    expert_task: Count | None = None
+    """Steps of the expert's policy, with noise. Default: 16,000, or a third."""
     expert_starts: Count = 2000
     """Further resets of the expert, where its effector starts in many places."""
-    proxy: Count = 10000
-    """Proxy-task steps in each domain, for gama, anchored and proxy_bc."""
+    proxy: Count | None = None
+    """Proxy steps in each domain, for gama, anchored and proxy_bc. Default: 10,000, or a third."""
     proxy_training: Count = 100_000
     """Most steps for training each proxy policy, with --proxy-policy ddpg."""
 

@@ -75,7 +75,7 @@ class Autoencoder(tf.Module):
             return {"redrawing_loss": redrawing, "locating_loss": locating}
 
         pixels = tf.TensorSpec([None, self.pixels], tf.uint8, "pixels")
-        return compile_step(update, pixels, rows_spec("effector", self.goal_dim))
+        return compile_step(update, pixels, rows_spec("effector", self.goal_dim), xla=False)
 
     def export(self) -> Encoder:
         return Encoder(self.code.export(), self.readout.export(), self.pixels)

@@ -77,4 +77,6 @@ def ppo_steps(nets: PolicyAndValue, shapes: Shapes) -> dict[str, Step]:
         rows_spec("old_parameters", nets.policy.parameter_dim),
         rows_spec("old_value"),
     ]
-    return {"ppo": compile_step(partial(update, nets), *specs)}
+    return {
+        "ppo": compile_step(partial(update, nets), *specs, xla=nets.policy.kind != "nature_cnn")
+    }

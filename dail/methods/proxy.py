@@ -45,7 +45,7 @@ def proxy_episodes(work: Workspace, domain: Domain) -> list[Episode]:
 
     def collect(rng: Rng) -> list[Episode]:
         behaviour = Acting(_proxy_policy(work, domain), _NOISE)
-        sampler, steps = _sampler(work, domain), work.settings.data.proxy
+        sampler, steps = _sampler(work, domain), work.proxy_steps
         return _shared(domain, sampler.steps(behaviour, steps, rng, horizon=_EPISODE_STEPS))
 
     return work.episodes(domain, "proxy", collect)

@@ -38,6 +38,8 @@ class Workspace:
     learner: Domain
     expert_policy: Controller
     learner_budget: int  # steps of play and rehearsal
+    expert_task_steps: int
+    proxy_steps: int
     _loaded: dict[Path, list[Episode]] = field(default_factory=dict)
 
     def path(self, domain: Domain, name: str) -> Path:
@@ -95,7 +97,7 @@ class Workspace:
     @cached_property
     def demonstrations(self) -> list[Episode]:
         """The expert on its target task, with noise, so that its models cover small mistakes."""
-        behaviour, steps = Acting(self.expert_policy, EXPLORATION), self.settings.data.expert_task
+        behaviour, steps = Acting(self.expert_policy, EXPLORATION), self.expert_task_steps
         return self.expert.recordings or self.episodes(
             self.expert, "task", lambda rng: self.expert.live.steps(behaviour, steps, rng)
         )

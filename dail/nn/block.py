@@ -13,8 +13,11 @@ Step = Any  # a tf.function with an input signature, returning Losses
 Feed = Mapping[str, np.ndarray]
 
 
-def compile_step(function: Callable[..., Losses], *specs: tf.TensorSpec) -> Step:
-    return tf.function(function, input_signature=specs, jit_compile=True, autograph=False)
+def compile_step(function: Callable[..., Losses], *specs: tf.TensorSpec, xla: bool = True) -> Step:
+    """Pass `xla=False` for convolutions: XLA's CPU code for their gradients is far slower."""
+    step = tf.function(function, input_signature=specs, jit_compile=xla, autograph=False)
+    step.uses_xla = xla
+    return step
 
 
 def rows_spec(name: str, *shape: int) -> tf.TensorSpec:
@@ -31,7 +34,8 @@ class Block:
 
     def __init__(self, *steps: Step) -> None:
         self.steps = steps
-        self.loop = tf.function(self._loop, jit_compile=True, autograph=False)
+        xla = all(step.uses_xla for step in steps)
+        self.loop = tf.function(self._loop, jit_compile=xla, autograph=False)
 
     def __call__(self, *feeds: Feed) -> dict[str, float]:
         """The mean of each named loss."""

@@ -60,7 +60,9 @@ def _clone(expert: Domain, teacher: Controller | None, settings: Settings) -> Co
 
     rng, episodes = stream(settings.seed, "expert", "clone"), expert.recordings
     if teacher is not None and not episodes:
-        episodes = expert.live.steps(Acting(teacher, 0.2), 4 * settings.data.expert_task, rng)
+        episodes = expert.live.steps(
+            Acting(teacher, 0.2), 4 * (settings.data.expert_task or 16_000), rng
+        )
     compgraph = build_compgraph(settings, {"expert": shapes_of(expert.spec)})
     updates = 6 * settings.clone.updates
     fit_clone(compgraph, "expert", transitions(episodes), settings.clone, rng, updates)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dail.config import Settings
 from dail.domains import LEAST_STEPS, Domain
+from dail.envs.batch import PlanarBatch
 from dail.errors import InputError, unknown
 from dail.methods import METHODS
 from dail.policies.vision import NATURE_LAYERS, check_image, keypoint_layers
@@ -14,7 +15,7 @@ from dail.policies.vision import NATURE_LAYERS, check_image, keypoint_layers
 @dataclass(frozen=True)
 class Plan:
     """Learner steps: `probe` checks the environment, `looking` trains an image encoder, and
-    `budget` is for play and rehearsal.
+    `budget` is for play and rehearsal. `expert_task` and `proxy` are `DataSettings`', resolved.
     """
 
     methods: list[str]
@@ -22,6 +23,8 @@ class Plan:
     probe: int
     looking: int
     budget: int
+    expert_task: int
+    proxy: int
     notes: list[str]
 
 
@@ -48,7 +51,14 @@ def make_plan(
         layers = NATURE_LAYERS if pixels.encoder == "nature_cnn" else keypoint_layers(1)
         check_image(learner.spec.observation_shape, layers)
 
-    needed = probe + looking + budget + settings.data.proxy
+    # Without contacts there is little to model, and one environment at a time is slow to step.
+    batched = all(
+        each.sampler and isinstance(each.sampler.batch, PlanarBatch) for each in (expert, learner)
+    )
+    saving = 1 if batched or expert.layout.object_columns else 3
+    expert_task = settings.data.expert_task or 16_000 // saving
+    proxy = settings.data.proxy or 10_000 // saving
+    needed = probe + looking + budget + proxy
     if settings.proxy_policy == "ddpg":
         needed += 2 * settings.data.proxy_training  # validation may take as many as training
     obstacle = None
@@ -84,4 +94,4 @@ def make_plan(
     }
     wanted_rows = settings.baselines and learner.sampler is not None
     baselines = [name for name, fits in applies.items() if fits and wanted_rows]
-    return Plan(methods, baselines, probe, looking, budget, notes)
+    return Plan(methods, baselines, probe, looking, budget, expert_task, proxy, notes)

@@ -165,9 +165,8 @@ class _Run:
         if self.source:
             reuse.copy_learner_group(self.source, self.folder)
         policy = expert_policy(self.scenario, self.expert, self.named, self.folder, self.settings)
-        work = Workspace(
-            self.folder, self.settings, self.expert, self.learner, policy, self.plan.budget
-        )
+        steps = self.plan.budget, self.plan.expert_task, self.plan.proxy
+        work = Workspace(self.folder, self.settings, self.expert, self.learner, policy, *steps)
         return fit_policies(work, self.plan)
 
     def _evaluate(self, domain: Domain, names: list[str]) -> dict[str, Score]:
