@@ -69,6 +69,9 @@ def test_a_run_is_retried_when_its_ray_node_is_killed(dail, tmp_path, monkeypatc
 
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on 127.0.0.1
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    # Without this file, Ray's head asks cloud metadata services where it is running.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    monkeypatch.setenv("HOME", str(tmp_path))
     cluster_utils = pytest.importorskip("ray.cluster_utils")
     seen, home = tmp_path / "seen", tmp_path / "home"
     seen.mkdir(), home.mkdir()

@@ -20,7 +20,7 @@ from dail.checkpoint import (
 )
 from dail.config import TrainSettings
 from dail.episodes import Episode, count_steps
-from dail.evaluation import Score, score_in, unsolved_episodes
+from dail.evaluation import Score, evaluate, score_in, unsolved_episodes
 from dail.policies.behaviours import Acting
 from dail.policies.network import Controller
 from dail.sampler import Sampler
@@ -28,6 +28,7 @@ from dail.seeding import stream
 from dail.storage import write_bytes
 
 _GLANCE, _FULL_VALIDATION = 16, 100  # episodes
+_CLEAR_LEAD = 0.01
 
 
 class Agent(Protocol):
@@ -105,7 +106,16 @@ def train(
                 weights = {f"nets/{k}": v for k, v in read_variables(agent.nets).items()}
                 checkpoints.save(weights | agent.arrays(), asdict(progress))
                 saved = time.monotonic()
-    restore_variables(best_path, agent.nets)
+    last, last_controller = read_variables(agent.nets), agent.controller()
+    passed = restore_variables(best_path, agent.nets)["steps"] < progress.steps == steps
+    if passed and sampler.spec.goal_dim:
+        # The best of many validations is partly luck, so it must beat the last weights afresh.
+        ours, theirs = (
+            evaluate(sampler, Acting(each), 2 * _FULL_VALIDATION, stream(settings.seed, "play-off"))
+            for each in (last_controller, agent.controller())
+        )
+        if ours["rate"] > theirs["rate"] + _CLEAR_LEAD:
+            write_variables(agent.nets, last, checkpoints.last)
     return progress
 
 
