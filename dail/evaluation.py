@@ -12,6 +12,7 @@ from dail.sampler import Sampler
 
 Score = dict[str, Any]
 _TRIES = 5  # at most this many resets for each episode asked for
+_GLANCE, _FULL_VALIDATION = 16, 100  # episodes
 
 
 def unsolved_episodes(
@@ -53,6 +54,18 @@ def score_in(sampler: Sampler, episodes: Sequence[Episode]) -> Score:
 
 def evaluate(sampler: Sampler, behaviour: Behaviour, count: int, rng: np.random.Generator) -> Score:
     return score_in(sampler, unsolved_episodes(sampler, behaviour, count, rng))
+
+
+def validation_episodes(
+    sampler: Sampler, behaviour: Behaviour, stop_at: float | None, rng: np.random.Generator
+) -> list[Episode]:
+    """A glance, and a full validation only when the glance is promising."""
+    count = max(_GLANCE, sampler.batch.lanes) if sampler.spec.goal_dim else _GLANCE // 2
+    episodes = unsolved_episodes(sampler, behaviour, count, rng)
+    rate = score_in(sampler, episodes)["rate"]
+    if rate is not None and rate >= min(0.85, stop_at or 1):
+        episodes += unsolved_episodes(sampler, behaviour, max(_FULL_VALIDATION - count, count), rng)
+    return episodes
 
 
 def probe(sampler: Sampler, steps: int = 1) -> Episode:

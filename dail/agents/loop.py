@@ -20,14 +20,14 @@ from dail.checkpoint import (
 )
 from dail.config import TrainSettings
 from dail.episodes import Episode, count_steps
-from dail.evaluation import Score, evaluate, score_in, unsolved_episodes
+from dail.evaluation import Score, evaluate, score_in, validation_episodes
 from dail.policies.behaviours import Acting
 from dail.policies.network import Controller
 from dail.sampler import Sampler
 from dail.seeding import stream
 from dail.storage import write_bytes
 
-_GLANCE, _FULL_VALIDATION = 16, 100  # episodes
+_PLAY_OFF = 200  # episodes
 _CLEAR_LEAD = 0.01
 
 
@@ -90,7 +90,8 @@ def train(
             progress.seconds = time.monotonic() - started
             bar.update(count_steps(episodes))
             if progress.finished or (losses and progress.steps >= progress.next_validation):
-                trial = _validate(agent, sampler, stop_at, stream(settings.seed, progress.cycles))
+                acting, rng = Acting(agent.controller()), stream(settings.seed, progress.cycles)
+                trial = validation_episodes(sampler, acting, stop_at, rng)
                 progress.validation_steps += count_steps(trial)
                 score = score_in(sampler, trial)
                 rank = [score["low"] or 0.0, score["mean_return"] or 0.0]
@@ -111,7 +112,7 @@ def train(
     if passed and sampler.spec.goal_dim:
         # The best of many validations is partly luck, so it must beat the last weights afresh.
         ours, theirs = (
-            evaluate(sampler, Acting(each), 2 * _FULL_VALIDATION, stream(settings.seed, "play-off"))
+            evaluate(sampler, Acting(each), _PLAY_OFF, stream(settings.seed, "play-off"))
             for each in (last_controller, agent.controller())
         )
         if ours["rate"] > theirs["rate"] + _CLEAR_LEAD:
@@ -128,19 +129,6 @@ def _resume(agent: Agent, checkpoints: Checkpoints) -> Progress:
     write_variables(agent.nets, weights, checkpoints.last)
     agent.restore(arrays)
     return Progress(**notes)
-
-
-def _validate(
-    agent: Agent, sampler: Sampler, stop_at: float | None, rng: np.random.Generator
-) -> list[Episode]:
-    """A glance, and a full validation only when the glance is promising."""
-    behaviour = Acting(agent.controller())
-    count = max(_GLANCE, sampler.batch.lanes) if sampler.spec.goal_dim else _GLANCE // 2
-    episodes = unsolved_episodes(sampler, behaviour, count, rng)
-    rate = score_in(sampler, episodes)["rate"]
-    if rate is not None and rate >= min(0.85, stop_at or 1):
-        episodes += unsolved_episodes(sampler, behaviour, max(_FULL_VALIDATION - count, count), rng)
-    return episodes
 
 
 def _record(progress: Progress, score: Score, losses: Mapping[str, float], folder: Path) -> None:
