@@ -3,6 +3,8 @@
 import os
 import sys
 
+_KERAS = "keras.src.optimizers"
+
 
 def start_tensorflow() -> None:
     """Import TensorFlow without its chatter. Call before any module that imports it.
@@ -22,6 +24,8 @@ def start_tensorflow() -> None:
         os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}"
     sys.stderr.flush()
     terminal = os.dup(2)
+    # TensorFlow loads Keras, which dail never uses, by importing this: a third of its start-up.
+    sys.modules.setdefault(_KERAS, None)  # type: ignore[arg-type]
     try:
         with open(os.devnull, "w") as nowhere:  # its C++ start-up ignores the log level
             os.dup2(nowhere.fileno(), 2)
@@ -32,3 +36,5 @@ def start_tensorflow() -> None:
     finally:
         os.dup2(terminal, 2)
         os.close(terminal)
+        if sys.modules[_KERAS] is None:
+            del sys.modules[_KERAS]
