@@ -64,7 +64,7 @@ def push(observation):
 
 
 def test_a_run_is_retried_when_its_ray_node_is_killed(dail, tmp_path, monkeypatch):
-    """Two nodes on loopback take turns; the scenario's module reaches them only through Ray."""
+    """Two worker nodes on loopback; the scenario's module reaches them only through Ray."""
     from concurrent.futures import ThreadPoolExecutor
 
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on 127.0.0.1
@@ -83,28 +83,19 @@ def test_a_run_is_retried_when_its_ray_node_is_killed(dail, tmp_path, monkeypatc
         True, head_node_args=node | {"num_cpus": 0, "include_dashboard": False}
     )
     try:
-        doomed = cluster.add_node(num_cpus=1, **node)
+        nodes = [cluster.add_node(num_cpus=1, **node) for _ in range(2)]
 
-        def replace_it():
+        def kill_the_busy_node():
             deadline = time.monotonic() + 120
             while not any(seen.iterdir()) and time.monotonic() < deadline:
                 time.sleep(0.1)
-            cluster.remove_node(doomed, allow_graceful=False)
-            cluster.add_node(num_cpus=1, wait=False, **node)
+            (busy,) = (each for each in nodes if (seen / each.node_id).exists())
+            cluster.remove_node(busy, allow_graceful=False)
 
         with ThreadPoolExecutor(1) as thread:
-            killing = thread.submit(replace_it)
-            dail(
-                "sweep",
-                scenario,
-                "--seeds",
-                1,
-                *QUICK,
-                "--ray",
-                cluster.address,
-                "--out",
-                tmp_path / "runs",
-            )
+            killing = thread.submit(kill_the_busy_node)
+            where = ["--ray", cluster.address, "--out", tmp_path / "runs"]
+            dail("sweep", scenario, "--seeds", 1, *QUICK, *where)
             killing.result()
     finally:
         cluster.shutdown()
