@@ -29,17 +29,17 @@ class DDPGSettings(Group):
     """Hidden layer sizes of the actor and the critic."""
     discount: Fraction | None = None
     """Default: 1 - 1.5 / horizon, kept between 0.9 and 0.99."""
-    polyak: Share = 0.02
+    polyak: Share = 0.05
     """How far the target networks move at each actor update."""
-    learning_rate: Positive = 1e-3
+    learning_rate: Positive = 2e-3
     """Held for half the run, then lowered to a tenth."""
-    batch_size: Count = 256
+    batch_size: Count = 128
     """Transitions in an update."""
     updates_per_step: Positive | None = None
-    """Critic updates per environment step. Default: 0.5, or 0.125 with batched stepping."""
+    """Critic updates per environment step. Default: 1, or 0.25 with batched stepping."""
     relabel: Share = 0.8
     """Share of a batch that gets a later achieved goal. At 0, the recorded rewards are used."""
-    action_penalty: Weight = 1.0
+    action_penalty: Weight = 0.5
     """Weight of the actor's mean squared action."""
     noise: Weight = 0.2
     """Standard deviation of the exploration noise, on actions in [-1, 1]."""

@@ -25,7 +25,7 @@ from dail.compgraph import build_compgraph  # noqa: E402
 from dail.graphs.placeholders import feed, shapes_of  # noqa: E402
 from dail.nn.block import Block  # noqa: E402
 
-HIDDEN, BATCH = (128, 128, 128), 256
+HIDDEN, BATCH = (128, 128, 128), 128
 
 
 def rate(work, seconds: float) -> float:

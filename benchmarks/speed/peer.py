@@ -15,19 +15,24 @@ from dail.envs.making import Recipe
 from dail.evaluation import score, validation_episodes
 from dail.sampler import Sampler
 
+BATCH = 128
+
 
 def ddpg(peer: str, env: str, settings: str, seed: int):
     """`published` is RL Baselines3 Zoo's DDPG entry for FetchReach; `ours` is dail's defaults."""
     planar, copies = env.startswith("dail/"), 1 if settings == "published" else 8
     envs = VecNormalize(DummyVecEnv([Recipe(env).make] * copies), norm_reward=False, clip_obs=5)
     chosen = {"gamma": 0.95, "learning_starts": 1000, "policy_kwargs": {"net_arch": [256] * 3}}
+    chosen |= {"learning_rate": 1e-3, "batch_size": 256}
     if settings == "ours":
         chosen = {
             "gamma": 0.975 if planar else 0.97,
-            "tau": 0.01,
+            "learning_rate": 2e-3,
+            "batch_size": BATCH,
+            "tau": 0.025,  # dail moves its targets twice as far, half as often
             "learning_starts": 8000 if planar else 1500,
             "train_freq": (3200 if planar else 800) // copies,
-            "gradient_steps": 400,
+            "gradient_steps": 800,
             "policy_kwargs": {"net_arch": [128] * 3},
         }
     algorithm = DDPG
@@ -40,8 +45,6 @@ def ddpg(peer: str, env: str, settings: str, seed: int):
     return algorithm(
         "MultiInputPolicy",
         envs,
-        learning_rate=1e-3,
-        batch_size=256,
         action_noise=NormalActionNoise(np.zeros(actions), np.full(actions, 0.2)),
         replay_buffer_class=HerReplayBuffer,
         replay_buffer_kwargs={"n_sampled_goal": 4, "goal_selection_strategy": "future"},
@@ -84,7 +87,7 @@ def updates(peer: str) -> None:
     model.set_logger(Logger(None, []))
     done, started = 0, time.perf_counter()
     while time.perf_counter() - started < 8:
-        model.train(gradient_steps=400, batch_size=256)  # which waits for the losses
+        model.train(gradient_steps=400, batch_size=BATCH)  # which waits for the losses
         done += 400
     print(json.dumps({"rate": done / (time.perf_counter() - started)}))
 

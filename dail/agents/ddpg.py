@@ -64,7 +64,7 @@ class DDPGAgent:
         self.updates = DDPGUpdates(compgraph, domain)
         cheap_steps = isinstance(sampler.batch, PlanarBatch)
         self.cycle_steps = 3200 if cheap_steps else 800
-        self.updates_per_step = self.settings.updates_per_step or (0.125 if cheap_steps else 0.5)
+        self.updates_per_step = self.settings.updates_per_step or (0.25 if cheap_steps else 1.0)
         self.buffer = ReplayBuffer(spec, min(steps, self.settings.buffer_size), example, reward)
         self.moments = Moments(spec.state_dim + spec.goal_dim)
         self.warmup_steps = min(self.settings.warmup_steps, steps // 4)
