@@ -164,7 +164,23 @@ class Bandit(gym.Env):
         return self.cue, float(action[0] * np.sign(self.cue[0])), True, False, {}
 
 
-for kind, horizon in ((Gantry, 50), (Scara, 60), (Point, 20), (Bandit, 1)):
+class Lamp(gym.Env):
+    """One step: say which half of the picture is lit."""
+
+    observation_space = gym.spaces.Box(0, 255, (1, 36, 36), np.uint8)
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side, self.picture = self.np_random.integers(2), np.zeros((1, 36, 36), np.uint8)
+        self.picture[:, 18 * self.side : 18 * self.side + 18] = 255
+        return self.picture, {}
+
+    def step(self, action):
+        return self.picture, float(action == self.side), True, False, {}
+
+
+for kind, horizon in ((Gantry, 50), (Scara, 60), (Point, 20), (Bandit, 1), (Lamp, 1)):
     gym.register(
         f"{kind.__name__}-v0", entry_point=f"robots:{kind.__name__}", max_episode_steps=horizon
     )

@@ -141,3 +141,13 @@ def test_onnx_acts_like_numpy(everything, tmp_path, method):
 def test_another_run_in_the_folder_is_refused(everything, refusal):
     line = refusal("transfer", "push-all", "--out", everything[0] / "run")
     assert "holds another run (its scenario is 'mine', not 'push-all')" in line
+
+
+def test_retrain_ignores_the_policy_and_proxy_policies_can_be_trained_by_ddpg(tmp_path):
+    domain = 'env = "robots:Point-v0"\n'
+    text = f'[learner]\n{domain}[expert]\n{domain}policy = "nowhere:act"\ntrain.steps = 4000'
+    settings = TINY | {"data": TINY["data"] | {"proxy_training": 2400}, "episodes": 20}
+    settings |= {"method": "gama", "retrain": True, "proxy_policy": "ddpg", "baselines": False}
+    results = package.transfer(write_scenario(tmp_path, text), out=tmp_path / "run", **settings)
+    assert results["success"]["expert"]["rate"] >= 0.9
+    assert results["learner_steps"] > 600 + 500 + 1600  # play, proxy episodes, and DDPG's

@@ -7,11 +7,12 @@ from dail.locations import DATA
 COMMAND = ["evaluate", str(DATA / "experts" / "reach-2"), "--episodes", "1", "--video"]
 
 
-def test_a_video_shows_the_arm_moving(tmp_path, capsys):
-    if main([*COMMAND, str(tmp_path / "arm.gif")]):
+@pytest.mark.parametrize("name", ["arm.gif", "arm.mp4"])
+def test_a_video_shows_the_arm_moving(tmp_path, capsys, name):
+    if main([*COMMAND, str(tmp_path / name)]):
         assert "MUJOCO_GL" in capsys.readouterr().err
         pytest.skip("no OpenGL here")
-    frames = iio.imread(tmp_path / "arm.gif")
+    frames = iio.imread(tmp_path / name)
     assert frames.shape[1:3] == (288, 288)
     assert (frames[0] != frames[-1]).mean() > 0.005
 
