@@ -5,7 +5,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import partial
@@ -106,7 +106,8 @@ def run_sweep(jobs: Sequence[Job], processes: int | None, ray_address: str | Non
 
 def _run_here(jobs: Sequence[Job], processes: int) -> Iterator[tuple[Job, BaseException | None]]:
     """Each run gets a fresh process: only there do its loops match the shared compile cache."""
-    waiting, running = list(jobs), {}
+    waiting = list(jobs)
+    running: dict[Future[None], tuple[Job, ProcessPoolExecutor]] = {}
     with tempfile.TemporaryDirectory(prefix="dail-compiled-") as cache:
         try:
             while waiting or running:
