@@ -1,5 +1,6 @@
 """The pictures of a report."""
 
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,11 @@ def _panels(count: int) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
+def _caption(parts: tuple) -> str:
+    """Short enough to leave the panel room; the table has the whole of it."""
+    return textwrap.fill(" ".join(str(part) for part in parts if part), 36, max_lines=3)
+
+
 def _errors(rows: pd.DataFrame) -> np.ndarray:
     return np.nan_to_num([rows["mean"] - rows["low"], rows["high"] - rows["mean"]]).clip(0)
 
@@ -42,7 +48,7 @@ def _success(summary: pd.DataFrame) -> Figure:
         axes.barh(rows["method"], rows["mean"], xerr=_errors(rows), color="tab:blue")
         axes.scatter(rows["worst"], rows["method"], color="tab:red", marker="|", zorder=3)
         axes.set(xlim=(0, 1.02), xlabel="success (red: worst seed)")
-        axes.set_title(" ".join(str(part) for part in key if part), fontsize=10)
+        axes.set_title(_caption(key), fontsize=10)
         axes.invert_yaxis()
     return figure
 
@@ -52,7 +58,7 @@ def _steps(summary: pd.DataFrame) -> Figure:
     figure, panels = _panels(len(groups))
     for axes, (scenario, rows) in zip(panels, groups, strict=True):
         for key, line in rows.sort_values("learner_steps").groupby(["method", "settings"]):
-            label = " ".join(map(str, key))
+            label = _caption(key)
             axes.errorbar(
                 line["learner_steps"], line["mean"], _errors(line), marker="o", label=label
             )

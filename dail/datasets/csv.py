@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -43,7 +44,8 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
         chunksize=max(1, _CELLS_AT_ONCE // len(names)),
         **_TEXT,
     )
-    with reader:
+    # `_labels` names the rows that pandas would warn about.
+    with reader, warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
         for chunk in reader:
             chunk.index += line + 2  # the file's own line numbers
             chunk = chunk.dropna(how="all", subset=numeric)
