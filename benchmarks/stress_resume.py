@@ -14,6 +14,7 @@ import tyro
 
 def main(kills: int = 20, steps: int = 80_000, seed: int = 0) -> None:
     rng = np.random.default_rng(seed)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job hands on "ignore"
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.setdefault("DAIL_COMPILE_CACHE", f"{scratch}/compiled")
         whole, broken = Path(scratch) / "whole", Path(scratch) / "broken"
