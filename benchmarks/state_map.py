@@ -36,7 +36,12 @@ def fit_cca(folder: Path) -> CCA:
     )
     goals = KDTree([episode.states[0, -2:] for episode in expert])
     partners = [expert[goals.query(episode.states[0, -2:])[1]] for episode in learner]
-    return CCA(SIZE).fit(*(transitions(each).state[:, :SIZE] for each in (learner, partners)))
+    pairs = [
+        np.hstack([ours.states[:steps, :SIZE], theirs.states[:steps, :SIZE]])
+        for ours, theirs in zip(learner, partners, strict=True)
+        for steps in [min(len(ours), len(theirs))]
+    ]
+    return CCA(SIZE).fit(*np.hsplit(np.concatenate(pairs), 2))
 
 
 def main(out: Path = Path("runs/state-map"), seeds: int = 3, first_seed: int = 0) -> None:

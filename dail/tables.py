@@ -40,6 +40,13 @@ def results_text(results: Mapping[str, Any]) -> str:
     for name, figures in diagnosis["methods"].items():
         if "expert_model_error" in figures:
             lines.append(f"  {name}: expert model error {figures['expert_model_error']:.2f}")
+        if "clone_error" in figures:
+            lines.append(f"  {name}: the clone's action error is {figures['clone_error']:.2f}")
+        if "path_error" in figures:
+            lines.append(
+                f"  {name}: so it follows a clone of the effector's path, whose error is "
+                f"{figures['path_error']:.2f}"
+            )
         if "expert_accuracy" in figures:
             lines.append(
                 f"  {name}: the discriminator is right on {figures['expert_accuracy']:.0%} of the "

@@ -8,6 +8,7 @@ from dail.episodes import Episode, transitions
 from dail.graphs.virtual import ExpertModels
 from dail.layout import Layout
 from dail.methods import Fitted
+from dail.methods.paths import as_point, can_clone_paths
 from dail.methods.tracking import learner_motion, tracker
 from dail.methods.workspace import Rng, Workspace, hold_out
 from dail.policies.behaviours import Play
@@ -15,6 +16,7 @@ from dail.policies.network import Affine
 from dail.policies.shadow import Hand, Shadow, VirtualExpert
 
 _MOST_STARTS = 3000
+_POOR_CLONE = 0.2
 
 
 def fit(work: Workspace) -> Fitted:
@@ -39,6 +41,10 @@ def fit(work: Workspace) -> Fitted:
         informed_model=models.informed and models.informed.net.export(),
         rewrite=object_rewrite(layout, bodies),
     )
+    if work.expert_is_cloned:
+        diagnosis["clone_error"] = _clone_error(work)
+        if diagnosis["clone_error"] > _POOR_CLONE and can_clone_paths(layout):
+            expert, diagnosis["path_error"] = as_point(work, expert)
     hand = None
     if models.hand:
         motion = learner_motion(work)
@@ -46,6 +52,13 @@ def fit(work: Workspace) -> Fitted:
         hand = Hand(models.hand.net.export(), float(widest), layout.closing_axis[None])
     shadow = Shadow(expert, hand, follower, learner.objects, learner.goal, learner.position_dim)
     return Fitted(shadow, diagnosis)
+
+
+def _clone_error(work: Workspace) -> float:
+    """The error of its actions on held-out recordings, as a share of those actions."""
+    data = transitions(hold_out(work.demonstrations)[1])
+    error = np.abs(work.expert_policy.act(data.state, {})[0] - data.raw_action).mean()
+    return float(error / max(np.abs(data.raw_action).mean(), 1e-12))
 
 
 def _starts(work: Workspace) -> np.ndarray:

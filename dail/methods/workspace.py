@@ -40,6 +40,7 @@ class Workspace:
     learner_budget: int  # steps of play and rehearsal
     expert_task_steps: int
     proxy_steps: int
+    expert_is_cloned: bool = False  # from its recordings, less those that `hold_out` keeps back
     _loaded: dict[Path, list[Episode]] = field(default_factory=dict)
 
     def path(self, domain: Domain, name: str) -> Path:

@@ -57,8 +57,9 @@ def _clone(expert: Domain, teacher: Controller | None, settings: Settings) -> Co
     from dail.agents.fitting import fit_clone
     from dail.compgraph import build_compgraph
     from dail.graphs.placeholders import shapes_of
+    from dail.methods.workspace import hold_out
 
-    rng, episodes = stream(settings.seed, "expert", "clone"), expert.recordings
+    rng, episodes = stream(settings.seed, "expert", "clone"), hold_out(expert.recordings)[0]
     if teacher is not None and not episodes:
         episodes = expert.live.steps(
             Acting(teacher, 0.2), 4 * (settings.data.expert_task or 16_000), rng

@@ -166,7 +166,9 @@ class _Run:
             reuse.copy_learner_group(self.source, self.folder)
         policy = expert_policy(self.scenario, self.expert, self.named, self.folder, self.settings)
         steps = self.plan.budget, self.plan.expert_task, self.plan.proxy
-        work = Workspace(self.folder, self.settings, self.expert, self.learner, policy, *steps)
+        cloned = bool(self.expert.recordings) and not self.named and not self.settings.retrain
+        domains = self.expert, self.learner
+        work = Workspace(self.folder, self.settings, *domains, policy, *steps, cloned)
         return fit_policies(work, self.plan)
 
     def _evaluate(self, domain: Domain, names: list[str]) -> dict[str, Score]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.policies.network import Array, Memory, Network, join
+from dail.policies.network import Affine, Array, Memory, Network, join
 
 
 def with_goal_error(state: Array, goal_dim: int) -> Array:
@@ -30,3 +30,17 @@ class Actor:
 
     def __call__(self, state: np.ndarray) -> np.ndarray:
         return self.act(state, {})[0]
+
+
+@dataclass(frozen=True)
+class PathActor:
+    """Gives the effector's next step, from the `offsets` between effector, objects and goal."""
+
+    offsets: Affine
+    network: Network
+
+    def memory(self, count: int) -> Memory:
+        return {}
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        return self.network(self.offsets(state)), memory

@@ -125,12 +125,35 @@ class Shadow:
             lag = 0.5 * xp.maximum(xp.minimum(opening, self.hand.widest) - real_opening, 0.0)
         share = pace(lag + length(here - real[:, :size]), step, self.tracker.stride, room)
         reference, step = here + share * step, share * step
+        if size == 3 and seen:
+            reference, step = self._step_off(real, seen["objects"], here, reference, step)
         if self.hand:  # the grip is not slowed with the rest
             reference = join(reference, xp.minimum(opening + squeeze, 1.05 * self.hand.widest))
             step = join(step, squeeze)
 
         action, tracked = self.tracker.follow(state, reference, step, memory)
         return action, {"body": body, "expert_action": wish, "pace": share} | seen | tracked
+
+    def _step_off(
+        self, real: Array, objects: Array, here: Array, reference: Array, step: Array
+    ) -> tuple[Array, Array]:
+        """Lead an effector that has landed on top of an object outwards, until it drops beside it.
+
+        An expert that comes down millimetres behind an object leaves no room for a tracking error,
+        and the virtual one, which feels nothing, would go on pushing from inside it. An open
+        gripper is left alone: it means to come down around the object.
+        """
+        xp, stride = real.__array_namespace__(), self.tracker.stride
+        place, contact = real[:, :3], self.expert.contact + 1e-9
+        towards, room = self._nearest_object(place, objects)
+        held_up = clip(4 * (place[:, 2:] - here[:, 2:]) / stride - 0.6, 0.0, 1.0)
+        above = clip(-5 * towards[:, 2:] / contact - 1.5, 0.0, 1.0)
+        landed = held_up * above * clip(1 - room / stride, 0.0, 1.0)
+        if self.hand:
+            landed = landed * clip(1 - 2 * real[:, 3:] / contact, 0.0, 1.0)
+        outwards = -towards[:, :2] / xp.maximum(length(towards[:, :2]), 1e-6)
+        aside = join(place[:, :2] + 1.5 * stride * outwards, place[:, 2:] - 0.2 * stride)
+        return reference + landed * (aside - reference), (1 - landed) * step
 
     def _nearest_object(self, here: Array, objects: Array | None) -> tuple[Array, Array]:
         """The way to it, and the room left before they touch."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dail.errors import InputError
-from dail.policies.actor import Actor
+from dail.policies.actor import Actor, PathActor
 from dail.policies.mapped import Mapped, Viewed
 from dail.policies.network import Affine, Controller, Network
 from dail.policies.scripted import Scripted
@@ -23,7 +23,7 @@ from dail.storage import checksum, load_arrays, save_arrays
 KINDS: dict[str, type] = {
     kind.__name__: kind
     for kind in (
-        *(Spec, Affine, Network, Actor, Scripted, Stochastic),
+        *(Spec, Affine, Network, Actor, PathActor, Scripted, Stochastic),
         *(Convolutions, ImageNetwork, Keypoints, Encoder, Seeing),
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Hand, Shadow),
     )
