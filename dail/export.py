@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dail.errors import InputError, require_extra
-from dail.policies.network import join
+from dail.policies.network import act_repeatably, join
 from dail.policies.policy import policy_path
 from dail.policies.store import flatten, load_controller, rebuild
 from dail.specs import scale_actions
@@ -38,7 +38,8 @@ def export(folder: Path, out: Path, method: str | None = None) -> str:
     observation = {key: argument(*shape) for key, shape in shapes.items()}
     memory = {name: argument(zeros.shape[1]) for name, zeros in controller.memory(1).items()}
     state = join(*(ndx.reshape(observation[k], (-1, math.prod(s))) for k, s in shapes.items()))
-    action, after = rebuild(tree, lambda path: ndx.asarray(arrays[path])).act(state, memory)
+    traced = rebuild(tree, lambda path: ndx.asarray(arrays[path]))
+    action, after = act_repeatably(traced, state, memory)
     low, high = (ndx.asarray(b.astype("f").ravel()) for b in (spec.action_low, spec.action_high))
     action = (
         ndx.astype(action + low, ndx.int64) if spec.choices else scale_actions(action, low, high)

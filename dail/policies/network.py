@@ -17,6 +17,21 @@ class Controller(Protocol):
         """[N, action_dim] actions for [N, state_dim] states, and the next memory."""
 
 
+def act_repeatably(controller: Controller, state: Array, memory: Memory) -> tuple[Array, Memory]:
+    """Act in float64 and round to float32, so that every runtime keeps the very same memory.
+
+    A controller that remembers its own actions amplifies any rounding difference while it is not
+    the one that drives the robot, as when two runtimes are compared on one episode.
+    """
+    if not memory:
+        return controller.act(state, memory)
+    xp = state.__array_namespace__()
+    precise = {name: xp.astype(value, xp.float64) for name, value in memory.items()}
+    action, after = controller.act(xp.astype(state, xp.float64), precise)
+    rounded = {name: xp.astype(value, xp.float32) for name, value in after.items()}
+    return xp.astype(action, xp.float32), rounded
+
+
 def join(*parts: Array) -> Array:
     """Batches side by side."""
     return parts[0].__array_namespace__().concat(list(parts), axis=1)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dail.errors import InputError, unknown
-from dail.policies.network import Controller
+from dail.policies.network import Controller, act_repeatably
 from dail.policies.store import load_controller
 from dail.specs import Spec
 from dail.storage import read_json
@@ -26,7 +26,7 @@ class Policy:
         state = self.spec.to_state(observation)
         if not np.isfinite(state).all():
             raise InputError("the observation holds NaN or infinity, so there is no safe action")
-        action, self._memory = self.controller.act(state[None], self._memory)
+        action, self._memory = act_repeatably(self.controller, state[None], self._memory)
         return self.spec.to_env_actions(action)[0]
 
 
