@@ -22,7 +22,7 @@ def assert_exports_faithfully(run, method, env, folder):
         action = policy(observation)
         np.testing.assert_allclose(outputs.pop("action")[0], action, atol=1e-4)
         for name, value in policy._memory.items():  # any difference here would grow
-            np.testing.assert_allclose(outputs[f"next_{name}"], value, rtol=0, atol=1e-12)
+            np.testing.assert_allclose(outputs[f"next_memory_{name}"], value, rtol=0, atol=1e-12)
         inputs |= {name.removeprefix("next_"): value for name, value in outputs.items()}
         observation, _, *ends, _ = env.step(action)
         over = any(ends)

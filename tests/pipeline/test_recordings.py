@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 import robots
 from examples import EXPERT, LEARNER, write_scenario
+from onnx_acting import assert_exports_faithfully
 
 import dail as package
 from dail.envs.making import Recipe
+from dail.locations import DATA
 from dail.policies.behaviours import Acting, Play
 from dail.policies.scripted import Scripted
 from dail.sampler import Sampler
@@ -47,6 +49,17 @@ def test_two_robots_that_exist_only_as_recordings(dail, tmp_path):
     assert (results["chosen"], results["success"]) == ("shadow", {})
     row = dail("evaluate", tmp_path / "run", "--env", "robots:Scara-v0", "--episodes", 50, "--json")
     assert json.loads(row)["rate"] >= 0.85
+    assert "path_error" not in results["diagnosis"]["methods"]["shadow"]
+
+
+def test_an_arm_whose_torques_cannot_be_cloned_is_followed_by_its_path(dail, tmp_path):
+    dail("collect", DATA / "experts" / "push-3", "--episodes", 200, "--out", tmp_path / "arm-v0")
+    text = (DATA / "scenarios" / "push-embodiment.toml").read_text()
+    text = text.replace('policy = "../experts/push-3"', 'recordings = "arm-v0"')
+    results = package.transfer(write_scenario(tmp_path, text), tmp_path / "run", baselines=False)
+    assert results["success"]["expert"]["rate"] < 0.5  # the clone of its actions, at home
+    assert results["success"]["shadow"]["rate"] >= 0.85
+    assert_exports_faithfully(tmp_path / "run", "shadow", Recipe("dail/Push-v0").make(), tmp_path)
 
 
 @pytest.mark.parametrize(
