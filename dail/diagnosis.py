@@ -33,17 +33,18 @@ def diagnose(
     theirs, ours = _paths(expert, demonstrations), _paths(learner, motion)
     needed, visited, stride = np.concatenate(theirs), np.concatenate(ours), fast_step(theirs)
     gaps, _ = KDTree(visited).query(needed)
+    speed = fast_step(ours) / max(stride, 1e-12)
     figures = measured | {
         "expert_stride": stride,
         "workspace_share": float(np.mean(gaps <= _NEAR * _spread(needed))),
-        "speed_share": min(1.0, fast_step(ours) / max(stride, 1e-12)),
+        "speed_share": min(1.0, speed),
     }
     mistake = _effector_mistake(expert, demonstrations, learner, motion)
     if mistake:
         warnings = [f"the learner's `effector` seems to name the wrong columns: {mistake}"]
     else:
-        longer = learner.spec.horizon / expert.spec.horizon
-        warnings = _shortfalls(figures, dead_actions(learner, motion), longer)
+        ground = speed * learner.spec.horizon / expert.spec.horizon
+        warnings = _shortfalls(figures, dead_actions(learner, motion), ground)
     return figures | {"warnings": warnings}
 
 
@@ -71,11 +72,12 @@ def dead_actions(layout: Layout, episodes: Sequence[Episode], delays: int = 4) -
     return dead
 
 
-def _shortfalls(figures: dict[str, Any], dead: list[int], longer: float) -> list[str]:
+def _shortfalls(figures: dict[str, Any], dead: list[int], ground: float) -> list[str]:
+    """`ground` is how far the learner can go in an episode, over how far the expert can."""
     cramped = figures["workspace_share"] < _ENOUGH_WORKSPACE
     lag = (figures["tracking_error"] or 0) / max(figures["expert_stride"], 1e-12)
     reach = f"it covers {figures['workspace_share']:.0%} of the expert's workspace"
-    if dead and (cramped or lag > _POOR_TRACKING):  # a spare action that does nothing is harmless
+    if dead and (cramped or lag > _POOR_TRACKING / 2):  # a spare action that is dead does no harm
         return [
             f"a joint of the learner seems dead: action {', '.join(map(str, dead))} moves nothing "
             f"and {reach}; check that actuator"
@@ -86,9 +88,9 @@ def _shortfalls(figures: dict[str, Any], dead: list[int], longer: float) -> list
             f"the learner cannot reach far enough: {reach}; its arm may be too short, its `frame` "
             "wrong, or its play too little"
         )
-    if figures["speed_share"] * longer < _ENOUGH_SPEED:
+    if ground < _ENOUGH_SPEED:
         warnings.append(
-            f"the learner is slow: a step covers {figures['speed_share']:.0%} of the expert's; "
+            f"the learner is slow: in an episode it can go {ground:.0%} as far as the expert; "
             "give it longer episodes"
         )
     if not warnings and (lag > _POOR_TRACKING or figures["model_error"] > _POOR_MODEL):
@@ -115,7 +117,10 @@ def _effector_mistake(
         )
         if at_home < 0.01 * spread and here > _NEAR * spread:
             return "the expert's effector is its achieved goal, and the learner's is not"
-    contacts = [contact_distance(expert, demonstrations), contact_distance(learner, motion)]
+    contacts = [
+        contact_distance(expert, demonstrations),
+        contact_distance(learner, motion, fast_step(theirs)),  # its own stride may be no length
+    ]
     if contacts[1] > 2 * contacts[0] + 0.5 * spread:
         return (
             f"objects move when it is {contacts[1]:.2g} away, against {contacts[0]:.2g} "
@@ -124,10 +129,12 @@ def _effector_mistake(
     ratio = _spread(np.concatenate(ours)) / max(spread, 1e-12)
     if ratio > 4:
         return f"they range {ratio:.0f} times as widely as the expert's (or `frame.scale` is off)"
+    if ratio > 2 and fast_step(ours) > 0.4 * ratio * spread:
+        return "they cross much of their range in one step, as velocities do"
     return None
 
 
-def contact_distance(layout: Layout, episodes: Sequence[Episode]) -> float:
+def contact_distance(layout: Layout, episodes: Sequence[Episode], stride: float = np.inf) -> float:
     """How far the effector usually is from the first object when that moves."""
     size = layout.position_dim
     if layout.objects.size < size:
@@ -139,7 +146,8 @@ def contact_distance(layout: Layout, episodes: Sequence[Episode]) -> float:
         gaps.append(np.linalg.norm(place - position(episode.states), axis=1)[1:])
     move, gap = np.concatenate(moves), np.concatenate(gaps)
     # Well above sensor noise; and not only the fastest moves, which are an object flying off.
-    pushes = move > max(0.2 * fast_step(_paths(layout, episodes)), 6 * np.percentile(move, 25))
+    stride = min(stride, fast_step(_paths(layout, episodes)))
+    pushes = move > max(0.2 * stride, 6 * np.percentile(move, 25))
     return float(np.percentile(gap[pushes], 25)) if pushes.sum() >= 5 else float("nan")
 
 
