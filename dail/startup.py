@@ -1,5 +1,6 @@
 """Starting TensorFlow quietly and reproducibly."""
 
+import gc
 import os
 import sys
 
@@ -26,6 +27,8 @@ def start_tensorflow() -> None:
     terminal = os.dup(2)
     # TensorFlow loads Keras, which dail never uses, by importing this: a third of its start-up.
     sys.modules.setdefault(_KERAS, None)  # type: ignore[arg-type]
+    collecting = gc.isenabled()
+    gc.disable()  # collecting would only scan the import's objects again and again
     try:
         with open(os.devnull, "w") as nowhere:  # its C++ start-up ignores the log level
             os.dup2(nowhere.fileno(), 2)
@@ -34,6 +37,9 @@ def start_tensorflow() -> None:
             tf.get_logger().setLevel("ERROR")
             tf.function(lambda: tf.constant(0) + 1, jit_compile=True, autograph=False)()
     finally:
+        gc.freeze()
+        if collecting:
+            gc.enable()
         os.dup2(terminal, 2)
         os.close(terminal)
         if sys.modules[_KERAS] is None:

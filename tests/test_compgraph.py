@@ -117,6 +117,7 @@ def test_a_block_equals_its_steps_never_retraces_and_stops_on_nan():
         ]
         for index in range(3)
     ]
+    block.compile(feed)  # which must not learn
     assert block(feed)["critic_loss"] == pytest.approx(np.mean(singles), rel=1e-4)
     with pytest.raises(RunError, match="became nan"):
         block(feed | {"expert_reward_ph": np.full((3, 16), np.nan)})

@@ -14,7 +14,7 @@ from dail.envs.rewards import GoalReward
 from dail.episodes import Episode, count_steps
 from dail.graphs.ddpg_with_goal import ActorCritic
 from dail.graphs.placeholders import feed
-from dail.nn.block import Block
+from dail.nn.block import Block, Feed
 from dail.policies.actor import Actor, with_goal_error
 from dail.policies.behaviours import Acting
 from dail.sampler import Sampler
@@ -34,6 +34,16 @@ class DDPGUpdates:
 
     def __call__(self, sample: Sample) -> dict[str, float]:
         """Run a block on 2 * ROUNDS batches."""
+        return self.block(*self._feeds(sample))
+
+    def compile(self, batch_size: int) -> None:
+        """Compile the block before there is anything to learn from."""
+        rows, width = 2 * ROUNDS * batch_size, self.ph["action"].shape[1]
+        state, zeros = np.zeros((rows, self.ph["state"].shape[1])), np.zeros(rows)
+        blank = Sample(state, np.zeros((rows, width)), zeros, state, zeros > 0, zeros > 0)
+        self.block.compile(*self._feeds(blank))
+
+    def _feeds(self, sample: Sample) -> tuple[Feed, Feed, Feed]:
         columns = {
             "state": sample.state,
             "action": sample.action,
@@ -43,7 +53,7 @@ class DDPGUpdates:
         }
         halves = {key: v.reshape(2, ROUNDS, -1, *v.shape[1:]) for key, v in columns.items()}
         first, second = (feed(self.ph, **{k: v[i] for k, v in halves.items()}) for i in (0, 1))
-        return self.block(first, second, second)
+        return first, second, second
 
 
 class DDPGAgent:
@@ -86,9 +96,13 @@ class DDPGAgent:
         )
         collecting, updating = rng.spawn(2)
         with ThreadPoolExecutor(1) as thread:  # XLA and MuJoCo both release the interpreter
-            update = thread.submit(self._update, progress, updating) if learning else None
+            update = (
+                thread.submit(self._update, progress, updating)
+                if learning
+                else thread.submit(self.updates.compile, settings.batch_size)
+            )
             episodes = self.sampler.steps(behaviour, self.cycle_steps, collecting, limit=steps_left)
-            losses = update.result() if update else {}
+            losses = update.result() or {}
         self.moves += sum(self.buffer.add(episode) for episode in episodes)
         self.owed += self.updates_per_step * count_steps(episodes)
         states = np.concatenate([episode.states for episode in episodes])

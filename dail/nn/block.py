@@ -39,11 +39,7 @@ class Block:
 
     def __call__(self, *feeds: Feed) -> dict[str, float]:
         """The mean of each named loss."""
-        inputs = [
-            [tf.constant(feed[spec.name], spec.dtype) for spec in step.input_signature]
-            for step, feed in zip(self.steps, feeds, strict=True)
-        ]
-        losses = {name: float(value) for name, value in self.loop(inputs).items()}
+        losses = {name: float(value) for name, value in self._run(feeds, live=True).items()}
         for name, value in losses.items():
             if not np.isfinite(value):
                 raise RunError(
@@ -52,7 +48,18 @@ class Block:
                 )
         return losses
 
-    def _loop(self, inputs: Sequence[Sequence[tf.Tensor]]) -> Losses:
+    def compile(self, *feeds: Feed) -> None:
+        """Compile now for feeds of these shapes, and change no variable."""
+        self._run(feeds, live=False)
+
+    def _run(self, feeds: Sequence[Feed], *, live: bool) -> Losses:
+        inputs = [
+            [tf.constant(feed[spec.name], spec.dtype) for spec in step.input_signature]
+            for step, feed in zip(self.steps, feeds, strict=True)
+        ]
+        return self.loop(inputs, tf.constant(live))
+
+    def _loop(self, inputs: Sequence[Sequence[tf.Tensor]], live: tf.Tensor) -> Losses:
         length = inputs[0][0].shape[0]
         names = [n for step in self.steps for n in step.get_concrete_function().structured_outputs]
 
@@ -64,4 +71,4 @@ class Block:
             return index + 1, means
 
         start = (tf.constant(0), {name: tf.constant(0.0) for name in names})
-        return tf.while_loop(lambda index, _: index < length, body, start)[1]
+        return tf.while_loop(lambda index, _: live & (index < length), body, start)[1]
