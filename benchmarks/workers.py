@@ -1,4 +1,4 @@
-"""Steps per second collected by one sampler and by two."""
+"""Steps per second collected by one sampler and by two, in turns; medians of the rounds."""
 
 import time
 from pathlib import Path
@@ -9,19 +9,23 @@ import tyro
 from dail.locations import DATA
 from dail.pipeline.stored import Subject
 from dail.policies.behaviours import Acting
+from dail.sampler import Sampler
 
 
-def main(run: Path = DATA / "experts" / "fetch-pick", steps: int = 8000) -> None:
-    subject, rates = Subject.of(run), []
+def main(run: Path = DATA / "experts" / "fetch-pick", steps: int = 4000, rounds: int = 7) -> None:
+    subject, cycles = Subject.of(run), steps // 800  # as training asks for them
     behaviour = Acting(subject.controller, noise=0.2)
-    for workers in (1, 2):
-        with subject.sampler(workers) as sampler:
-            sampler.steps(behaviour, 1600, np.random.default_rng(0))  # makes the environments
-            started = time.perf_counter()
-            for cycle in range(steps // 800):  # as training asks for them
-                sampler.steps(behaviour, 800, np.random.default_rng(cycle))
-            rates.append(steps // 800 * 800 / (time.perf_counter() - started))
-    print(f"one: {rates[0]:.0f} steps/s, two: {rates[1]:.0f}, ratio {rates[1] / rates[0]:.2f}")
+
+    def rate(sampler: Sampler) -> float:
+        started = time.perf_counter()
+        for cycle in range(cycles):
+            sampler.steps(behaviour, 800, np.random.default_rng(cycle))
+        return cycles * 800 / (time.perf_counter() - started)
+
+    with subject.sampler(1) as single, subject.sampler(2) as double:
+        rates = [(rate(single), rate(double)) for _ in range(rounds + 1)]
+    one, two = np.median(rates[1:], axis=0)  # the first round makes the environments
+    print(f"one: {one:.0f} steps/s, two: {two:.0f}, ratio {two / one:.2f}")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
 
 def _open(path: Path) -> tuple[str, pq.ParquetFile]:
     try:
-        return path.name, pq.ParquetFile(path)
+        return path.name, pq.ParquetFile(path, pre_buffer=False)  # which would hold a second copy
     except pa.ArrowInvalid as error:
         raise InputError(
             f"{path.name} is truncated or damaged ({error}); fetch it again"
