@@ -12,18 +12,18 @@ from dail.policies.behaviours import Acting
 from dail.sampler import Sampler
 
 
-def main(run: Path = DATA / "experts" / "fetch-pick", steps: int = 4000, rounds: int = 7) -> None:
-    subject, cycles = Subject.of(run), steps // 800  # as training asks for them
+def main(run: Path = DATA / "experts" / "fetch-pick", steps: int = 800, rounds: int = 40) -> None:
+    """`steps` is what training asks for at once."""
+    subject = Subject.of(run)
     behaviour = Acting(subject.controller, noise=0.2)
 
-    def rate(sampler: Sampler) -> float:
+    def rate(sampler: Sampler, seed: int) -> float:
         started = time.perf_counter()
-        for cycle in range(cycles):
-            sampler.steps(behaviour, 800, np.random.default_rng(cycle))
-        return cycles * 800 / (time.perf_counter() - started)
+        sampler.steps(behaviour, steps, np.random.default_rng(seed))
+        return steps / (time.perf_counter() - started)
 
     with subject.sampler(1) as single, subject.sampler(2) as double:
-        rates = [(rate(single), rate(double)) for _ in range(rounds + 1)]
+        rates = [(rate(single, seed), rate(double, seed)) for seed in range(rounds + 1)]
     one, two = np.median(rates[1:], axis=0)  # the first round makes the environments
     print(f"one: {one:.0f} steps/s, two: {two:.0f}, ratio {two / one:.2f}")
 
