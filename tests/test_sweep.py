@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -51,6 +53,22 @@ def test_a_sweep_runs_skips_what_is_finished_and_reports(dail, tmp_path):
     assert all(path.stat().st_mtime_ns == moment for path, moment in written.items())
     dail("report", tmp_path / "runs")
     assert (tmp_path / "runs" / "report" / "paths.png").stat().st_size > 10_000
+
+
+WITH_A_PROGRESS_BAR = """
+from functools import partial
+from types import SimpleNamespace
+from dail.sweep import _run_here
+job = SimpleNamespace(run=partial(exec, "import tqdm; tqdm.tqdm(disable=True)", {}))
+print([error for _, error in _run_here([job], 1)])
+"""
+
+
+def test_a_run_with_a_progress_bar_leaks_no_semaphore():
+    command = [sys.executable, "-c", WITH_A_PROGRESS_BAR]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout == "[None]\n"
+    assert "leaked" not in done.stderr
 
 
 WITNESS = """
