@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from dail.envs.batch import Batch, open_batch
 from dail.envs.making import Recipe
@@ -112,6 +113,7 @@ def _start_worker(prepare: Callable[[], None] | None) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=follow_parent, daemon=True).start()
+    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which `end_pool` would leak
     if prepare:
         prepare()
 

@@ -4,7 +4,6 @@ import itertools
 import logging
 import os
 import tempfile
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -113,7 +112,7 @@ def _run_here(jobs: Sequence[Job], processes: int) -> Iterator[tuple[Job, BaseEx
         try:
             while waiting or running:
                 while waiting and len(running) < processes:
-                    job, pool = waiting.pop(0), worker_pool(1, partial(_prepare_run, cache))
+                    job, pool = waiting.pop(0), worker_pool(1, partial(_share_compiled, cache))
                     running[pool.submit(job.run)] = job, pool
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     job, pool = running.pop(future)
@@ -126,6 +125,5 @@ def _run_here(jobs: Sequence[Job], processes: int) -> Iterator[tuple[Job, BaseEx
                 end_pool(pool)
 
 
-def _prepare_run(cache: str) -> None:
+def _share_compiled(cache: str) -> None:
     os.environ.setdefault("DAIL_COMPILE_CACHE", cache)
-    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which `end_pool` would leak

@@ -1,4 +1,6 @@
 import multiprocessing
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -55,3 +57,17 @@ def test_a_dead_worker_is_an_error():
     ):
         sampler.episodes(Play(2), 4, rng())
     assert not multiprocessing.active_children()
+
+
+WITH_A_PROGRESS_BAR = """
+from dail.sampler import end_pool, worker_pool
+pool = worker_pool(1)
+pool.submit(exec, "import tqdm; tqdm.tqdm(disable=True)", {}).result()
+end_pool(pool)
+"""
+
+
+def test_any_worker_with_a_progress_bar_leaks_no_semaphore():
+    command = [sys.executable, "-c", WITH_A_PROGRESS_BAR]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "leaked" not in done.stderr
