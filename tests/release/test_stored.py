@@ -1,0 +1,111 @@
+"""What users stored with a release opens, acts the same and resumes."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from onnx_acting import assert_exports_faithfully
+
+import dail as package
+from dail.envs.making import Recipe
+from dail.locations import DATA
+from dail.scenarios import load_scenario
+from dail.storage import load_arrays
+
+RELEASE = Path(__file__).parent / "958b76a"
+INTERFACE = json.loads((RELEASE / "interface.json").read_text())
+ACTIONS = dict(np.load(RELEASE / "actions.npz"))
+POLICIES = sorted({name.rpartition("/")[0] for name in ACTIONS})
+TRANSFERS = ["every-method", "gripper", "pixels", "recorded"]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    shutil.copytree(RELEASE, tmp_path / "project")
+    monkeypatch.chdir(tmp_path / "project")
+
+
+def results_of(run):
+    return json.loads(Path(run, "results.json").read_text())
+
+
+def assert_acts_as_released(folder, name):
+    policy = package.load_policy(folder, name.partition("/")[2])
+    for step, action in enumerate(ACTIONS[f"{name}/action"]):
+        keys = ("observation", "achieved_goal", "desired_goal")
+        observation = {key: ACTIONS[f"{name}/{key}"][step] for key in keys}
+        np.testing.assert_allclose(policy(observation), action, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", POLICIES)
+def test_a_policy_acts_the_same(name):
+    run = name.partition("/")[0]
+    assert_acts_as_released((RELEASE if run in TRANSFERS else DATA / "experts") / run, name)
+
+
+@pytest.mark.parametrize("run", TRANSFERS)
+def test_a_finished_run_is_printed_and_left_alone(project, dail, run):
+    assert "shadow *" in dail(*INTERFACE["commands"][run], "--out", run)
+    assert results_of(run) == results_of(RELEASE / run)
+    assert json.loads(dail("evaluate", run, "--episodes", 1, "--json"))["episodes"] == 1
+
+
+@pytest.mark.parametrize("run", TRANSFERS)
+def test_an_unfinished_transfer_makes_the_same_policies_from_its_save_groups(project, dail, run):
+    Path(run, "results.json").unlink()
+    for path in Path(run, "policies").iterdir():
+        if path.stem != "expert":
+            path.unlink()
+    dail(*INTERFACE["commands"][run], "--out", run)
+    for name in POLICIES:
+        if name.startswith(f"{run}/"):
+            assert_acts_as_released(run, name)
+    assert results_of(run)["steps_by_method"].items() >= (
+        results_of(RELEASE / run)["steps_by_method"].items()
+    )
+
+
+def test_a_transfer_killed_halfway_learns_the_rest_from_its_episodes(project, dail):
+    lost = ["results.json", "learner/tracking.safetensors", "expert/models.safetensors"]
+    for name in lost:
+        Path("gripper", name).unlink()
+    dail(*INTERFACE["commands"]["gripper"], "--out", "gripper")
+    for name in lost[1:]:
+        found, released = (load_arrays(each / "gripper" / name)[0] for each in (Path(), RELEASE))
+        assert found.keys() == released.keys()
+        gaps = np.concatenate([np.abs(found[key] - released[key]) for key in found], axis=None)
+        assert np.percentile(gaps, 90) < 1e-3  # another CPU rounds otherwise; another seed: 0.1
+
+
+def test_an_alignment_is_reused(project, dail):
+    dail(*INTERFACE["commands"]["gripper"], "--alignment", "gripper", "--out", "again")
+    assert results_of("again")["learner_steps"] == 0
+
+
+@pytest.mark.parametrize(("run", "steps"), [("killed-ddpg", 8000), ("killed-ppo", 16000)])
+def test_a_killed_training_carries_on(project, dail, run, steps):
+    before = load_arrays(Path(run, "checkpoints", "last.safetensors"))[1]
+    dail(*INTERFACE["commands"][run], "--out", run)
+    curve = pd.read_csv(Path(run, "curves.csv"))
+    assert 0 < before["steps"] < results_of(run)["steps"] == steps
+    assert curve["seconds"][0] == before["curve"][0]["seconds"]  # not started again
+
+
+def test_a_policy_exports(tmp_path):
+    env = Recipe("dail/PandaPickAndPlace-v0").make()
+    assert_exports_faithfully(RELEASE / "gripper", None, env, tmp_path)
+
+
+def test_runs_are_reported_and_recordings_read(dail, tmp_path):
+    assert "anchored" in dail("report", RELEASE, "--out", tmp_path / "report")
+    assert json.loads(dail("inspect", RELEASE / "arm-v0", "--json"))["steps"] == 600
+
+
+def test_a_scenario_with_every_key_means_the_same(dail):
+    scenario = load_scenario(RELEASE / "every-key.toml")
+    given = scenario.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
+    assert given == INTERFACE["every-key"]
+    assert dail("check", RELEASE / "every-key.toml").endswith("ok\n")
