@@ -9,8 +9,8 @@ import onnxruntime
 import tyro
 
 import dail
-from dail.export import export
 from dail.pipeline.stored import Subject
+from dail.policies.export import export
 
 
 def main(run: tyro.conf.Positional[Path], episodes: int = 20) -> None:

@@ -14,7 +14,7 @@ import pyarrow.parquet
 import tyro
 
 from dail.datasets import read_recording
-from dail.sampler import worker_pool
+from dail.sampling.workers import worker_pool
 
 OBSERVATIONS, ACTIONS, LENGTH = 10, 2, 500
 

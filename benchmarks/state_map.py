@@ -9,11 +9,11 @@ from scipy.spatial import KDTree
 from sklearn.cross_decomposition import CCA
 
 import dail
+from dail.core.episodes import load_motion, transitions
 from dail.envs.making import Recipe
-from dail.episodes import load_motion, transitions
 from dail.policies.behaviours import Acting
-from dail.sampler import Sampler
-from dail.scenarios import load_scenario
+from dail.sampling.sampler import Sampler
+from dail.scenarios.file import load_scenario
 
 SCENARIOS = sorted((Path(__file__).parent / "state_map").glob("*.toml"))
 SIZE = 6  # cos, sin and velocity of two joints

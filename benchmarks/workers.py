@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import tyro
 
-from dail.locations import DATA
+from dail.core.locations import DATA
 from dail.pipeline.stored import Subject
 from dail.policies.behaviours import Acting
-from dail.sampler import Sampler
+from dail.sampling.sampler import Sampler
 
 
 def main(run: Path = DATA / "experts" / "fetch-pick", steps: int = 800, rounds: int = 40) -> None:

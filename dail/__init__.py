@@ -3,18 +3,22 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from dail import moved
+
 if TYPE_CHECKING:
-    from dail.errors import InputError, RunError
+    from dail.core.errors import InputError, RunError
     from dail.pipeline.transfer import transfer
     from dail.policies.policy import Policy, load_policy
 
 __all__ = ["InputError", "Policy", "RunError", "load_policy", "transfer"]
 __version__ = "0.1.0"
 
+moved.install()
+
 # Imported on first use, so that loading a policy needs neither Gymnasium nor TensorFlow.
 _HOMES = {
-    "InputError": "dail.errors",
-    "RunError": "dail.errors",
+    "InputError": "dail.core.errors",
+    "RunError": "dail.core.errors",
     "Policy": "dail.policies.policy",
     "load_policy": "dail.policies.policy",
     "transfer": "dail.pipeline.transfer",

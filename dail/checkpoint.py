@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import tensorflow as tf
 
-from dail.errors import InputError
-from dail.storage import load_arrays, save_arrays
+from dail.core.errors import InputError
+from dail.core.storage import load_arrays, save_arrays
 
 log = logging.getLogger(__name__)
 Owner: TypeAlias = tf.Module | Sequence[tf.Variable]
@@ -25,10 +25,12 @@ def named_variables(owner: Owner) -> dict[str, tf.Variable]:
 
 
 def read_variables(owner: Owner) -> dict[str, np.ndarray]:
+    """A copy of each variable's value, under the names of `named_variables`."""
     return {name: np.asarray(each.numpy()) for name, each in named_variables(owner).items()}
 
 
 def write_variables(owner: Owner, arrays: Mapping[str, np.ndarray], source: object) -> None:
+    """Assign `arrays` to the variables, or none if a shape differs. Errors name `source`."""
     variables = named_variables(owner)
     for name, each in variables.items():
         if name not in arrays or arrays[name].shape != tuple(each.shape):
@@ -58,11 +60,13 @@ class Checkpoints:
         self.last, self.previous = folder / "last.safetensors", folder / "previous.safetensors"
 
     def save(self, arrays: Mapping[str, np.ndarray], notes: Any) -> None:
+        """Store a new `last`; the present one becomes `previous`."""
         if self.last.exists():
             self.last.replace(self.previous)
         save_arrays(self.last, arrays, notes)
 
     def load(self) -> tuple[dict[str, np.ndarray], Any] | None:
+        """The arrays and notes of the newest whole checkpoint, or None if there is none."""
         for path in filter(Path.exists, (self.last, self.previous)):
             try:
                 return load_arrays(path)

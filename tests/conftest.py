@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from dail.cli import main
-from dail.startup import start_tensorflow
+from dail.core.startup import start_tensorflow
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")

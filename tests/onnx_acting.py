@@ -2,7 +2,7 @@ import numpy as np
 import onnxruntime
 
 import dail
-from dail.export import export
+from dail.policies.export import export
 
 
 def assert_exports_faithfully(run, method, env, folder):

@@ -6,11 +6,11 @@ import tensorflow as tf
 
 from dail.checkpoint import read_variables, restore_variables, save_variables
 from dail.compgraph import build_compgraph, get_ddpg_ph
-from dail.domains import open_domains
-from dail.errors import RunError
-from dail.graphs.placeholders import shapes_of
+from dail.core.errors import RunError
 from dail.nn.block import Block
-from dail.scenarios import load_scenario
+from dail.nn.placeholders import shapes_of
+from dail.scenarios.domains import open_domains
+from dail.scenarios.file import load_scenario
 
 ENV = {
     "expert": {"state_dim": 11, "action_dim": 3, "type": "goal"},

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 import dail
-from dail.diagnosis import contact_distance, diagnose
+from dail.core.locations import DATA
 from dail.envs.making import Recipe
-from dail.layout import Layout
-from dail.locations import DATA
+from dail.evaluation.diagnosis import diagnose
+from dail.evaluation.motion import contact_distance
 from dail.policies.behaviours import Acting, Play
-from dail.sampler import Sampler
-from dail.scenarios import DomainFile
+from dail.sampling.sampler import Sampler
+from dail.scenarios.file import DomainFile
+from dail.scenarios.layout import Layout
 
 
 def observe(behaviour, effector="observation[6:8]", **kwargs):

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from dail.core.episodes import Episode
 from dail.envs.making import Recipe
-from dail.episodes import Episode
-from dail.evaluation import evaluate, score
+from dail.evaluation.scores import evaluate, score
 from dail.policies.behaviours import Uniform
-from dail.sampler import Sampler
+from dail.sampling.sampler import Sampler
 
 
 class Still:

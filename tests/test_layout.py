@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from dail.errors import InputError
-from dail.layout import Layout, parse_columns
-from dail.scenarios import LearnerFile
-from dail.specs import Spec
+from dail.core.columns import parse_columns
+from dail.core.errors import InputError
+from dail.core.specs import Spec
+from dail.scenarios.file import LearnerFile
+from dail.scenarios.layout import Layout
 
 SPEC = Spec((8,), 2, np.zeros(2), np.ones(2), 10)
 

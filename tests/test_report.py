@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from dail.storage import write_json
+from dail.core.storage import write_json
 
 
 def store(folder, scenario, seed, rate):

@@ -5,11 +5,11 @@ import sys
 import numpy as np
 import pytest
 
+from dail.core.episodes import count_steps
+from dail.core.errors import RunError
 from dail.envs.making import Recipe
-from dail.episodes import count_steps
-from dail.errors import RunError
 from dail.policies.behaviours import Play, Uniform
-from dail.sampler import Sampler
+from dail.sampling.sampler import Sampler
 
 
 def rng():

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from dail.policies.shadow import Shadow
+from dail.methods.shadow.controller import Shadow
 
 CUBE = np.zeros((1, 3))
 ON_ITS_EDGE, INSIDE, BEHIND = [0.03, 0, 0.045], [0.02, 0, 0.02], [0.045, 0, 0]

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dail.specs import Spec
+from dail.core.specs import Spec
 
 SPEC = Spec((1,), 0, np.array([0.0, -3]), np.array([1.0, 5]), 10)
 

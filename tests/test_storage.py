@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from dail import runs, storage
-from dail.errors import InputError
+from dail.core import runs, storage
+from dail.core.errors import InputError
 
 
 @pytest.mark.parametrize(

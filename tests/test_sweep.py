@@ -8,7 +8,7 @@ import pytest
 from examples import TINY, flags, write_scenario
 
 import dail as package
-from dail.sweep import plan_jobs
+from dail.sweep.job import plan_jobs
 
 SETTINGS = list(flags(TINY))
 VARY = [

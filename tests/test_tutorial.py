@@ -4,7 +4,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from dail.locations import DATA
+from dail.core.locations import DATA
 
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -11,19 +11,19 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the dail command does
 import numpy as np
 
 from dail.config import TrainSettings
+from dail.core.episodes import count_steps
+from dail.core.startup import start_tensorflow
 from dail.envs.making import Recipe
-from dail.episodes import count_steps
 from dail.pipeline.train import check_trainable
-from dail.sampler import Sampler
-from dail.startup import start_tensorflow
+from dail.sampling.sampler import Sampler
 
 start_tensorflow()
 
-from dail.agents.ddpg import ROUNDS, DDPGAgent  # noqa: E402
-from dail.agents.ppo import PPOAgent  # noqa: E402
 from dail.compgraph import build_compgraph  # noqa: E402
-from dail.graphs.placeholders import feed, shapes_of  # noqa: E402
 from dail.nn.block import Block  # noqa: E402
+from dail.nn.placeholders import feed, shapes_of  # noqa: E402
+from dail.rl.ddpg.agent import ROUNDS, DDPGAgent  # noqa: E402
+from dail.rl.ppo.agent import PPOAgent  # noqa: E402
 
 HIDDEN, BATCH = (128, 128, 128), 128
 

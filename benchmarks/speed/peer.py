@@ -12,8 +12,8 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from dail.envs.making import Recipe
-from dail.evaluation import score, validation_episodes
-from dail.sampler import Sampler
+from dail.evaluation.scores import score, validation_episodes
+from dail.sampling.sampler import Sampler
 
 BATCH = 128
 

@@ -17,7 +17,7 @@ from statistics import median
 import pandas as pd
 import tyro
 
-from dail.storage import read_json, write_json
+from dail.core.storage import read_json, write_json
 
 HERE = Path(__file__).resolve().parent
 DAIL = [sys.executable, "-m", "dail"]

@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from dail.errors import InputError, RunError, unknown
+from dail.core.errors import InputError, RunError, unknown
 
 COMMANDS = {
     "transfer": "move a skill from the expert to the learner, and evaluate it",
@@ -54,7 +54,7 @@ def _run(name: str, arguments: list[str]) -> None:
     from pydantic import ValidationError
 
     from dail.cli.commands import PARSERS
-    from dail.config import explain
+    from dail.core.settings import explain
 
     complaints = io.StringIO()
     try:

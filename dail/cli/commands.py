@@ -10,9 +10,10 @@ from typing import Annotated, Any
 
 from tyro.conf import Positional, UseAppendAction, arg
 
-from dail.config import Count, Group, Natural, Settings, TrainSettings
-from dail.errors import InputError
-from dail.tables import results_text, success_table
+from dail.config import Settings, TrainSettings
+from dail.core.errors import InputError
+from dail.core.settings import Count, Group, Natural
+from dail.evaluation.tables import results_text, success_table
 
 # `--flag a b` and `--flag a --flag b` mean the same.
 Repeated = Annotated[list[list[str]], UseAppendAction, arg(metavar="NAME ...")]
@@ -67,7 +68,7 @@ class Transfer(Settings, _TransferArguments):
 
 class Scenarios(Group):
     def run(self) -> None:
-        from dail.scenarios import built_in
+        from dail.scenarios.file import built_in
 
         for scenario in built_in():
             also = f" (also {', '.join(scenario.aliases)})" if scenario.aliases else ""
@@ -80,7 +81,7 @@ class Check(Group):
 
     def run(self) -> None:
         from dail.pipeline.check import check
-        from dail.scenarios import load_scenario
+        from dail.scenarios.file import load_scenario
 
         with _only_our_output():
             lines = check(load_scenario(self.scenario))
@@ -203,7 +204,7 @@ class Export(_RunArguments):
     """The .onnx file to write, which must not exist yet."""
 
     def run(self) -> None:
-        from dail.export import export
+        from dail.policies.export import export
 
         print(export(self.folder, self.out, self.method))
 
@@ -231,8 +232,9 @@ class Sweep(Group):
     """Run on this Ray cluster."""
 
     def run(self) -> None:
-        from dail.report import summary_text
-        from dail.sweep import plan_jobs, run_sweep
+        from dail.evaluation.report import summary_text
+        from dail.sweep.job import plan_jobs
+        from dail.sweep.run import run_sweep
 
         grid = _toml(self.vary, "--vary")
         if self.learner_steps:
@@ -252,7 +254,7 @@ class Report(Group):
     """A new folder for the Markdown, CSV and pictures. Default: report/ in the first DIR."""
 
     def run(self) -> None:
-        from dail.report import write_report
+        from dail.evaluation.report import write_report
 
         print(write_report(self.folders, self.out))
 

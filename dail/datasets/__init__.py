@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from dail.core.errors import InputError
 from dail.datasets.takes import Selection, Take, check_take
-from dail.errors import InputError
 
 
 def _hdf5_has(path: Path, key: str) -> bool:
@@ -43,6 +43,8 @@ _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError
 
 @dataclass(frozen=True)
 class Recording:
+    """A file or folder of episodes in one of `FORMATS`. Nothing is read until asked for."""
+
     path: Path
     format: str
     selection: Selection
@@ -63,6 +65,7 @@ class Recording:
             raise InputError(f"{self.path}: there are no episodes in it; record it again")
 
     def summary(self) -> dict[str, Any]:
+        """What `dail inspect` prints: counts, widths and the mean return."""
         steps, returns = [], []
         for take in self.takes():
             steps.append(len(take.actions))
@@ -79,6 +82,7 @@ class Recording:
 
 
 def read_recording(path: str | Path, selection: Selection | None = None) -> Recording:
+    """Recognise the format at `path`. `selection` says which keys and split to read."""
     path = Path(path)
     if not path.exists():
         raise InputError(f"there is no recording at {path}; check the path")

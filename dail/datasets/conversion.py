@@ -6,13 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
+from dail.core.columns import parse_columns
+from dail.core.episodes import Episode
+from dail.core.errors import InputError
+from dail.core.settings import Group, Texts
+from dail.core.specs import Spec
 from dail.datasets import read_recording
 from dail.datasets.takes import Selection, Take
-from dail.episodes import Episode
-from dail.errors import InputError
-from dail.layout import parse_columns
-from dail.scenarios import Columns
-from dail.specs import Spec
+
+
+class Columns(Group):
+    """Which of a recording's columns are which, where its format does not say."""
+
+    keys: Texts = ()
+    split: str | None = None
+    observation: str | None = None
+    achieved_goal: str | None = None
+    desired_goal: str | None = None
 
 
 def read_takes(paths: Sequence[Path], columns: Columns) -> list[Take]:
@@ -66,6 +76,7 @@ def to_episodes(takes: Sequence[Take], spec: Spec, keep_terminal: bool = False) 
 
 
 def rewarded_episodes(paths: Sequence[Path], spec: Spec) -> list[Episode]:
+    """The episodes at `paths`, which must have rewards, in the units of `spec`."""
     takes = read_takes(paths, Columns())
     for take in takes:
         if take.rewards is None or (spec.goal_dim and take.desired is None):

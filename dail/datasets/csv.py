@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dail.core.errors import InputError
 from dail.datasets.takes import MAX_COLUMNS, Selection, Take, check_size, spans
-from dail.errors import InputError
 
 _GROUPS = ("observation", "action", "achieved_goal", "desired_goal")
 _HEADER_WITHIN = 50  # lines
@@ -21,6 +21,7 @@ _CELLS_AT_ONCE = 500_000
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
+    """The episodes of a table with one row for each step."""
     check_size([("the file", (path.stat().st_size,), 1)])
     line, separator, names, decimal = _header(path)
     groups = _groups(names)

@@ -6,13 +6,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from dail.core.errors import InputError
 from dail.datasets.takes import Selection, Take, check_size, hdf5_headers, spans, table
-from dail.errors import InputError
 
 _KEYS = ("observations", "actions", "rewards", "terminals", "timeouts", "next_observations")
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
+    """The episodes of a D4RL file."""
     with h5py.File(path, "r") as file:
         if "actions" not in file:
             raise InputError("it has observations but no actions")

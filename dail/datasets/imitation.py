@@ -8,13 +8,14 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
+from dail.core.errors import InputError
 from dail.datasets.takes import Selection, Take, check_size, table
-from dail.errors import InputError
 
 _KEYS = ("obs", "acts", "indices", "rews", "terminal")
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
+    """The trajectories of an `imitation` archive."""
     with ZipFile(path) as archive:
         keys = [key for key in _KEYS if f"{key}.npy" in archive.namelist()]
         if missing := [key for key in _KEYS[:3] if key not in keys]:

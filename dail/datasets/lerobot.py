@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from dail.core.errors import InputError, require_extra
 from dail.datasets.takes import Selection, Take, check_size, spans
-from dail.errors import InputError, require_extra
 
 with require_extra("lerobot", "reading LeRobot recordings"):
     import pyarrow as pa
@@ -20,6 +20,7 @@ _REWARD = "next.reward"
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
+    """The episodes of a LeRobot folder, as far as it has been downloaded."""
     listed = json.loads((path / "meta" / "info.json").read_bytes()).get("total_episodes", 0)
     files = [_open(each) for each in sorted((path / "data").rglob("[!.]*.parquet"))]
     if not files:

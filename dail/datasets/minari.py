@@ -13,15 +13,16 @@ import numpy as np
 from minari.data_collector.episode_buffer import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
+from dail.core.episodes import Episode
+from dail.core.errors import InputError
+from dail.core.specs import GOAL_KEYS, Spec
 from dail.datasets.takes import Selection, Take, check_size, hdf5_headers, table
-from dail.episodes import Episode
-from dail.errors import InputError
-from dail.specs import GOAL_KEYS, Spec
 
 log = logging.getLogger(__name__)
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
+    """The episodes of a Minari folder, as far as it has been downloaded."""
     folder = path / "data" if (path / "data" / "metadata.json").is_file() else path
     metadata = MinariStorage.read_raw_metadata(folder)
     if not {"observation_space", "action_space"} <= set(metadata):

@@ -7,11 +7,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from dail.core.errors import InputError, unknown
 from dail.datasets.takes import Selection, Take, check_size, hdf5_headers, table
-from dail.errors import InputError, unknown
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
+    """The demonstrations of a robomimic file, in the order of their numbers."""
     with h5py.File(path, "r") as file:
         names = _demonstrations(file, selection.split)
         if not names:

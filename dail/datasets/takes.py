@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dail.errors import InputError
+from dail.core.errors import InputError
 
 MAX_BYTES = 4 * 2**30  # of numbers in one recording
 MAX_COLUMNS = 100_000
@@ -22,6 +22,7 @@ class Selection:
     split: str | None = None
 
     def pick(self, available: Iterable[str], default: Iterable[str]) -> list[str]:
+        """The keys to join: the selected ones, which must be `available`, or else `default`."""
         names = list(available)
         missing = [key for key in self.keys if key not in names]
         if missing or not (chosen := list(self.keys or default)):
@@ -73,6 +74,7 @@ def check_size(headers: Iterable[tuple[str, Sequence[int], int]]) -> None:
 
 
 def hdf5_headers(datasets: Iterable[Any]) -> Iterator[tuple[str, Sequence[int], int]]:
+    """HDF5 datasets as `check_size` takes them."""
     return ((each.name, each.shape, each.dtype.itemsize) for each in datasets)
 
 
@@ -83,6 +85,7 @@ def spans(ends: np.ndarray, rows: int) -> Iterator[slice]:
 
 
 def check_take(take: Take, first: Take) -> None:
+    """Refuse a take that is empty, not finite, or of other widths than the `first`."""
     steps, rows = len(take.actions), len(take.observations)
     if not steps:
         raise InputError(f"episode {take.name} is empty; remove it")

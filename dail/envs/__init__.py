@@ -2,7 +2,7 @@
 
 import gymnasium as gym
 
-PLANAR_VECTOR = "dail.envs.planar:PlanarVectorEnv"
+PLANAR_VECTOR = "dail.envs.builtin.planar:PlanarVectorEnv"
 
 for _name, _horizon, _task, _goals in (
     ("Reach", 50, "reach", "anywhere"),
@@ -14,24 +14,26 @@ for _name, _horizon, _task, _goals in (
 ):
     gym.register(
         f"dail/{_name}-v0",
-        entry_point="dail.envs.planar:PlanarEnv",
+        entry_point="dail.envs.builtin.planar:PlanarEnv",
         vector_entry_point=PLANAR_VECTOR,
         max_episode_steps=_horizon,
         kwargs={"task": _task, "goals": _goals},
     )
 
-gym.register("dail/Altered-v0", entry_point="dail.envs.altered:Altered", max_episode_steps=60)
+gym.register(
+    "dail/Altered-v0", entry_point="dail.envs.builtin.altered:Altered", max_episode_steps=60
+)
 for _name, _lifting in (("Push", False), ("PickAndPlace", True)):
     gym.register(
         f"dail/Panda{_name}-v0",
-        entry_point="dail.envs.panda:PandaEnv",
+        entry_point="dail.envs.builtin.panda:PandaEnv",
         max_episode_steps=100,
         kwargs={"lifting": _lifting},
     )
-gym.register("dail/Mjcf-v0", entry_point="dail.envs.mjcf:MjcfEnv", max_episode_steps=100)
+gym.register("dail/Mjcf-v0", entry_point="dail.envs.builtin.mjcf:MjcfEnv", max_episode_steps=100)
 gym.register(
     "dail/ReachPixels-v0",
-    entry_point="dail.envs.camera:PlanarPixelsEnv",
+    entry_point="dail.envs.builtin.camera:PlanarPixelsEnv",
     max_episode_steps=50,
     kwargs={"task": "reach", "goals": "corners"},
 )

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Protocol
 import gymnasium as gym
 import numpy as np
 
+from dail.core.specs import GOAL_KEYS, Spec
 from dail.envs import PLANAR_VECTOR
 from dail.envs.making import Recipe, describe
-from dail.specs import GOAL_KEYS, Spec
 
 SUCCESS_KEYS = ("is_success", "success")
 BATCHED_LANES = 64
@@ -32,11 +32,14 @@ class Batch(Protocol):
     lanes: int
     env: gym.Env
 
-    def reset(self, seeds: Sequence[int]) -> np.ndarray: ...
+    def reset(self, seeds: Sequence[int]) -> np.ndarray:
+        """Start an episode for each seed, and return their [episodes, state_dim] states."""
 
-    def step(self, actions: np.ndarray, active: np.ndarray) -> Step: ...
+    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        """Take [episodes, action_dim] actions in [-1, 1], in the lanes where `active` is true."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the environments."""
 
 
 def open_batch(recipe: Recipe, copies: int) -> Batch:
@@ -56,12 +59,14 @@ class CopyBatch:
         self._recipe, self._envs = recipe, [env]
 
     def reset(self, seeds: Sequence[int]) -> np.ndarray:
+        """Start one copy for each seed."""
         self._envs += [self._recipe.make() for _ in range(len(seeds) - len(self._envs))]
         started = zip(self._envs, seeds, strict=False)
         self._states = np.stack([self.spec.to_state(env.reset(seed=s)[0]) for env, s in started])
         return self._states
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        """Step the active copies in turn."""
         count = len(actions)
         self._states = self._states.copy()
         step = Step(self._states, np.zeros(count), np.zeros(count, bool), np.zeros(count, bool), {})
@@ -75,6 +80,7 @@ class CopyBatch:
         return step
 
     def close(self) -> None:
+        """Close every copy."""
         for env in self._envs:
             env.close()
 
@@ -100,14 +106,17 @@ class PlanarBatch:
         self._task: Any = env.get_wrapper_attr("task")
 
     def reset(self, seeds: Sequence[int]) -> np.ndarray:
+        """Start one arm for each seed."""
         return _join(self._task.reset([np.random.default_rng(seed) for seed in seeds]))
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        """Step every arm; none ends before the time limit."""
         observations, rewards, infos = self._task.step(actions)
         never = np.zeros(len(actions), bool)
         return Step(_join(observations), rewards, never, never, infos)
 
     def close(self) -> None:
+        """Close the environment."""
         self.env.close()
 
 

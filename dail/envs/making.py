@@ -11,9 +11,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dail.errors import InputError
-from dail.specs import GOAL_KEYS, Spec
-from dail.user_code import import_module
+from dail.core.errors import InputError
+from dail.core.specs import GOAL_KEYS, Spec
+from dail.core.user_code import import_module
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Recipe:
     folder: str = "."
 
     def make(self, **extra: Any) -> gym.Env:
+        """A new environment. `extra` keyword arguments go on top of the recipe's."""
         identifier = register(self.name, self.folder)
         try:
             with warnings.catch_warnings(action="ignore"):

@@ -7,13 +7,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from dail.core.specs import Spec
 from dail.envs.batch import Batch, Step
-from dail.specs import Spec
 
 PROXY_HORIZON = 50
 
 
 def reach_spec(spec: Spec, effector: Sequence[int]) -> Spec:
+    """The spec of the reach task, whose goals have the size of the `effector` columns."""
     return replace(spec, goal_dim=len(effector), horizon=min(spec.horizon, PROXY_HORIZON))
 
 
@@ -45,10 +46,12 @@ class ReachBatch:
         self.env: gym.Env = self._task
 
     def reset(self, seeds: Sequence[int]) -> np.ndarray:
+        """Start the inner episodes, each with a point as its goal."""
         self._goals = self.points[np.array(seeds) % len(self.points)]
         return reach_states(self.inner.reset(seeds), self.inner.spec, self.effector, self._goals)
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        """Step the inner episodes, and judge the effector alone."""
         step = self.inner.step(actions, active)
         states = reach_states(step.states, self.inner.spec, self.effector, self._goals)
         rewards = self._task.compute_reward(states[:, self.spec.achieved], self._goals, None)

@@ -6,9 +6,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dail.episodes import Episode
-from dail.errors import InputError
-from dail.specs import Spec
+from dail.core.episodes import Episode
+from dail.core.errors import InputError
+from dail.core.specs import Spec
 
 Infos = Mapping[str, np.ndarray]
 
@@ -58,6 +58,7 @@ class GoalReward:
         return _by_row(self._reward, achieved, desired, infos)
 
     def terminated(self, achieved: np.ndarray, desired: np.ndarray, infos: Infos) -> np.ndarray:
+        """[N] flags: would the episode end at these [N, goal_dim] goals?"""
         if self._terminated is None:
             return np.zeros(len(achieved), bool)
         return _by_row(self._terminated, achieved, desired, infos) > 0

@@ -1,12 +1,11 @@
 """What a transfer has to beat. `random` needs no controller, so it is not here."""
 
-from dail.layout import side_by_side
-from dail.methods.proxy import proxy_actor
-from dail.methods.tracking import tracker
+from dail.methods.gama.proxy import proxy_actor
+from dail.methods.tracking.controller import Reaching
+from dail.methods.tracking.fit import tracker
 from dail.methods.workspace import Workspace
 from dail.policies.mapped import Viewed
-from dail.policies.network import Controller
-from dail.policies.tracker import Reaching
+from dail.policies.network import Controller, side_by_side
 
 
 def unaligned(work: Workspace) -> Controller:

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from dail.checkpoint import restore_variables, save_variables
-from dail.compgraph import CompGraph, build_compgraph
 from dail.config import Settings
-from dail.domains import Domain
-from dail.episodes import Episode, load_motion, save_motion
-from dail.graphs.placeholders import shapes_of
+from dail.core.episodes import Episode, load_motion, save_motion
+from dail.core.seeding import stream
+from dail.methods.graph import build_compgraph
+from dail.moved import released_names
+from dail.nn.placeholders import CompGraph, shapes_of
 from dail.policies.behaviours import Acting, Behaviour, Play
 from dail.policies.network import Controller
-from dail.sampler import Sampler
-from dail.seeding import stream
+from dail.sampling.sampler import Sampler
+from dail.scenarios.domains import Domain
 
 log = logging.getLogger(__name__)
 Rng = np.random.Generator
@@ -44,11 +45,13 @@ class Workspace:
     _loaded: dict[Path, list[Episode]] = field(default_factory=dict)
 
     def path(self, domain: Domain, name: str) -> Path:
+        """The file of the part called `name` in the domain's save group."""
         return self.folder / domain.name / f"{name}.safetensors"
 
     def episodes(
         self, domain: Domain, name: str, collect: Callable[[Rng], list[Episode]]
     ) -> list[Episode]:
+        """The domain's stored episodes called `name`; `collect` makes them the first time."""
         path = self.path(domain, f"episodes-{name}")
         if not path.exists():
             save_motion(path, collect(stream(self.settings.seed, domain.name, "collect", name)))
@@ -76,6 +79,7 @@ class Workspace:
 
     @cached_property
     def compgraph(self) -> CompGraph:
+        """Both domains' own networks, all trainable."""
         return self.build(is_transfer=False)
 
     @cached_property
@@ -93,6 +97,7 @@ class Workspace:
 
     @cached_property
     def expert_play(self) -> list[Episode]:
+        """The expert's random episodes."""
         return self.play(self.expert, self.settings.data.expert_play)
 
     @cached_property
@@ -116,9 +121,8 @@ def short_horizon(sampler: Sampler) -> int:
 
 
 def collect_short(sampler: Sampler, behaviour: Behaviour, steps: int, rng: Rng) -> list[Episode]:
+    """`steps` steps of `behaviour`, in episodes of `short_horizon`."""
     return sampler.steps(behaviour, steps, rng, horizon=short_horizon(sampler))
 
 
-def hold_out(episodes: list[Episode]) -> tuple[list[Episode], list[Episode]]:
-    """Episodes to fit, and every tenth to check the fit on."""
-    return [e for i, e in enumerate(episodes) if i % 10 != 9], episodes[9::10] or episodes[-1:]
+__getattr__ = released_names(__name__)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from dail.errors import RunError
+from dail.core.errors import RunError
 
 Losses = dict[str, tf.Tensor]
 Step = Any  # a tf.function with an input signature, returning Losses

@@ -37,6 +37,7 @@ class ConvolutionStack(tf.Module):
         self.output_shape = (height, width, depth)
 
     def learned(self) -> list[tf.Variable]:
+        """What an optimiser may change."""
         return [*self.kernels, *self.biases]
 
     def images(self, pixels: tf.Tensor) -> tf.Tensor:
@@ -52,6 +53,7 @@ class ConvolutionStack(tf.Module):
         return maps
 
     def export(self) -> Convolutions:
+        """The same forward pass in NumPy."""
         layers = tuple(
             Affine(kernel.numpy().reshape(-1, kernel.shape[-1]), bias.numpy())
             for kernel, bias in zip(self.kernels, self.biases, strict=True)
@@ -84,6 +86,7 @@ class NatureCNN(tf.Module):
         self.top = MLP(matrices, "relu", input_limit=1e30, trainable=trainable)
 
     def learned(self) -> list[tf.Variable]:
+        """What an optimiser may change."""
         return [*self.stack.learned(), *self.top.learned()]
 
     def __call__(self, inputs: tf.Tensor) -> tf.Tensor:
@@ -97,4 +100,5 @@ class NatureCNN(tf.Module):
         return self.top.forward(tf.concat([flat, inputs[:, self.pixels :]], axis=1))
 
     def export(self) -> ImageNetwork:
+        """The same forward pass in NumPy."""
         return ImageNetwork(self.stack.export(), self.top.export())

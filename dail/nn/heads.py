@@ -52,17 +52,22 @@ class Head(tf.Module):
         self.default_rate = default_rate(self.kind, self.sizes)
 
     def learned(self) -> list[tf.Variable]:
+        """What an optimiser may change."""
         return self.net.learned()
 
     def set_statistics(self, mean: np.ndarray, std: np.ndarray) -> None:
+        """Standardise the inputs by this mean and deviation of each column."""
         if isinstance(self.net, MLP):  # an image is only divided by 255
             self.net.inputs.set(mean, std)
 
     def output(self, state: tf.Tensor) -> tf.Tensor:
+        """[N, outputs] values for [N, state_dim] states."""
         return self.net.forward(goal_features(state, self.achieved_dim))[0]
 
 
 class ValueHead(Head):
+    """The value of a state: [N, state_dim] to [N]."""
+
     def __init__(
         self, shapes: Mapping[str, Any], settings: TrainSettings, rng: np.random.Generator
     ):
@@ -102,17 +107,21 @@ class PolicyHead(Head):
         self.spread = variable(np.zeros((rows, actions))) if free else None
 
     def learned(self) -> list[tf.Variable]:
+        """The network's weights, and any free log standard deviations."""
         return [*self.net.learned(), *([] if self.spread is None else [self.spread])]
 
     def log_std(self) -> tf.Tensor:
+        """The free log standard deviations, [action_dim]."""
         total = tf.reduce_sum(self.spread, axis=0)
         return total if self.variance_offset is None else 0.5 * (self.variance_offset + total)
 
     @property
     def parameter_dim(self) -> int:
+        """The number of columns that describe one state's distribution."""
         return self.choices or 2 * self.action_dim
 
     def distribution(self, parameters: tf.Tensor) -> Any:
+        """The distributions that [N, parameter_dim] `parameters` describe."""
         return Categorical(parameters) if self.choices else DiagonalGaussian(parameters)
 
     def __call__(self, state: tf.Tensor) -> Any:
@@ -124,6 +133,7 @@ class PolicyHead(Head):
         return self.distribution(output)
 
     def export(self) -> Stochastic:
+        """The same policy in NumPy."""
         return Stochastic(
             self.net.export(),
             self.achieved_dim,

@@ -1,19 +1,30 @@
 """The one multilayer perceptron, and its export to NumPy."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from itertools import pairwise
 
 import numpy as np
 import tensorflow as tf
 
+from dail.moved import released_names
 from dail.policies.network import Affine, Network
 
 ACTIVATIONS = {"relu": tf.nn.relu, "tanh": tf.tanh, "silu": lambda x: x * tf.sigmoid(x)}
-MUTE, HOLD = 1e6, 1e-6
+# Standard deviations for columns that never vary in the data.
+IGNORED_INPUT_STD = 1e6  # an input that varies later on must not matter
+FIXED_OUTPUT_STD = 1e-6  # an output must not start to drift
 
 
 def variable(value: object, *, trainable: bool = True) -> tf.Variable:
+    """A float32 variable."""
     return tf.Variable(np.asarray(value, np.float32), trainable=trainable)
+
+
+def frozen_if(frozen: bool) -> AbstractContextManager:
+    """A scope in which, if `frozen`, new variables are not trainable."""
+    forced = {"trainable": False} if frozen else {}
+    return tf.variable_creator_scope(lambda create, **options: create(**options | forced))
 
 
 def fan_in_uniform(
@@ -25,6 +36,7 @@ def fan_in_uniform(
 
 
 def orthogonal(shape: tuple[int, int], gain: float, rng: np.random.Generator) -> np.ndarray:
+    """A random matrix with orthogonal rows or columns of length `gain`."""
     left, _, right = np.linalg.svd(rng.standard_normal(shape), full_matrices=False)
     return gain * left @ right
 
@@ -38,14 +50,14 @@ class Scaler(tf.Module):
         self.std = variable(np.ones(size), trainable=False)
 
     def set(self, mean: np.ndarray, std: np.ndarray) -> None:
+        """Use this mean and deviation, each [size]."""
         self.mean.assign(np.asarray(mean, np.float32))
         self.std.assign(np.asarray(std, np.float32))
 
     def fit(self, rows: np.ndarray, constant: float) -> np.ndarray:
         """Take the statistics of `rows` and return them standardised.
 
-        A column that never varies gets the deviation `constant`: MUTE for an input, so that it
-        cannot matter, or HOLD for an output, so that it cannot change.
+        `rows` is [N, size]. A column that never varies gets the deviation `constant`.
         """
         mean, std = rows.mean(0, np.float64), rows.std(0, np.float64)
         std = np.where(std > 1e-6 * np.maximum(np.abs(mean), 1e-3), std, constant)
@@ -56,6 +68,7 @@ class Scaler(tf.Module):
         return (values - self.mean) * (1 / self.std)
 
     def undo(self, standard: tf.Tensor) -> tf.Tensor:
+        """From standardised [N, size] values to their own units."""
         return standard * self.std + self.mean
 
 
@@ -111,6 +124,7 @@ class MLP(tf.Module):
         return output, hidden
 
     def export(self) -> Network:
+        """The same forward pass in NumPy."""
         if self.layer_norm:
             raise ValueError("only critics use layer normalisation, and they never act")
         layers = zip(self.weights, self.biases, strict=True)
@@ -145,3 +159,6 @@ def dropout_of(
 ) -> tuple[tf.Tensor, tf.Tensor] | None:
     """`MLP.forward`'s `dropout`, seeded by an optimiser's count so that a resumed run repeats."""
     return (rate * tf.cast(is_training, tf.float32), tf.cast(count, tf.int32)) if rate else None
+
+
+__getattr__ = released_names(__name__)

@@ -6,16 +6,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from dail.config import NetworkSettings
-from dail.errors import unknown
+from dail.core.errors import unknown
 from dail.nn.convolution import NatureCNN
 from dail.nn.mlp import MLP, orthogonal
+from dail.nn.settings import NetworkSettings
 
 NETWORKS = ("fcnet", "small", "large", "mlp", "nature_cnn")
 Initialiser = Callable[[tuple[int, int], float, np.random.Generator], np.ndarray]
 
 
 def column_normalised(shape: tuple[int, int], norm: float, rng: np.random.Generator) -> np.ndarray:
+    """A random matrix whose columns each have length `norm`."""
     matrix = rng.standard_normal(shape)
     return norm * matrix / np.linalg.norm(matrix, axis=0)
 
@@ -25,6 +26,7 @@ def _uniform(shape: tuple[int, int], bound: float, rng: np.random.Generator) -> 
 
 
 def hidden_sizes(name: str, inputs: int, action_size: int, settings: NetworkSettings) -> list[int]:
+    """The layer widths of the network called `name`."""
     if name not in ("small", "large"):
         return list(settings.hidden or ((256, 256) if name == "fcnet" else (64, 64)))
     first, last = inputs, action_size
@@ -34,6 +36,7 @@ def hidden_sizes(name: str, inputs: int, action_size: int, settings: NetworkSett
 
 
 def default_rate(name: str, sizes: Sequence[int]) -> float:
+    """The learning rate for the network called `name`, with these layer widths."""
     return 9e-4 / math.sqrt(sizes[1]) if name in ("small", "large") else 5e-4
 
 

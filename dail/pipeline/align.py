@@ -1,15 +1,13 @@
 """The learning stages of a transfer: every planned method and baseline, and the diagnosis."""
 
-import importlib
 from typing import Any
 
-from dail.diagnosis import diagnose
-from dail.episodes import count_steps
-from dail.methods import METHODS, Fitted, baselines
-from dail.methods.finetune import finetune
-from dail.methods.pixels import see_features
-from dail.methods.proxy import proxy_actor, proxy_episodes
-from dail.methods.tracking import learner_motion, tracker
+from dail.core.episodes import count_steps
+from dail.evaluation.diagnosis import diagnose
+from dail.methods import METHODS, REFINEMENTS, baselines
+from dail.methods.gama.proxy import proxy_actor, proxy_episodes
+from dail.methods.pixels.fit import see_features
+from dail.methods.tracking.fit import learner_motion, tracker
 from dail.methods.workspace import Workspace
 from dail.pipeline.plan import Plan
 from dail.policies.policy import policy_file
@@ -26,12 +24,7 @@ def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str,
     expert, learner = work.expert.layout, work.learner.layout
     measured = tracker(work, work.learner)[1] | seeing
     diagnosis = diagnose(expert, work.demonstrations, learner, learner_motion(work), measured)
-    fitted: dict[str, Fitted] = {}
-    for name in plan.methods:
-        if name in METHODS:
-            fitted[name] = importlib.import_module(METHODS[name].module).fit(work)
-        else:
-            fitted[name] = finetune(work, fitted["anchored"].controller)  # type: ignore[arg-type]
+    fitted = {name: (METHODS | REFINEMENTS)[name].fit(work) for name in plan.methods}
     controllers = {name: each.controller for name, each in fitted.items()}
     for name in plan.baselines:
         if name != "random":
@@ -48,10 +41,11 @@ def _steps_by_method(work: Workspace, plan: Plan) -> dict[str, int]:
     shared = plan.probe + plan.looking + count_steps(learner_motion(work))
     steps = dict.fromkeys(plan.methods, shared)
     for name in plan.methods:
-        if name not in METHODS or METHODS[name].needs_proxy_episodes:
+        method = (METHODS | REFINEMENTS)[name]
+        if method.needs_proxy_episodes:
             steps[name] += count_steps(proxy_episodes(work, work.learner))
             if work.settings.proxy_policy == "ddpg":
                 steps[name] += proxy_actor(work, work.learner)[1]
-        if name not in METHODS:
-            steps[name] += work.settings.finetune_steps
+        if method.steps_setting:
+            steps[name] += getattr(work.settings, method.steps_setting)
     return steps

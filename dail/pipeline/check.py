@@ -1,8 +1,8 @@
 """`dail check`: everything about a scenario that can be refused before training."""
 
-from dail.domains import Domain, blaming, named_policy, open_domains
-from dail.evaluation import probe
-from dail.scenarios import Scenario
+from dail.evaluation.scores import probe
+from dail.scenarios.domains import Domain, blaming, named_policy, open_domains
+from dail.scenarios.file import Scenario
 
 
 def probe_domain(scenario: Scenario, domain: Domain) -> None:

@@ -3,14 +3,14 @@
 import tempfile
 from pathlib import Path
 
+from dail.core.episodes import count_steps
+from dail.core.errors import InputError
+from dail.core.seeding import stream
+from dail.core.storage import PARTIAL, require_new
 from dail.datasets import minari
-from dail.episodes import count_steps
-from dail.errors import InputError
 from dail.pipeline.stored import Subject
 from dail.policies.behaviours import Acting, Behaviour, Play, Uniform
 from dail.policies.stochastic import Stochastic
-from dail.seeding import stream
-from dail.storage import PARTIAL, require_new
 
 
 def collect(

@@ -2,22 +2,24 @@
 
 from pathlib import Path
 
-from dail.config import Settings, TrainSettings, merge, validate
-from dail.domains import Domain, blaming
-from dail.episodes import transitions
-from dail.errors import InputError
+from dail.config import Settings, TrainSettings
+from dail.core.episodes import transitions
+from dail.core.errors import InputError
+from dail.core.seeding import stream
+from dail.core.settings import merge, validate
 from dail.pipeline.train import check_trainable, train_expert
 from dail.policies.behaviours import Acting
 from dail.policies.network import Controller
 from dail.policies.policy import load_policy, policy_file
 from dail.policies.store import load_controller, save_controller
-from dail.scenarios import Scenario
-from dail.seeding import stream
+from dail.scenarios.domains import Domain, blaming
+from dail.scenarios.file import Scenario
 
 
 def expert_policy(
     scenario: Scenario, expert: Domain, named: Controller | None, folder: Path, settings: Settings
 ) -> Controller:
+    """The run's expert: `named`, trained or cloned the first time, and then read from `folder`."""
     path = policy_file(folder, "expert")
     if not path.exists():
         policy = named
@@ -33,6 +35,7 @@ def expert_policy(
 def check_expert_training(
     scenario: Scenario, expert: Domain, named: Controller | None, settings: Settings
 ) -> None:
+    """Refuse, before any long work, an expert that would have to be trained and cannot be."""
     if training := _training(scenario, expert, named, settings):
         with blaming(scenario, "expert"):
             if training.algo == "opposd":
@@ -54,10 +57,10 @@ def _training(
 
 def _clone(expert: Domain, teacher: Controller | None, settings: Settings) -> Controller:
     """Clone the recordings, or else `teacher`'s corrections of its own noisy episodes."""
-    from dail.agents.fitting import fit_clone
     from dail.compgraph import build_compgraph
-    from dail.graphs.placeholders import shapes_of
-    from dail.methods.workspace import hold_out
+    from dail.core.episodes import hold_out
+    from dail.nn.placeholders import shapes_of
+    from dail.rl.ddpg.cloning import fit_clone
 
     rng, episodes = stream(settings.seed, "expert", "clone"), hold_out(expert.recordings)[0]
     if teacher is not None and not episodes:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dail.config import Settings
-from dail.domains import LEAST_STEPS, Domain
+from dail.core.errors import InputError, unknown
 from dail.envs.batch import PlanarBatch
-from dail.errors import InputError, unknown
-from dail.methods import METHODS
+from dail.methods import METHODS, REFINEMENTS
 from dail.policies.vision import NATURE_LAYERS, check_image, keypoint_layers
+from dail.scenarios.domains import LEAST_STEPS, Domain
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Plan:
 
 
 def check_methods(names: Sequence[str]) -> None:
+    """Refuse a name that is not in `METHODS`."""
     for name in names:
         if name not in METHODS:
             raise unknown("method", name, METHODS)
@@ -37,6 +38,7 @@ def check_methods(names: Sequence[str]) -> None:
 def make_plan(
     asked: Sequence[str], expert: Domain, learner: Domain, settings: Settings, reused: Path | None
 ) -> Plan:
+    """Fit the `asked` methods, or all, to the domains. `reused` is the folder of an alignment."""
     cap = settings.learner_steps or float("inf")
     probe = int(not (reused or learner.recordings))
     wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), 14_000)
@@ -75,14 +77,19 @@ def make_plan(
     notes = [f"{name} is skipped: {obstacle}" for name in skipped]
     methods = [name for name in names if name not in skipped]
     if not methods:
-        raise InputError(f"{notes[0]}; use --method shadow")
-    if settings.finetune_steps:
-        if "anchored" not in methods:
-            raise InputError("--finetune-steps starts from anchored, which this run leaves out")
-        if reused or needed + settings.finetune_steps > cap:
-            notes.append("finetuned is skipped: it needs more learner steps than are allowed")
+        others = [name for name, method in METHODS.items() if not method.needs_proxy_episodes]
+        raise InputError(f"{notes[0]}; use --method {others[0]}")
+    for name, stage in REFINEMENTS.items():
+        setting = str(stage.steps_setting)
+        if not (own_steps := getattr(settings, setting)):
+            continue
+        if stage.starts_from not in methods:
+            flag = setting.replace("_", "-")
+            raise InputError(f"--{flag} starts from {stage.starts_from}, which this run leaves out")
+        if reused or needed + own_steps > cap:
+            notes.append(f"{name} is skipped: it needs more learner steps than are allowed")
         else:
-            methods.append("finetuned")
+            methods.append(name)
 
     ours, theirs = learner.spec, expert.spec
     reaches = learner.layout.position_dim == ours.goal_dim

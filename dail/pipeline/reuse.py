@@ -4,10 +4,11 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from dail import runs
-from dail.domains import Domain
-from dail.errors import InputError
-from dail.storage import write_bytes
+from dail.core import runs
+from dail.core.errors import InputError
+from dail.core.storage import write_bytes
+from dail.methods import REFINEMENTS
+from dail.scenarios.domains import Domain
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
 
 
 def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
+    """Refuse a `source` that is not a finished transfer to this learner."""
     run = runs.read_run(source)
     if "robots" not in run or not (source / runs.RESULTS).exists():
         raise InputError(f"--alignment {source} is not a finished transfer; give one's folder")
@@ -53,7 +55,8 @@ def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
 
 
 def copy_learner_group(source: Path, folder: Path) -> None:
+    """Copy what `source` learned about the learner, and `folder` does not hold yet."""
     for path in (source / "learner").glob("[!.]*.safetensors"):
         target = folder / "learner" / path.name
-        if not target.exists() and path.stem != "finetuned":  # that one knows its target task
+        if not target.exists() and path.stem not in REFINEMENTS:  # those know their target task
             write_bytes(target, path.read_bytes())

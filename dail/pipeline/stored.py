@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from dail import runs
 from dail.config import TrainSettings
+from dail.core import runs
+from dail.core.errors import InputError
+from dail.core.seeding import stream
+from dail.core.specs import Spec
+from dail.core.startup import start_tensorflow
 from dail.datasets.conversion import rewarded_episodes
 from dail.envs.making import Recipe
-from dail.errors import InputError
-from dail.evaluation import Score, evaluate, probe
+from dail.evaluation.scores import Score, evaluate, probe
 from dail.policies.behaviours import Acting
 from dail.policies.network import Array, Controller, Memory
 from dail.policies.policy import policy_path
 from dail.policies.stochastic import Stochastic
 from dail.policies.store import load_controller
-from dail.sampler import Sampler
-from dail.seeding import stream
-from dail.specs import Spec
-from dail.startup import start_tensorflow
+from dail.sampling.sampler import Sampler
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class _Rebounded:
 
 @dataclass(frozen=True)
 class Subject:
+    """A stored policy, `method` of `folder`, and the `recipe` of the environment to run it in."""
+
     folder: Path
     method: str
     recipe: Recipe
@@ -84,12 +86,14 @@ class Subject:
         return replace(self, controller=_Rebounded(self.controller, self.spec, spec))
 
     def sampler(self, workers: int = 1) -> Sampler:
+        """A sampler of the environment, once a trial step has shown that it works."""
         with Sampler.of(self.recipe, copies=1) as trial:
             probe(trial)
         return Sampler.of(self.recipe, workers=workers)
 
 
 def evaluate_subject(subject: Subject, episodes: int, seed: int, workers: int) -> Score:
+    """The score on the episodes that `seed` gives, which are those of the run's own table."""
     with subject.sampler(workers) as sampler:
         return evaluate(sampler, Acting(subject.controller), episodes, stream(seed, "evaluation"))
 
@@ -103,7 +107,7 @@ def estimate_return(
         raise InputError("--recordings needs a stochastic policy: one trained by ppo or opposd")
     episodes, settings = rewarded_episodes(recordings, spec), TrainSettings(seed=seed)
     start_tensorflow()
-    from dail.agents.opposd import Offline
+    from dail.rl.opposd.agent import Offline
 
     discount = settings.opposd.discount
     recorded = [np.polyval(np.asarray(episode.rewards)[::-1], discount) for episode in episodes]

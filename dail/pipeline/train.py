@@ -6,24 +6,24 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from dail import runs
 from dail.config import TrainSettings
+from dail.core import runs
+from dail.core.episodes import Episode, count_steps, episodes_checksum
+from dail.core.errors import InputError
+from dail.core.seeding import stream
+from dail.core.startup import start_tensorflow
+from dail.core.storage import read_json, write_json
 from dail.datasets.conversion import rewarded_episodes
 from dail.envs.batch import PlanarBatch
 from dail.envs.making import Recipe, require_goal_task
 from dail.envs.rewards import GoalReward
-from dail.episodes import Episode, count_steps, episodes_checksum
-from dail.errors import InputError
-from dail.evaluation import evaluate, probe
+from dail.evaluation.scores import evaluate, probe
 from dail.policies.behaviours import Acting
 from dail.policies.network import Controller
 from dail.policies.policy import policy_file
 from dail.policies.store import save_controller
 from dail.policies.vision import NATURE_LAYERS, check_image
-from dail.sampler import Sampler
-from dail.seeding import stream
-from dail.startup import start_tensorflow
-from dail.storage import read_json, write_json
+from dail.sampling.sampler import Sampler
 
 # Settings that change how fast a run goes, and may differ when it is carried on.
 PACE = {"workers", "copies", "checkpoint_seconds"}
@@ -53,7 +53,7 @@ def train_expert(
                 return read_json(folder / runs.RESULTS)
             start_tensorflow()
             if recorded:
-                from dail.agents.opposd import Offline
+                from dail.rl.opposd.agent import Offline
 
                 controller: Controller = Offline(sampler.spec, recorded, settings).improve()[0]
                 steps, seconds = count_steps(recorded), time.monotonic() - started
@@ -99,9 +99,9 @@ def _learn(
     reward: GoalReward | None,
     started: float,
 ) -> tuple[Controller, int, float]:
-    from dail.agents.loop import Agent, train
     from dail.compgraph import build_compgraph
-    from dail.graphs.placeholders import shapes_of
+    from dail.nn.placeholders import shapes_of
+    from dail.rl.loop import Agent, train
 
     usual = 200_000 if settings.algo == "ppo" else 300_000
     steps = settings.steps or (1_000_000 if isinstance(sampler.batch, PlanarBatch) else usual)
@@ -111,11 +111,11 @@ def _learn(
     compgraph = build_compgraph(settings, {"expert": shapes_of(sampler.spec)}, settings.algo)
     agent: Agent
     if settings.algo == "ppo":
-        from dail.agents.ppo import PPOAgent
+        from dail.rl.ppo.agent import PPOAgent
 
         agent = PPOAgent(compgraph, "expert", sampler)
     else:
-        from dail.agents.ddpg import DDPGAgent
+        from dail.rl.ddpg.agent import DDPGAgent
 
         agent = DDPGAgent(compgraph, "expert", sampler, settings, steps, example, reward)
     progress = train(agent, sampler, folder, settings, steps, stop_at, started)

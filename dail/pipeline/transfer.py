@@ -8,12 +8,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from dail import runs
-from dail.config import Settings, validate
-from dail.domains import Domain, named_policy, open_domains
-from dail.episodes import episodes_checksum
-from dail.errors import InputError
-from dail.evaluation import Score, score, unsolved_episodes
+from dail.config import Settings
+from dail.core import runs
+from dail.core.episodes import episodes_checksum
+from dail.core.errors import InputError
+from dail.core.seeding import stream
+from dail.core.settings import validate
+from dail.core.startup import start_tensorflow
+from dail.core.storage import read_json, save_arrays, write_json
+from dail.evaluation.scores import Score, score, unsolved_episodes
 from dail.methods import METHODS
 from dail.pipeline import reuse
 from dail.pipeline.check import probe_domain
@@ -24,11 +27,9 @@ from dail.policies.behaviours import Acting, Behaviour, Uniform
 from dail.policies.network import Controller
 from dail.policies.policy import load_policy
 from dail.policies.store import fingerprint
-from dail.sampler import Sampler
-from dail.scenarios import Scenario, load_scenario
-from dail.seeding import stream
-from dail.startup import start_tensorflow
-from dail.storage import read_json, save_arrays, write_json
+from dail.sampling.sampler import Sampler
+from dail.scenarios.domains import Domain, named_policy, open_domains
+from dail.scenarios.file import Scenario, load_scenario
 
 log = logging.getLogger(__name__)
 _PATHS_KEPT = 5

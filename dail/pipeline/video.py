@@ -8,21 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from dail import runs
+from dail.core import runs
+from dail.core.errors import InputError
+from dail.core.seeding import draw_seeds, stream
+from dail.core.storage import replacing, require_new
 from dail.envs.batch import CopyBatch
-from dail.errors import InputError
 from dail.pipeline.stored import Subject
 from dail.policies.behaviours import Acting
-from dail.rollout import rollout
-from dail.sampler import end_pool, worker_pool
-from dail.seeding import draw_seeds, stream
-from dail.storage import replacing, require_new
+from dail.sampling.rollout import rollout
+from dail.sampling.workers import end_pool, worker_pool
 
 _HEIGHT = 288
 _FRAMES_PER_SECOND = 25
 
 
 def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
+    """Write `episodes` episodes to a new .gif or .mp4 at `path`."""
     if path.suffix.lower() not in (".gif", ".mp4"):
         raise InputError(f"--video must end in .gif or .mp4, not {path.name}")
     require_new(path)

@@ -22,9 +22,11 @@ class Actor:
     goal_dim: int
 
     def memory(self, count: int) -> Memory:
+        """Nothing."""
         return {}
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """[N, action_dim] actions in [-1, 1]."""
         output = self.network(with_goal_error(state, self.goal_dim))
         return state.__array_namespace__().tanh(output), memory
 
@@ -40,7 +42,9 @@ class PathActor:
     network: Network
 
     def memory(self, count: int) -> Memory:
+        """Nothing."""
         return {}
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """[N, position_dim] steps, in the expert's unit of length."""
         return self.network(self.offsets(state)), memory

@@ -13,6 +13,8 @@ Decide = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 class Behaviour(Protocol):
+    """Anything that can drive a batch of episodes. It may be random, unlike a controller."""
+
     def start(self, count: int, rng: np.random.Generator) -> Decide:
         """Begin `count` episodes; the result is called once a step."""
 
@@ -26,6 +28,7 @@ class Acting:
     random_share: float = 0.0
 
     def start(self, count: int, rng: np.random.Generator) -> Decide:
+        """Begin `count` episodes with an empty memory."""
         memory = self.controller.memory(count)
         held = np.zeros((count, 1), np.float32)
         is_random = np.zeros((count, 1), bool)
@@ -57,6 +60,7 @@ class Play:
     action_dim: int
 
     def start(self, count: int, rng: np.random.Generator) -> Decide:
+        """Begin `count` episodes at the middle action."""
         action = np.zeros((count, self.action_dim), np.float32)
 
         def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,6 +79,8 @@ class Uniform:
     choices: int = 0
 
     def start(self, count: int, rng: np.random.Generator) -> Decide:
+        """Begin `count` episodes."""
+
         def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             draw = rng.random((count, self.action_dim), np.float32)
             action = np.floor(draw * self.choices) if self.choices else 2 * draw - 1

@@ -1,5 +1,6 @@
 """Forward passes of trained networks, and the controller interface."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,6 +11,8 @@ Memory = dict[str, Array]
 
 
 class Controller(Protocol):
+    """A deterministic policy on batches, whose memory is passed in and out."""
+
     def memory(self, count: int) -> Memory:
         """Zeros, one row for each of `count` episodes that are about to start."""
 
@@ -38,6 +41,7 @@ def join(*parts: Array) -> Array:
 
 
 def clip(values: Array, low: Any, high: Any) -> Array:
+    """`values` kept between `low` and `high`, which may be numbers or arrays."""
     xp = values.__array_namespace__()
     return xp.minimum(xp.maximum(values, low), high)
 
@@ -54,7 +58,12 @@ class Affine:
 
     @property
     def size(self) -> int:
+        """The number of output columns."""
         return self.matrix.shape[1]
+
+    def then(self, other: "Affine") -> "Affine":
+        """This map followed by `other`, as one."""
+        return Affine(self.matrix @ other.matrix, other(self.offset))
 
 
 @dataclass(frozen=True)
@@ -82,6 +91,7 @@ class Network:
 
 
 def activate(values: Array, name: str) -> Array:
+    """The activation function called `name`, on each of `values`."""
     xp = values.__array_namespace__()
     if name == "relu":
         return xp.maximum(values, 0.0)
@@ -89,3 +99,35 @@ def activate(values: Array, name: str) -> Array:
         return xp.tanh(values)
     half = 0.5 * values
     return half + half * xp.tanh(half)  # SiLU, in a form that cannot overflow
+
+
+def side_by_side(*maps: Affine) -> Affine:
+    """One map whose output is those of `maps`, joined."""
+    return Affine(np.hstack([m.matrix for m in maps]), np.hstack([m.offset for m in maps]))
+
+
+def length(vectors: Array) -> Array:
+    """[N, 1] Euclidean lengths."""
+    xp = vectors.__array_namespace__()
+    return xp.sqrt(xp.sum(vectors * vectors, axis=1, keepdims=True))
+
+
+def picking(columns: Sequence[int], width: int) -> Affine:
+    """The map that takes these `columns` out of `width`."""
+    matrix = np.zeros((width, len(columns)), np.float32)
+    matrix[list(columns), range(len(columns))] = 1
+    return Affine(matrix, np.zeros(len(columns), np.float32))
+
+
+def nested(prefix: str, memory: Memory) -> Memory:
+    """An inner controller's memory, under names that cannot clash with the outer one's."""
+    return {prefix + name: value for name, value in memory.items()}
+
+
+def act_nested(
+    prefix: str, inner: Controller, state: Array, memory: Memory
+) -> tuple[Array, Memory]:
+    """Let `inner` act on its `nested` part of `memory`. Returns its action and that part."""
+    own = {name.removeprefix(prefix): memory[name] for name in memory if name.startswith(prefix)}
+    action, after = inner.act(state, own)
+    return action, nested(prefix, after)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dail.errors import InputError, unknown
+from dail.core.errors import InputError, unknown
+from dail.core.specs import Spec
+from dail.core.storage import read_json
 from dail.policies.network import Controller, act_repeatably
 from dail.policies.store import load_controller
-from dail.specs import Spec
-from dail.storage import read_json
 
 
 class Policy:
@@ -20,6 +20,7 @@ class Policy:
         self.reset()
 
     def reset(self) -> None:
+        """Forget the last episode."""
         self._memory = self.controller.memory(1)
 
     def __call__(self, observation: Any) -> np.ndarray:
@@ -31,6 +32,7 @@ class Policy:
 
 
 def policy_file(folder: Path, method: str) -> Path:
+    """Where a run folder keeps the policy of `method`."""
     return folder / "policies" / f"{method}.safetensors"
 
 

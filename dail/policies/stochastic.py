@@ -22,9 +22,11 @@ class Stochastic:
     log_std: np.ndarray | None
 
     def memory(self, count: int) -> Memory:
+        """Nothing."""
         return {}
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """The most likely actions: [N, 1] choices, or [N, action_dim] means clipped to [-1, 1]."""
         xp, output = (
             state.__array_namespace__(),
             self.network(with_goal_error(state, self.goal_dim)),

@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from dail.errors import InputError
+from dail.core.errors import InputError
+from dail.core.specs import Spec
+from dail.core.storage import checksum, load_arrays, save_arrays
+from dail.experts.scripted import Scripted
+from dail.methods.gama.controller import Mapped
+from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
+from dail.methods.tracking.controller import Reaching, Tracker
 from dail.policies.actor import Actor, PathActor
-from dail.policies.mapped import Mapped, Viewed
+from dail.policies.mapped import Viewed
 from dail.policies.network import Affine, Controller, Network
-from dail.policies.scripted import Scripted
-from dail.policies.shadow import Hand, Shadow, VirtualExpert
 from dail.policies.stochastic import Stochastic
-from dail.policies.tracker import Reaching, Tracker
 from dail.policies.vision import Convolutions, Encoder, ImageNetwork, Keypoints, Seeing
-from dail.specs import Spec
-from dail.storage import checksum, load_arrays, save_arrays
 
 # Only these classes can come out of a file. Their names and fields are the stored format.
 KINDS: dict[str, type] = {
@@ -31,6 +32,7 @@ KINDS: dict[str, type] = {
 
 
 def save_controller(path: Path, spec: Spec, controller: Controller) -> None:
+    """Store `controller` with the `spec` of the environment that it acts in."""
     arrays: dict[str, np.ndarray] = {}
     tree = {
         "spec": flatten(spec, "spec", arrays),
@@ -40,6 +42,7 @@ def save_controller(path: Path, spec: Spec, controller: Controller) -> None:
 
 
 def load_controller(path: Path) -> tuple[Spec, Controller]:
+    """What `save_controller` stored. No code in the file is run."""
     arrays, tree = load_arrays(path)
     try:
         return rebuild(tree["spec"], arrays.__getitem__), rebuild(

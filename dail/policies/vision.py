@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dail.errors import InputError
+from dail.core.errors import InputError
 from dail.policies.network import Affine, Array, Controller, Memory, Network, activate, join
 
 NATURE_LAYERS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # channels, kernel size, stride
@@ -21,6 +21,7 @@ def as_hwc(shape: Sequence[int]) -> tuple[int, ...]:
 
 
 def check_image(shape: Sequence[int], layers: Sequence[tuple[int, int, int]]) -> None:
+    """Refuse an observation `shape` that is too small an image for these `layers`."""
     least = 1
     for _, kernel, stride in reversed(layers):
         least = (least - 1) * stride + kernel
@@ -42,6 +43,7 @@ class Convolutions:
 
     @property
     def pixels(self) -> int:
+        """The number of columns in a flattened image."""
         return math.prod(self.image_shape)
 
     @cached_property
@@ -81,6 +83,7 @@ class ImageNetwork:
 
 
 def keypoint_layers(count: int) -> tuple[tuple[int, int, int], ...]:
+    """Channels, kernel size and stride of the layers that give `count` feature maps."""
     return ((16, 4, 2), (16, 3, 2), (count, 1, 1))
 
 
@@ -130,7 +133,9 @@ class Seeing:
     encoder: Encoder
 
     def memory(self, count: int) -> Memory:
+        """The inner controller's."""
         return self.inner.memory(count)
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """The inner controller's action on the encoded state."""
         return self.inner.act(self.encoder(state), memory)

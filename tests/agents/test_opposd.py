@@ -3,14 +3,14 @@ import json
 import numpy as np
 import pytest
 
-from dail.agents.opposd import Offline
 from dail.config import TrainSettings
+from dail.core.episodes import Episode
+from dail.core.specs import Spec
 from dail.datasets import minari
 from dail.envs.making import Recipe
-from dail.episodes import Episode
 from dail.policies.behaviours import Uniform
-from dail.sampler import Sampler
-from dail.specs import Spec
+from dail.rl.opposd.agent import Offline
+from dail.sampling.sampler import Sampler
 
 STATES, DISCOUNT, RIGHT = 5, 0.9, 0.7
 

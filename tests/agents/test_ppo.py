@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from dail.agents.ppo import advantages
 from dail.compgraph import build_compgraph
-from dail.graphs.ppo import value_loss
+from dail.rl.ppo.agent import advantages
+from dail.rl.ppo.graph import value_loss
 
 
 @pytest.mark.parametrize(("terminated", "expected"), [(False, [1.75, 3]), (True, [1.25, 1])])

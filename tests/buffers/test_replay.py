@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dail.buffers.replay import ReplayBuffer
-from dail.episodes import Episode
-from dail.specs import Spec
+from dail.core.episodes import Episode
+from dail.core.specs import Spec
+from dail.sampling.replay import ReplayBuffer
 
 SPEC = Spec((1,), 1, -np.ones(1), np.ones(1), 12)
 

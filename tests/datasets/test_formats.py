@@ -11,12 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
+from dail.core.locations import DATA
+from dail.core.specs import Spec
 from dail.datasets import read_recording
-from dail.datasets.conversion import read_takes, to_episodes
+from dail.datasets.conversion import Columns, read_takes, to_episodes
 from dail.datasets.takes import Selection
-from dail.locations import DATA
-from dail.scenarios import Columns
-from dail.specs import Spec
 
 LENGTHS = [3, 4, 2]
 ENDS = np.cumsum(LENGTHS)

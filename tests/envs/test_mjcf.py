@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from examples import EXPERT, write_scenario
 
-from dail.domains import open_domains
-from dail.scenarios import load_scenario
+from dail.scenarios.domains import open_domains
+from dail.scenarios.file import load_scenario
 
 GANTRY = (Path(__file__).parents[2] / "docs" / "tutorial" / "gantry.xml").read_text()
 LEARNER = (

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 from dail.envs.batch import CopyBatch, PlanarBatch, open_batch
 from dail.envs.making import Recipe
 from dail.policies.behaviours import Play
-from dail.rollout import rollout
+from dail.sampling.rollout import rollout
 
 NAMES = ["Reach", "ReachWall", "ReachCorner", "Push", "PushWall", "Write", "ReachPixels"]
 

@@ -2,9 +2,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from dail.core.episodes import Episode
 from dail.envs.making import Recipe, describe
 from dail.envs.rewards import GoalReward
-from dail.episodes import Episode
 
 FUNCTIONS = {
     "batched": lambda a, b, info: -np.abs(a - b).sum(axis=-1),

@@ -4,7 +4,7 @@ import sys
 import pytest
 from examples import EXPERT, LEARNER, write_scenario
 
-from dail.scenarios import built_in, load_scenario
+from dail.scenarios.file import built_in, load_scenario
 
 GOOD = EXPERT + LEARNER
 

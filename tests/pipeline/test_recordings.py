@@ -8,11 +8,11 @@ from examples import EXPERT, LEARNER, write_scenario
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
+from dail.core.locations import DATA
 from dail.envs.making import Recipe
-from dail.locations import DATA
+from dail.experts.scripted import Scripted
 from dail.policies.behaviours import Acting, Play
-from dail.policies.scripted import Scripted
-from dail.sampler import Sampler
+from dail.sampling.sampler import Sampler
 
 
 def log(path, env, count, keys):

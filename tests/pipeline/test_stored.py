@@ -1,7 +1,7 @@
 import numpy as np
 
 import dail
-from dail.locations import DATA
+from dail.core.locations import DATA
 from dail.pipeline.stored import Subject
 from dail.policies.policy import Policy
 

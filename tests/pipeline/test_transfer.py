@@ -8,7 +8,7 @@ from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
-from dail.storage import load_arrays
+from dail.core.storage import load_arrays
 
 
 def stored(folder, pattern="*"):

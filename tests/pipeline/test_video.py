@@ -2,7 +2,7 @@ import imageio.v3 as iio
 import pytest
 
 from dail.cli import main
-from dail.locations import DATA
+from dail.core.locations import DATA
 
 COMMAND = ["evaluate", str(DATA / "experts" / "reach-2"), "--episodes", "1", "--video"]
 

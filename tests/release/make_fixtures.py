@@ -23,12 +23,16 @@ import time
 from pathlib import Path
 
 import numpy as np
+from dail.domains import open_domains
+from dail.graphs.placeholders import shapes_of
+from dail.locations import DATA
 from examples import EXPERT, LEARNER, flags
 
 import dail
+from dail.checkpoint import save_variables
 from dail.cli import COMMANDS, main
+from dail.compgraph import build_compgraph
 from dail.envs.making import Recipe
-from dail.locations import DATA
 from dail.scenarios import load_scenario
 
 HERE = Path(__file__).parent
@@ -58,6 +62,13 @@ TRAININGS = {
 }
 KEPT = ("best", "previous", "last")
 EVERY_CYCLE = ["--episodes", "2", "--checkpoint-seconds", "0"]
+
+
+def whole_graph(seed):
+    with open_domains(load_scenario("push-all")) as domains:
+        env = {d.name: shapes_of(d.proxy_layout.spec) | {"layout": d.layout} for d in domains}
+    narrow = {name: {"hidden": [2]} for name in ("model", "tracker", "maps", "ddpg")}
+    return build_compgraph(narrow | {"seed": seed}, env, is_transfer=True)
 
 
 def command(*arguments):
@@ -105,6 +116,13 @@ def record_actions():
     np.savez_compressed("actions.npz", **arrays)
 
 
+def save_groups():
+    """Both save groups of a graph with every network, which are stored by position."""
+    built = whole_graph(seed=1)
+    save_variables(Path("expert-group.safetensors"), built.expert_save_vars)
+    save_variables(Path("learner-group.safetensors"), built.learner_save_vars)
+
+
 def parameters(value):
     try:
         return [name for name in inspect.signature(value).parameters if name != "self"]
@@ -150,6 +168,7 @@ if __name__ == "__main__":
     with contextlib.chdir(PROJECT):
         commands = make_runs()
         record_actions()
+        save_groups()
         scenario = load_scenario("every-key.toml").model_dump(
             mode="json", exclude_defaults=True, exclude={"path"}
         )

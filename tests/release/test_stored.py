@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from dail.locations import DATA
+from dail.storage import load_arrays
 from onnx_acting import assert_exports_faithfully
+from release.make_fixtures import whole_graph
 
 import dail as package
+from dail.checkpoint import read_variables
 from dail.envs.making import Recipe
-from dail.locations import DATA
 from dail.scenarios import load_scenario
-from dail.storage import load_arrays
 
 RELEASE = Path(__file__).parent / "958b76a"
 INTERFACE = json.loads((RELEASE / "interface.json").read_text())
@@ -109,3 +111,10 @@ def test_a_scenario_with_every_key_means_the_same(dail):
     given = scenario.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
     assert given == INTERFACE["every-key"]
     assert dail("check", RELEASE / "every-key.toml").endswith("ok\n")
+
+
+def test_save_groups_keep_their_order():
+    built = whole_graph(seed=1)  # the seed that made the files: equal weights show equal order
+    for name, group in (("expert", built.expert_save_vars), ("learner", built.learner_save_vars)):
+        stored = load_arrays(RELEASE / f"{name}-group.safetensors")[0]
+        np.testing.assert_equal(read_variables(group), stored)

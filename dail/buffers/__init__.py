@@ -1,1 +1,0 @@
-"""Experience kept for learning."""

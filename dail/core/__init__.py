@@ -1,0 +1,1 @@
+"""Plain data and files: errors, random streams, storage, specs and episodes."""

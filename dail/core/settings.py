@@ -1,0 +1,64 @@
+"""What all settings share: validated values, and one-line errors about them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from dail.core.errors import InputError, unknown
+
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Sizes = Annotated[tuple[Count, ...], Field(min_length=1)]
+
+
+class Group(BaseModel):
+    """Immutable, validated values that refuse unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+G = TypeVar("G", bound=BaseModel)
+
+
+def validate(kind: type[G], values: Mapping[str, Any] | BaseModel, noun: str = "setting") -> G:
+    """`values` as a `kind`, or a one-line `InputError` about the first fault."""
+    if isinstance(values, kind):
+        return values
+    if isinstance(values, BaseModel):
+        values = values.model_dump()
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise explain(error, kind, noun) from error
+
+
+def explain(error: ValidationError, kind: type[BaseModel], noun: str) -> InputError:
+    """pydantic's `error` about a `kind` as one line, in which a field is called a `noun`."""
+    # A misspelt key also makes the right one missing; the misspelling is the cause.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    path = [part for part in fault["loc"] if isinstance(part, str)]
+    if fault["type"] == "extra_forbidden":
+        for part in path[:-1]:
+            kind = kind.model_fields[part].annotation  # type: ignore[assignment]
+        where = f"[{'.'.join(path[:-1])}] " if path[:-1] else ""
+        return InputError(f"{where}{unknown(noun, path[-1], kind.model_fields)}")
+    if fault["type"] == "missing":
+        return InputError(f"the {noun} {'.'.join(path)} is missing; add it")
+    return InputError(f"{noun} {'.'.join(path)} = {fault['input']!r}: {fault['msg']}")
+
+
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested settings, with `overrides` winning."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both else value
+    return merged
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]

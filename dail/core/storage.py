@@ -1,0 +1,101 @@
+"""Atomic, versioned files: JSON documents, and arrays in safetensors."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from dail.core.errors import InputError
+
+VERSION = 1
+PARTIAL = ".partial-"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch file that takes the place of `path` once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(PARTIAL + path.name)
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a whole file or nothing, making its folders as needed."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def require_new(path: Path) -> None:
+    """Refuse an output path that would overwrite something."""
+    if path.exists():
+        raise InputError(f"{path} already exists; choose another name or remove it first")
+
+
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    """Write `document` atomically, with the format's version."""
+    text = json.dumps({"version": VERSION, **document}, indent=1, allow_nan=False)
+    write_bytes(path, (text + "\n").encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A document that `write_json` wrote."""
+    try:
+        document = json.loads(path.read_bytes())
+        version = document["version"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged or was not written by dail ({error})") from error
+    check_version(path, version)
+    return document
+
+
+def check_version(path: Path, version: object) -> None:
+    """Refuse the file at `path` if its format `version` is not one that this dail reads."""
+    if str(version) != str(VERSION):
+        raise InputError(
+            f"{path} has format version {version!r}, and this dail reads version {VERSION}; "
+            "upgrade dail"
+        )
+
+
+def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: Any = None) -> None:
+    """Store named arrays with JSON `notes` and a checksum."""
+    dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    header = {"version": VERSION, "checksum": checksum(dense, notes), "notes": notes}
+    # One metadata entry: safetensors orders several at random, and equal runs give equal files.
+    write_bytes(path, safetensors.numpy.save(dense, metadata={"dail": json.dumps(header)}))
+
+
+def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
+    """The arrays and notes that `save_arrays` stored."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()["dail"])
+            version, stored, notes = header["version"], header["checksum"], header["notes"]
+            arrays = file.get_tensors()
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error}); restore it or remove it") from error
+    check_version(path, version)
+    if stored != checksum(arrays, notes):
+        raise InputError(f"{path} is damaged (its checksum is wrong); restore it or remove it")
+    return arrays, notes
+
+
+def checksum(arrays: Mapping[str, np.ndarray], notes: Any) -> int:
+    """A CRC-32 over the arrays' names and bytes, and the JSON `notes`."""
+    value = zlib.crc32(json.dumps(notes).encode())
+    for name in sorted(arrays):
+        value = zlib.crc32(arrays[name].reshape(-1).data, zlib.crc32(name.encode(), value))
+    return value

@@ -1,0 +1,139 @@
+"""`dail report`: tables over runs, as Markdown and CSV, with pictures."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import bootstrap
+
+from dail.core import runs
+from dail.core.errors import InputError
+from dail.core.storage import read_json, write_bytes
+
+# Runs that differ only in these belong to one line of the table.
+_REPEATS = ("seed", "episodes")
+
+
+def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
+    """One row for each run and method."""
+    found = sorted({path.parent.resolve() for folder in folders for path in _results_under(folder)})
+    rows = []
+    for folder in found:
+        results = read_json(folder / runs.RESULTS)
+        identity = runs.read_run(folder)["identity"] if (folder / runs.RUN).exists() else {}
+        settings = dict(_leaves(identity.get("settings", {})))
+        if identity.get("alignment"):
+            settings["alignment"] = "reused"
+        cap = settings.pop("learner_steps", 0)
+        expert = results["success"].get("expert", {}).get("rate") or np.nan
+        rows += [
+            {
+                "scenario": results["scenario"],
+                "settings": " ".join(f"{k}={v}" for k, v in settings.items() if k not in _REPEATS),
+                "cap": cap,
+                "method": method,
+                "seed": results["seed"],
+                "rate": row["rate"],
+                "of_expert": row["rate"] / expert,
+                "episodes": row["episodes"],
+                "learner_steps": results.get("steps_by_method", {}).get(method, np.nan),
+                "chosen": method == results["chosen"],
+                "seconds": results["seconds"],
+                "folder": str(folder),
+            }
+            for method, row in results["success"].items()
+            if row["rate"] is not None
+        ]
+    if not rows:
+        raise InputError("none of these runs has a success rate; give folders of evaluated runs")
+    return pd.DataFrame(rows)
+
+
+def summarise(table: pd.DataFrame) -> pd.DataFrame:
+    """Mean and worst seed, with a 95% bootstrap interval of the mean over seeds."""
+    groups = table.groupby(["scenario", "settings", "cap", "method"], sort=False)
+    return groups.agg(
+        seeds=("rate", "size"),
+        mean=("rate", "mean"),
+        low=("rate", lambda rates: _interval(rates)[0]),
+        high=("rate", lambda rates: _interval(rates)[1]),
+        worst=("rate", "min"),
+        of_expert=("of_expert", "mean"),
+        learner_steps=("learner_steps", "mean"),
+    ).reset_index()
+
+
+def summary_text(folders: Sequence[Path]) -> str:
+    """The Markdown table over the runs in `folders`."""
+    return _markdown(summarise(load_runs(folders)))
+
+
+def write_report(folders: Sequence[Path], out: Path | None) -> str:
+    """Write the report into a new folder, and return the text to print."""
+    from dail.evaluation.plots import draw_all
+
+    table = load_runs(folders)
+    if out is None:
+        names = (f"report-{number}" if number > 1 else "report" for number in itertools.count(1))
+        out = next(folders[0] / name for name in names if not (folders[0] / name).exists())
+    elif out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} is not an empty folder; choose another --out")
+    summary = summarise(table)
+    for name, frame in (("runs", table), ("summary", summary)):
+        write_bytes(
+            out / f"{name}.csv",
+            frame.map(_as_cell).to_csv(index=False, float_format="%.6g").encode(),
+        )
+    pictures = "\n\n".join(f"![{path.stem}]({path.name})" for path in draw_all(table, summary, out))
+    write_bytes(
+        out / "report.md", f"# Success rates\n\n{_markdown(summary)}\n\n{pictures}\n".encode()
+    )
+    return f"{_markdown(summary)}\n\nwrote {out}"
+
+
+def _results_under(folder: Path) -> list[Path]:
+    if (folder / runs.RESULTS).is_file():
+        return [folder / runs.RESULTS]
+    found = [path for path in folder.rglob(runs.RESULTS) if path.parent.name != "expert-training"]
+    if not found:
+        raise InputError(f"{folder} holds no finished run; give the --out of a transfer or a sweep")
+    return found
+
+
+def _leaves(settings: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        yield from (
+            _leaves(value, f"{above}{key}.") if isinstance(value, dict) else [(above + key, value)]
+        )
+
+
+def _interval(rates: pd.Series) -> tuple[float, float]:
+    if len(rates) < 2:
+        return np.nan, np.nan
+    rng = np.random.default_rng(0)
+    return bootstrap(
+        (rates,), np.mean, n_resamples=2000, method="percentile", rng=rng
+    ).confidence_interval
+
+
+def _as_cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula stays text."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+
+def _markdown(summary: pd.DataFrame) -> str:
+    def plain(value: Any) -> Any:
+        return (
+            re.sub(r"([\\`*<>|\[\]&!])", r"\\\1", " ".join(value.split()))
+            if isinstance(value, str)
+            else value
+        )
+
+    shown = summary.drop(columns=[name for name in ("settings", "cap") if not summary[name].any()])
+    formats = [".0f" if name == "learner_steps" else ".3f" for name in shown]
+    shown = shown.map(plain).astype(object).where(shown.notna(), None)
+    return shown.to_markdown(index=False, floatfmt=formats, missingval="")

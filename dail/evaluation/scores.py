@@ -1,0 +1,90 @@
+"""Success rates and returns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dail.core.episodes import Episode
+from dail.core.errors import InputError
+from dail.policies.behaviours import Behaviour, Uniform
+from dail.sampling.sampler import Sampler
+
+Score = dict[str, Any]
+_TRIES = 5  # at most this many resets for each episode asked for
+_GLANCE, _FULL_VALIDATION = 16, 100  # episodes
+
+
+def unsolved_episodes(
+    sampler: Sampler, behaviour: Behaviour, count: int, rng: np.random.Generator
+) -> list[Episode]:
+    """Up to `count` episodes whose first step is not already a success."""
+    kept: list[Episode] = []
+    tried = 0
+    while len(kept) < count and tried < _TRIES * count:
+        episodes = sampler.episodes(behaviour, min(count - len(kept), _TRIES * count - tried), rng)
+        tried += len(episodes)
+        kept += [each for each in episodes if each.successes is None or not each.successes[0]]
+    return kept
+
+
+def score(episodes: Sequence[Episode], *, judged: bool = True) -> Score:
+    """A row of `results.json`. Unless `judged`, there is no success to rate, only a return."""
+    from scipy.stats import binomtest  # slow to import, and `dail check` never scores
+
+    returns = [np.sum(episode.rewards) for episode in episodes if episode.rewards is not None]
+    mean_return = float(np.mean(returns)) if returns and np.isfinite(returns).all() else None
+    row: Score = dict.fromkeys(["rate", "low", "high", "any_step_rate"])
+    if judged and episodes:
+        flags = [[False] if each.successes is None else each.successes for each in episodes]
+        wins = sum(bool(each[-1]) for each in flags)
+        low, high = binomtest(wins, len(flags)).proportion_ci(method="wilson")
+        row = {"rate": wins / len(flags), "low": float(low), "high": float(high)}
+        row["any_step_rate"] = float(np.mean([np.any(each) for each in flags]))
+    elif judged:
+        row = {"rate": 0.0, "low": 0.0, "high": 1.0, "any_step_rate": 0.0}
+    return row | {"episodes": len(episodes), "mean_return": mean_return}
+
+
+def score_in(sampler: Sampler, episodes: Sequence[Episode]) -> Score:
+    """`score`, judged if the environment has goals or reports success."""
+    flagged = any(episode.successes is not None for episode in episodes)
+    return score(episodes, judged=flagged or sampler.spec.goal_dim > 0)
+
+
+def evaluate(sampler: Sampler, behaviour: Behaviour, count: int, rng: np.random.Generator) -> Score:
+    """The `score` of `behaviour` on `count` episodes that do not start solved."""
+    return score_in(sampler, unsolved_episodes(sampler, behaviour, count, rng))
+
+
+def validation_episodes(
+    sampler: Sampler, behaviour: Behaviour, stop_at: float | None, rng: np.random.Generator
+) -> list[Episode]:
+    """A glance, and a full validation only when the glance is promising."""
+    count = max(_GLANCE, sampler.batch.lanes) if sampler.spec.goal_dim else _GLANCE // 2
+    episodes = unsolved_episodes(sampler, behaviour, count, rng)
+    rate = score_in(sampler, episodes)["rate"]
+    if rate is not None and rate >= min(0.85, stop_at or 1):
+        episodes += unsolved_episodes(sampler, behaviour, max(_FULL_VALIDATION - count, count), rng)
+    return episodes
+
+
+def probe(sampler: Sampler, steps: int = 1) -> Episode:
+    """A few random steps, to refuse a broken environment before any long work."""
+    spec = sampler.spec
+    try:
+        behaviour = Uniform(spec.action_dim, spec.choices)
+        episode = sampler.episodes(behaviour, 1, np.random.default_rng(0), steps)[0]
+    except InputError:
+        raise
+    except Exception as error:  # the environment is the user's code
+        raise InputError(
+            f"{sampler.name} fails on its first steps ({type(error).__name__}: {error}); "
+            "try it with gymnasium.utils.env_checker.check_env"
+        ) from error
+    if spec.goal_dim and episode.successes is None:
+        raise InputError(
+            f"{sampler.name} does not report success; add is_success or success to the info "
+            "that its step returns"
+        )
+    return episode

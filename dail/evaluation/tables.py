@@ -1,0 +1,58 @@
+"""Results as text for the terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def _number(value: float | None, style: str = ".3f") -> str:
+    return "-" if value is None else format(value, style)
+
+
+def success_table(rows: Mapping[str, Mapping[str, Any]], chosen: str | None = None) -> str:
+    """A line for each named score, with a star beside the `chosen` one."""
+    lines = [
+        f"{'':12}{'success':>8}{'95% interval':>17}{'any step':>10}{'return':>10}{'episodes':>10}"
+    ]
+    for name, row in rows.items():
+        interval = "-" if row["rate"] is None else f"{row['low']:.3f} to {row['high']:.3f}"
+        lines.append(
+            f"{name + ' *' * (name == chosen):12}{_number(row['rate']):>8}{interval:>17}"
+            f"{_number(row['any_step_rate']):>10}{_number(row['mean_return'], '.1f'):>10}"
+            f"{row['episodes']:>10}"
+        )
+    return "\n".join(lines)
+
+
+def results_text(results: Mapping[str, Any]) -> str:
+    """What `results.json` holds, as `dail train` and `dail transfer` print it."""
+    title = f"{results['scenario']}, seed {results['seed']}, {results['seconds']:.0f} s"
+    if "diagnosis" not in results:
+        return f"{title}, {results['steps']:,} steps\n{success_table(results['success'])}"
+    diagnosis = results["diagnosis"]
+    lines = [
+        f"{title}, {results['learner_steps']:,} learner steps for {results['chosen']} (*)",
+        success_table(results["success"], results["chosen"]),
+        "",
+        "Diagnosis, without the target task:",
+        f"  tracking error {_number(diagnosis['tracking_error'], '.2g')} (the expert's stride is "
+        f"{diagnosis['expert_stride']:.2g}), learner model error {diagnosis['model_error']:.2f}",
+        f"  covers {diagnosis['workspace_share']:.0%} of the expert's workspace and "
+        f"{diagnosis['speed_share']:.0%} of its speed",
+    ]
+    for name, figures in diagnosis["methods"].items():
+        if "expert_model_error" in figures:
+            lines.append(f"  {name}: expert model error {figures['expert_model_error']:.2f}")
+        if "clone_error" in figures:
+            lines.append(f"  {name}: the clone's action error is {figures['clone_error']:.2f}")
+        if "path_error" in figures:
+            lines.append(
+                f"  {name}: so it follows a clone of the effector's path, whose error is "
+                f"{figures['path_error']:.2f}"
+            )
+        if "expert_accuracy" in figures:
+            lines.append(
+                f"  {name}: the discriminator is right on {figures['expert_accuracy']:.0%} of the "
+                f"expert's steps and {figures['learner_accuracy']:.0%} of the learner's"
+            )
+    lines += [f"note: {note}" for note in results["notes"]]
+    return "\n".join(lines + [f"warning: {warning}" for warning in diagnosis["warnings"]])

@@ -1,0 +1,1 @@
+"""What two robots have in common, and the frame between their worlds."""

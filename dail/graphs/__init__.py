@@ -1,1 +1,0 @@
-"""Networks and their compiled training steps, one file per algorithm."""

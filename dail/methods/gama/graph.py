@@ -1,0 +1,112 @@
+"""Adversarial alignment as published: GAMA (Kim et al. 2020, arXiv 1910.00105)."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from dail.methods.gama.discriminator import Discriminator, Transition
+from dail.methods.gama.settings import AlignmentSettings
+from dail.nn.block import Losses, Step, compile_step
+from dail.nn.mlp import MLP, fan_in_uniform
+from dail.nn.optimiser import Adam
+from dail.nn.placeholders import Placeholders, Shapes
+
+Graph = Mapping[str, Mapping[str, Any]]
+
+
+def observation_dim(shapes: Shapes) -> int:
+    """The number of state columns that the state map changes: all but the goals."""
+    return shapes["state_dim"] - shapes.get("goal_dim", 0)
+
+
+class Imagined(NamedTuple):
+    """One learner state taken through the maps."""
+
+    state: tf.Tensor
+    action: tf.Tensor  # g(expert(f(state)))
+    fake: Transition  # what the expert's domain sees of that step
+
+
+class Alignment(tf.Module):
+    """The state map, the action map and their discriminator. Goals pass through unchanged."""
+
+    action_map_sees_observation = False
+
+    def __init__(
+        self, env: Mapping[str, Shapes], settings: AlignmentSettings, rng: np.random.Generator
+    ) -> None:
+        super().__init__()
+        expert, learner = env["expert"], env["learner"]
+        self.settings, self.size = settings, observation_dim(learner)
+
+        def network(inputs: int, outputs: int) -> MLP:
+            matrices = fan_in_uniform([inputs, *settings.hidden, outputs], rng, last_scale=0.3)
+            return MLP(matrices, "silu", skip=True)
+
+        context = self.size * self.action_map_sees_observation
+        self.state_map = network(self.size, observation_dim(expert))
+        self.action_map = network(expert["action_dim"] + context, learner["action_dim"])
+        self.discriminator = Discriminator(expert, settings, rng)
+        maps = [*self.state_map.learned(), *self.action_map.learned()]
+        self.optimiser = Adam(maps, settings.learning_rate, clip=1.0)
+
+    def map_state(self, state: tf.Tensor) -> tf.Tensor:
+        """f: from the learner's [N, state_dim] states to the expert's."""
+        return tf.concat([self.state_map(state[:, : self.size]), state[:, self.size :]], axis=1)
+
+    def map_action(self, action: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
+        """g: from the expert's [N, action_dim] actions to the learner's, in [-1, 1]."""
+        if self.action_map_sees_observation:
+            action = tf.concat([action, state[:, : self.size]], axis=1)
+        return tf.tanh(self.action_map(action))
+
+    def imagine(self, graph: Graph, state: tf.Tensor) -> Imagined:
+        """Act on the learner's `state` through the maps, and step the learner's model."""
+        mapped = self.map_state(state)
+        expert_action = graph["expert"]["policy"].act(mapped)
+        action = self.map_action(expert_action, state)
+        after = self.map_state(graph["learner"]["dynamics"].predict(state, action))
+        return Imagined(state, action, Transition(mapped, expert_action, after))
+
+    def map_losses(
+        self, graph: Graph, step: Imagined, proxy_action: tf.Tensor, real: Transition
+    ) -> dict[str, tuple[float, tf.Tensor]]:
+        """Weights and losses of the maps, besides the adversarial one."""
+        return {"cloning_loss": (1.0, tf.reduce_mean(tf.square(step.action - proxy_action)))}
+
+
+def alignment_steps(
+    nets: Alignment, graph: Graph, ph: Mapping[str, Placeholders]
+) -> tuple[Step, Step]:
+    """One step that updates maps and discriminator once each, and one that only measures."""
+
+    def losses_of(
+        real: Transition, state: tf.Tensor, proxy_action: tf.Tensor, gen_weight: tf.Tensor
+    ) -> tuple[tf.Tensor, Losses, Transition]:
+        step = nets.imagine(graph, state)
+        fooling = tf.reduce_mean(tf.nn.softplus(-nets.discriminator.logits(step.fake)))
+        terms = nets.map_losses(graph, step, proxy_action, real)
+        terms["adversarial_loss"] = (gen_weight, fooling)
+        total = tf.add_n([weight * loss for weight, loss in terms.values()])
+        return total, {name: loss for name, (_, loss) in terms.items()}, step.fake
+
+    def update(*inputs: tf.Tensor) -> Losses:
+        real = Transition(*inputs[:3])
+        state, proxy_action, is_training, train_disc, gen_weight = inputs[3:]
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(list(nets.optimiser.parameters))
+            total, losses, fake = losses_of(real, state, proxy_action, gen_weight)
+        nets.optimiser.minimise(tape, total)
+        return losses | nets.discriminator.update(real, fake, is_training, train_disc)
+
+    def measure(*inputs: tf.Tensor) -> Losses:
+        real = Transition(*inputs[:3])
+        _, losses, fake = losses_of(real, inputs[3], inputs[4], 0.0)
+        return losses | nets.discriminator.losses(real, fake)
+
+    data = [ph["expert"][key] for key in ("state", "raw_action", "next_state")]
+    data += [ph["learner"][key] for key in ("state", "raw_action")]
+    switches = [ph["learner"][key] for key in ("is_training", "train_disc", "gen_weight")]
+    return compile_step(update, *data, *switches), compile_step(measure, *data)

@@ -1,0 +1,186 @@
+"""`shadow`: a virtual expert runs beside the learner, whose effector follows it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dail.methods.tracking.controller import OPEN_SPACE, Tracker, pace
+from dail.policies.network import (
+    Affine,
+    Array,
+    Controller,
+    Memory,
+    Network,
+    act_nested,
+    clip,
+    join,
+    length,
+    nested,
+)
+
+_POLICY = "policy_"  # starts the names of the expert's own memory
+_LEAST_SHARE = 0.25  # dividing the objects' motion by a smaller pace would magnify their noise
+_FINGER_LAG = 0.5  # each finger travels half of the change in the opening
+_OVERSHOOT = 1.05  # a reference just past the widest opening keeps the fingers fully open
+
+# Stepping off an object. Each pair is a ramp from 0 to 1: slope * x - threshold.
+_HELD_UP = 4, 0.6  # x: strides above the reference; less than 0.15 is a plain tracking error
+_ABOVE = 5, 1.5  # x: height over the object in contact distances; under 0.3 it is beside it
+_SIDEWAYS, _DOWNWARDS = 1.5, 0.2  # strides: slide off briskly, and keep touching
+
+
+@dataclass(frozen=True)
+class VirtualExpert:
+    """Learned models of the expert's *body*: its observation and achieved goal.
+
+    `model` maps (body, action) to the body's change, and `informed_model` does so knowing the
+    objects' change. `rewrite` maps (body, objects) to the body with those objects written in.
+    The effector touches an object at about `contact` from it.
+    """
+
+    policy: Controller
+    starts: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    effector: Affine
+    contact: float
+    model: Network
+    informed_model: Network | None
+    rewrite: Affine
+
+    def nearest_start(self, position: Array) -> Array:
+        """For each of [N, position_dim] positions, the first body whose effector is nearest."""
+        xp = position.__array_namespace__()
+        places = self.effector(self.starts)[:, : position.shape[1]]
+        gaps = position[:, None, :] - places[None, :, :]
+        return xp.take(self.starts, xp.argmin(xp.sum(gaps * gaps, axis=2), axis=1), axis=0)
+
+    def advance(self, body: Array, action: Array, share: Array, moved: Array) -> Array:
+        """The body after `share` of a step in which the real objects `moved`."""
+        xp = body.__array_namespace__()
+        known = clip(body, self.low, self.high)
+        if self.informed_model is None:
+            change = self.model(join(known, action))
+        else:
+            change = self.informed_model(
+                join(known, action, moved / xp.maximum(share, _LEAST_SHARE))
+            )
+        return clip(body + share * change, self.low, self.high)
+
+    def step(self, body: Array, action: Array) -> Array:
+        """How the effector would move."""
+        return self.model(join(clip(body, self.low, self.high), action)) @ self.effector.matrix
+
+
+@dataclass(frozen=True)
+class Hand:
+    """How the learner's gripper follows the expert's.
+
+    `model` maps (opening, its last change, action) to the next change of an *empty* gripper: one
+    that holds something does not move, but it must go on squeezing. `widest` is the learner's
+    widest opening, and the fingers close along `axis`, [1, position_dim], or zeros if unknown.
+    """
+
+    model: Network
+    widest: float
+    axis: np.ndarray
+
+    def sidestep(self, narrower_by: Array, towards_object: Array) -> Array:
+        """A narrower gripper keeps the finger that is nearer the object where the expert's is."""
+        xp = narrower_by.__array_namespace__()
+        most = 0.5 * xp.maximum(narrower_by, 0.0)
+        along = xp.sum(towards_object * self.axis, axis=1, keepdims=True)
+        return clip(along, -most, most) * self.axis
+
+
+@dataclass(frozen=True)
+class Shadow:
+    """`objects` and `goal` read the learner's state, in the expert's frame."""
+
+    expert: VirtualExpert
+    hand: Hand | None
+    tracker: Tracker
+    objects: Affine
+    goal: Affine
+    position_dim: int
+
+    def memory(self, count: int) -> Memory:
+        """The virtual body, its last action and pace, the objects, and the inner memories."""
+        body = self.expert.starts.shape[1]
+        sizes = {"body": body, "expert_action": self.expert.model.input_mean.shape[0] - body}
+        sizes |= {"pace": 1} | ({"objects": self.objects.size} if self.objects.size else {})
+        own = {name: np.zeros((count, size), np.float32) for name, size in sizes.items()}
+        return own | self.tracker.memory(count) | nested(_POLICY, self.expert.policy.memory(count))
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """Advance the virtual expert, ask its policy, and track where its effector goes next."""
+        xp, expert, size = state.__array_namespace__(), self.expert, self.position_dim
+        real = self.tracker.effector(state)
+        seen = {"objects": self.objects(state)} if self.objects.size else {}
+
+        moved = seen["objects"] - memory["objects"] if seen else None
+        body = expert.advance(memory["body"], memory["expert_action"], memory["pace"], moved)
+        body = xp.where(memory["started"] > 0, body, expert.nearest_start(real[:, :size]))
+        body = expert.rewrite(join(body, *seen.values()))
+        virtual_state = join(body, self.goal(state))
+        expert_action, remembered = act_nested(_POLICY, expert.policy, virtual_state, memory)
+
+        virtual = expert.effector(body)
+        here, step = virtual[:, :size], expert.step(body, expert_action)[:, :size]
+        towards, room = self._nearest_object(here, seen.get("objects"))
+        lag = 0.0
+        if self.hand:
+            opening, real_opening = virtual[:, size:], real[:, size:]
+            before = (opening - expert.effector(memory["body"])[:, size:]) * memory["started"]
+            squeeze = self.hand.model(join(opening, before, expert_action))
+            here = here + self.hand.sidestep(opening - real_opening, towards)
+            lag = _FINGER_LAG * xp.maximum(
+                xp.minimum(opening, self.hand.widest) - real_opening, 0.0
+            )
+        share = pace(lag + length(here - real[:, :size]), step, self.tracker.stride, room)
+        reference, step = here + share * step, share * step
+        if size == 3 and seen:
+            reference, step = self._step_off(real, seen["objects"], here, reference, step)
+        if self.hand:  # the grip is not slowed with the rest
+            reference = join(
+                reference, xp.minimum(opening + squeeze, _OVERSHOOT * self.hand.widest)
+            )
+            step = join(step, squeeze)
+
+        action, tracked = self.tracker.follow(state, reference, step, memory)
+        own = {"body": body, "expert_action": expert_action, "pace": share}
+        return action, own | seen | tracked | remembered
+
+    def _step_off(
+        self, real: Array, objects: Array, here: Array, reference: Array, step: Array
+    ) -> tuple[Array, Array]:
+        """Lead an effector that has landed on top of an object outwards, until it drops beside it.
+
+        An expert that comes down millimetres behind an object leaves no room for a tracking error,
+        and the virtual one, which feels nothing, would go on pushing from inside it. An open
+        gripper is left alone: it means to come down around the object.
+        """
+        xp, stride = real.__array_namespace__(), self.tracker.stride
+        place, contact = real[:, :3], self.expert.contact + 1e-9
+        towards, room = self._nearest_object(place, objects)
+        held_up = clip(_HELD_UP[0] * (place[:, 2:] - here[:, 2:]) / stride - _HELD_UP[1], 0.0, 1.0)
+        above = clip(-_ABOVE[0] * towards[:, 2:] / contact - _ABOVE[1], 0.0, 1.0)
+        landed = held_up * above * clip(1 - room / stride, 0.0, 1.0)
+        if self.hand:
+            landed = landed * clip(1 - 2 * real[:, 3:] / contact, 0.0, 1.0)
+        outwards = -towards[:, :2] / xp.maximum(length(towards[:, :2]), 1e-6)
+        aside = join(
+            place[:, :2] + _SIDEWAYS * stride * outwards, place[:, 2:] - _DOWNWARDS * stride
+        )
+        return reference + landed * (aside - reference), (1 - landed) * step
+
+    def _nearest_object(self, here: Array, objects: Array | None) -> tuple[Array, Array]:
+        """The way to it, and the room left before they touch."""
+        size = self.position_dim
+        if objects is None or self.objects.size % size:
+            return 0.0 * here, 0.0 * here[:, :1] + OPEN_SPACE * self.tracker.stride
+        xp, nearest = here.__array_namespace__(), objects[:, :size] - here
+        for start in range(size, self.objects.size, size):
+            other = objects[:, start : start + size] - here
+            nearest = xp.where(length(other) < length(nearest), other, nearest)
+        return nearest, xp.maximum(length(nearest) - self.expert.contact, 0.0)

@@ -1,0 +1,129 @@
+"""`shadow`: a state map with memory. See `dail.methods.shadow.controller` for how it acts."""
+
+import numpy as np
+
+from dail.core.episodes import Episode, hold_out, transitions
+from dail.evaluation.motion import contact_distance, fast_step
+from dail.methods import Fitted
+from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
+from dail.methods.shadow.graph import ExpertModels
+from dail.methods.shadow.paths import as_point, can_clone_paths
+from dail.methods.tracking.fit import learner_motion, tracker
+from dail.methods.workspace import Rng, Workspace
+from dail.nn.fitting import fit_regressor, relative_error
+from dail.policies.behaviours import Play
+from dail.policies.network import Affine
+from dail.scenarios.layout import Layout
+
+_MOST_STARTS = 3000
+_POOR_CLONE = 0.2
+
+
+def fit(work: Workspace) -> Fitted:
+    """Fit the learner's tracker and the expert's models, and join them with its policy."""
+    layout, learner = work.expert.layout, work.learner.layout
+    follower, _ = tracker(work, work.learner)
+    models: ExpertModels = work.compgraph.graph["expert"]["models"]
+    diagnosis = work.fitted(work.expert, "models", models, lambda rng: _fit(work, models, rng))
+
+    size = layout.spec.desired.start
+    episodes = [*work.demonstrations, *work.expert_play]
+    bodies = np.concatenate([episode.states[:, :size] for episode in episodes])
+    margin = 0.1 * np.ptp(bodies, axis=0)
+    low, high = bodies.min(axis=0) - margin, bodies.max(axis=0) + margin
+    expert = VirtualExpert(
+        policy=work.expert_policy,
+        starts=_starts(work)[:, :size],
+        low=low,
+        high=high,
+        effector=Affine(layout.effector.matrix[:size], layout.effector.offset),
+        contact=float(np.nan_to_num(contact_distance(layout, work.demonstrations))),
+        model=models.model.net.export(),
+        informed_model=models.informed and models.informed.net.export(),
+        rewrite=object_rewrite(layout, bodies),
+    )
+    if work.expert_is_cloned:
+        diagnosis["clone_error"] = _clone_error(work)
+        if diagnosis["clone_error"] > _POOR_CLONE and can_clone_paths(layout):
+            expert, diagnosis["path_error"] = as_point(work, expert)
+    hand = None
+    if models.hand:
+        motion = learner_motion(work)
+        widest = np.percentile([learner.effector(each.states)[:, -1].max() for each in motion], 90)
+        hand = Hand(models.hand.net.export(), float(widest), layout.closing_axis[None])
+    shadow = Shadow(expert, hand, follower, learner.objects, learner.goal, learner.position_dim)
+    return Fitted(shadow, diagnosis)
+
+
+def _clone_error(work: Workspace) -> float:
+    """The error of its actions on held-out recordings, as a share of those actions."""
+    data = transitions(hold_out(work.demonstrations)[1])
+    error = np.abs(work.expert_policy.act(data.state, {})[0] - data.raw_action).mean()
+    return float(error / max(np.abs(data.raw_action).mean(), 1e-12))
+
+
+def _starts(work: Workspace) -> np.ndarray:
+    """Many first states, so that one has its effector near wherever the learner's starts."""
+    expert, episodes = work.expert, work.demonstrations
+    spread = np.ptp([path[0] for path in work.expert_paths], axis=0).max()
+    if not expert.recordings and spread > 0.1 * fast_step(work.expert_paths):
+        play, count = Play(expert.spec.action_dim), work.settings.data.expert_starts
+        more = work.episodes(
+            expert, "starts", lambda rng: expert.live.episodes(play, count, rng, 1)
+        )
+        episodes = episodes + more
+    return np.stack([episode.states[0] for episode in episodes[:_MOST_STARTS]])
+
+
+def object_rewrite(layout: Layout, bodies: np.ndarray) -> Affine:
+    """The map from (body, objects) to the body with those objects written in.
+
+    Columns that are linear in the effector and the objects, such as the achieved goal or
+    object - effector, are recomputed too. Left stale, they contradict the objects.
+    """
+    size, objects = bodies.shape[1], [c for columns in layout.object_columns for c in columns]
+    matrix, offset = np.eye(size + len(objects), size), np.zeros(size)
+    known = bodies[:, layout.effector_columns + objects].astype(np.float64)
+    known = np.hstack([known, np.ones((len(known), 1))])
+    weights = np.linalg.lstsq(known, bodies, rcond=1e-9)[0]
+    linear = (known @ weights - bodies).std(axis=0) < 1e-3 * bodies.std(axis=0)
+    linear[layout.effector_columns] = False
+    sources = [*layout.effector_columns, *range(size, size + len(objects))]
+    matrix[:, linear] = 0
+    matrix[np.ix_(sources, linear)], offset[linear] = weights[:-1, linear], weights[-1, linear]
+    matrix[:, objects], offset[objects] = np.eye(size + len(objects))[:, size:], 0
+    return Affine(matrix.astype(np.float32), offset.astype(np.float32))
+
+
+def _fit(work: Workspace, models: ExpertModels, rng: Rng) -> dict[str, float]:
+    layout, settings = work.expert.layout, work.settings.model
+    size = layout.spec.desired.start
+
+    def pairs(episodes: list[Episode]) -> tuple[np.ndarray, np.ndarray]:
+        data = transitions(episodes)
+        return np.hstack([data.state[:, :size], data.action]), (data.next_state - data.state)[
+            :, :size
+        ]
+
+    fitting, held_out = hold_out(work.demonstrations)
+    inputs, changes = pairs(fitting if work.expert.recordings else fitting + work.expert_play)
+    fit_regressor(models.model, inputs, changes, settings, rng)
+    if models.informed:
+        moved = changes @ layout.objects.matrix[:size]
+        fit_regressor(models.informed, np.hstack([inputs, moved]), changes, settings, rng)
+    if models.hand:
+        fit_regressor(models.hand, *_hand_pairs(work.expert_play, layout), settings, rng)
+    position = layout.position.matrix[:size]
+    error = relative_error(models.model.net.export(), *pairs(held_out), position)
+    return {"expert_model_error": error}
+
+
+def _hand_pairs(play: list[Episode], layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """Play almost never grasps, so it shows what an empty gripper does."""
+    inputs, changes = [], []
+    for episode in play:
+        opening = layout.effector(episode.states)[:, -1:]
+        change = np.diff(opening, axis=0, prepend=opening[:1])
+        inputs.append(np.hstack([opening[:-1], change[:-1], episode.actions]))
+        changes.append(change[1:])
+    return np.concatenate(inputs), np.concatenate(changes)

@@ -1,0 +1,101 @@
+"""Training a robot's model and its tracker from episodes that hold no reward."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dail.config import Settings
+from dail.core.episodes import Episode
+from dail.evaluation.motion import fast_step
+from dail.methods.tracking.graph import Tracking
+from dail.nn.block import Block, Feed
+from dail.nn.fitting import BLOCK, descend, refit_regressor, relative_error
+from dail.nn.mlp import IGNORED_INPUT_STD
+from dail.scenarios.layout import Layout
+
+
+def robot_steps(
+    episodes: Sequence[Episode], layout: Layout, history: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of (robot state, action), and the change of the robot's columns that followed."""
+    inputs, changes, read = [], [], layout.robot
+    for episode in episodes:
+        robot, steps = read(episode.states), len(episode)
+        change = np.diff(robot, axis=0, prepend=robot[:1])
+        padded = np.pad(episode.actions, [(history, 0), (0, 0)])
+        past = [padded[history - age : history - age + steps] for age in range(1, history + 1)]
+        inputs.append(np.hstack([robot[:-1], change[:-1], *past, episode.actions]))
+        changes.append(change[1:])
+    return np.concatenate(inputs), np.concatenate(changes)
+
+
+class TrackerTrainer:
+    """Fits `nets` so that the effector can follow motion like the expert's `paths`."""
+
+    def __init__(
+        self, nets: Tracking, layout: Layout, paths: Sequence[np.ndarray], settings: Settings
+    ) -> None:
+        self.nets, self.layout, self.settings = nets, layout, settings
+        self.model_block = Block(nets.model.step())
+        self.expert_stride = fast_step([path[:, : layout.position_dim] for path in paths])
+        self.expert_steps = np.concatenate([np.diff(path, axis=0) for path in paths])
+        self.unroll = 0  # set by the first data
+
+    def fit(self, episodes: Sequence[Episode], rng: np.random.Generator) -> dict[str, float]:
+        """Train on `episodes`; a second call carries on from the first."""
+        nets, settings = self.nets, self.settings
+        inputs, changes = robot_steps(episodes, self.layout, settings.tracker.history)
+        starts = inputs[:, : nets.state_dim]
+        if not self.unroll:
+            self._prepare(episodes, inputs, changes)
+        refit_regressor(nets.model, self.model_block, inputs, changes, settings.model, rng)
+        return descend(
+            self.tracker_block,
+            [nets.optimiser],
+            settings.tracker.updates,
+            lambda: self._references(starts, rng),
+        )
+
+    def model_error(self, episodes: Sequence[Episode]) -> float:
+        """The model's error on the effector's next step, as a share of that step."""
+        nets = self.nets
+        inputs, changes = robot_steps(episodes, self.layout, self.settings.tracker.history)
+        position = np.eye(nets.robot_dim)[:, -nets.effector_dim :][:, : nets.position_dim]
+        return relative_error(nets.model.net.export(), inputs, changes, position)
+
+    def _prepare(
+        self, episodes: Sequence[Episode], inputs: np.ndarray, changes: np.ndarray
+    ) -> None:
+        nets, position = self.nets, self.layout.position
+        nets.model.prepare(inputs, changes)
+        scaler, extra = nets.model.net.inputs, (0, 2 * nets.effector_dim)
+        mean, std = scaler.mean.numpy()[: nets.state_dim], scaler.std.numpy()[: nets.state_dim]
+        nets.net.inputs.set(np.pad(mean, extra), np.pad(std, extra, constant_values=1))
+        own_stride = fast_step([position(episode.states) for episode in episodes])
+        nets.stride.assign(
+            max(min(self.expert_stride, own_stride), self.expert_stride / 50, 1 / IGNORED_INPUT_STD)
+        )
+        first = np.stack([episode.states[0] for episode in episodes])
+        nets.start_pose.assign(self.layout.robot(first).mean(axis=0))
+        # A learner with short steps must look more of them ahead to cover the same ground.
+        slower = self.expert_stride / float(nets.stride)
+        self.unroll = self.settings.tracker.unroll * int(np.clip(slower, 1, 3))
+        self.tracker_block = Block(nets.step(self.unroll))
+
+    def _references(self, starts: np.ndarray, rng: np.random.Generator) -> Feed:
+        """Half are pieces of the expert's motion, and half straight lines at any speed."""
+        own, stride = self.settings.tracker, float(self.nets.stride)
+        shape, size = (BLOCK, own.batch_size), self.nets.effector_dim
+
+        def directions() -> np.ndarray:
+            vectors = rng.standard_normal((*shape, size))
+            return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+        offset = directions() * stride * np.exp(rng.uniform(np.log(0.1), np.log(4), (*shape, 1)))
+        line = directions() * stride * rng.uniform(-0.3, 1, (*shape, 1)).clip(0)
+        rows = rng.integers(len(self.expert_steps), size=(*shape, 1)) + np.arange(self.unroll)
+        piece = self.expert_steps.take(rows, axis=0, mode="wrap")
+        piece = piece * min(1, 1.5 * stride / max(self.expert_stride, 1e-12))
+        steps = np.where(rng.random((*shape, 1, 1)) < 0.5, piece, line[:, :, None])
+        start = starts.take(rng.integers(len(starts), size=shape), axis=0)
+        return {"start": start, "offset": offset, "steps": steps}

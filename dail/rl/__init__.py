@@ -1,0 +1,1 @@
+"""Reinforcement learning, for training experts: a folder for each algorithm."""

@@ -1,0 +1,45 @@
+"""The settings of DDPG, and of cloning into its actor."""
+
+from dail.core.settings import Count, Fraction, Group, Natural, Positive, Share, Sizes, Weight
+
+
+class DDPGSettings(Group):
+    """DDPG with hindsight relabelling."""
+
+    hidden: Sizes = (128, 128, 128)
+    """Hidden layer sizes of the actor and the critic."""
+    discount: Fraction | None = None
+    """Default: 1 - 1.5 / horizon, kept between 0.9 and 0.99."""
+    polyak: Share = 0.05
+    """How far the target networks move at each actor update."""
+    learning_rate: Positive = 2e-3
+    """Held for half the run, then lowered to a tenth."""
+    batch_size: Count = 128
+    """Transitions in an update."""
+    updates_per_step: Positive | None = None
+    """Critic updates per environment step. Default: 1, or 0.25 with batched stepping."""
+    relabel: Share = 0.8
+    """Share of a batch that gets a later achieved goal. At 0, the recorded rewards are used."""
+    action_penalty: Weight = 0.5
+    """Weight of the actor's mean squared action."""
+    noise: Weight = 0.2
+    """Standard deviation of the exploration noise, on actions in [-1, 1]."""
+    random_actions: Share = 0.3
+    """Share of exploration steps that take a uniformly random action."""
+    warmup_steps: Natural = 8000
+    """Random steps before learning; fewer once 30 episodes have moved the achieved goal."""
+    buffer_size: Count = 1_000_000
+    """Transitions kept for replay."""
+
+
+class CloneSettings(Group):
+    """Behaviour cloning."""
+
+    updates: Count = 3000
+    """Updates for a proxy policy; a target-task expert gets six times as many."""
+    batch_size: Count = 128
+    """Steps in an update."""
+    learning_rate: Positive = 3e-3
+    """Lowered to zero along a cosine."""
+    dropout: Fraction = 0.0
+    """Dropout on the last hidden layer."""

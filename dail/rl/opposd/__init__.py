@@ -1,0 +1,1 @@
+"""Off-policy policy gradients with a ratio of state distributions."""

@@ -1,0 +1,1 @@
+"""Stepping environments, and keeping their episodes for learning."""

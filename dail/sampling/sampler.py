@@ -1,0 +1,98 @@
+"""Collecting episodes, in this process or in sampler processes."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dail.core.episodes import Episode, count_steps
+from dail.core.errors import RunError
+from dail.core.seeding import draw_seeds
+from dail.envs.batch import Batch, open_batch
+from dail.envs.making import Recipe
+from dail.policies.behaviours import Behaviour
+from dail.sampling.rollout import rollout
+from dail.sampling.workers import end_pool, worker_pool
+
+
+class Sampler:
+    """Runs behaviours in one environment.
+
+    With several workers, each is a process with its own environments, and gets the behaviour,
+    weights included, through a queue. Close the sampler, or use it in a `with`, to end them.
+    """
+
+    def __init__(self, make_batch: Callable[[], Batch], workers: int = 1) -> None:
+        self.batch = make_batch()
+        self.spec, self.name, self.workers = self.batch.spec, self.batch.name, workers
+        self._pool = worker_pool(workers, partial(_open, make_batch)) if workers > 1 else None
+
+    @classmethod
+    def of(cls, recipe: Recipe, copies: int = 8, workers: int = 1) -> "Sampler":
+        """A sampler in which each of `workers` steps up to `copies` of the environment."""
+        return cls(partial(open_batch, recipe, copies), workers)
+
+    def __enter__(self) -> "Sampler":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the workers and close the environments."""
+        if self._pool:
+            end_pool(self._pool)
+        self.batch.close()
+
+    def episodes(
+        self, behaviour: Behaviour, count: int, rng: np.random.Generator, horizon: int | None = None
+    ) -> list[Episode]:
+        """`count` episodes, cut at `horizon` if that comes before the environment's limit."""
+        horizon = min(horizon or self.spec.horizon, self.spec.horizon)
+        rounds = math.ceil(count / (self.batch.lanes * self.workers))
+        groups = np.array_split(draw_seeds(rng, count), min(count, rounds * self.workers))
+        if self._pool is None:
+            results = [rollout(self.batch, behaviour, seeds.tolist(), horizon) for seeds in groups]
+        else:
+            try:
+                jobs = [self._pool.submit(_work, behaviour, g.tolist(), horizon) for g in groups]
+                results = [job.result() for job in jobs]
+            except BrokenProcessPool as error:
+                raise RunError(
+                    f"a sampler process for {self.name} died; run the same command to carry on, "
+                    "or pass --workers 1 to see the environment's own error"
+                ) from error
+        return [episode for result in results for episode in result]
+
+    def steps(
+        self,
+        behaviour: Behaviour,
+        steps: int,
+        rng: np.random.Generator,
+        *,
+        horizon: int | None = None,
+        limit: int | None = None,
+    ) -> list[Episode]:
+        """Episodes of at least `steps` steps in all, and never more than `limit` (or `steps`)."""
+        horizon = min(horizon or self.spec.horizon, self.spec.horizon)
+        limit = steps if limit is None else limit
+        episodes: list[Episode] = []
+        while (taken := count_steps(episodes)) < min(steps, limit):
+            usual = taken / len(episodes) if episodes else horizon
+            count = min(math.ceil((steps - taken) / usual), max(1, (limit - taken) // horizon))
+            episodes += self.episodes(behaviour, count, rng, min(horizon, limit - taken))
+        return episodes
+
+
+_worker: dict[str, Any] = {}  # a sampler process's own batch
+
+
+def _open(make_batch: Callable[[], Batch]) -> None:
+    _worker["batch"] = make_batch()
+
+
+def _work(behaviour: Behaviour, seeds: Sequence[int], horizon: int) -> list[Episode]:
+    return rollout(_worker["batch"], behaviour, seeds, horizon)
