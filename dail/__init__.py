@@ -7,10 +7,11 @@ from dail import moved
 
 if TYPE_CHECKING:
     from dail.core.errors import InputError, RunError
+    from dail.pipeline.stored import load_expert
     from dail.pipeline.transfer import transfer
     from dail.policies.policy import Policy, load_policy
 
-__all__ = ["InputError", "Policy", "RunError", "load_policy", "transfer"]
+__all__ = ["InputError", "Policy", "RunError", "load_expert", "load_policy", "transfer"]
 __version__ = "0.1.0"
 
 moved.install()
@@ -21,6 +22,7 @@ _HOMES = {
     "RunError": "dail.core.errors",
     "Policy": "dail.policies.policy",
     "load_policy": "dail.policies.policy",
+    "load_expert": "dail.pipeline.stored",
     "transfer": "dail.pipeline.transfer",
 }
 

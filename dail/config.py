@@ -51,6 +51,8 @@ class DataSettings(Group):
     """Steps of the expert's policy, with noise. Default: 16,000, or a third."""
     expert_starts: Count = 2000
     """Further resets of the expert, where its effector starts in many places."""
+    frame_starts: Count = 300
+    """Resets of each robot, with no step, from which frame = "auto" is estimated."""
     proxy: Count | None = None
     """Proxy steps in each domain, for gama, anchored and proxy_bc. Default: 10,000, or a third."""
     proxy_training: Count = 100_000

@@ -30,6 +30,7 @@ MOVED = {
     "envs.arm_tasks": "envs.builtin.arm_tasks",
     "envs.camera": "envs.builtin.camera",
     "envs.goal_env": "envs.builtin.goal_env",
+    "envs.making": "envs.spaces",
     "envs.mjcf": "envs.builtin.mjcf",
     "envs.panda": "envs.builtin.panda",
     "envs.planar": "envs.builtin.planar",

@@ -58,9 +58,9 @@ def test_a_sweep_runs_skips_what_is_finished_and_reports(dail, tmp_path):
 WITH_A_PROGRESS_BAR = """
 from functools import partial
 from types import SimpleNamespace
-from dail.sweep import _run_here
+from dail.sweep.local import run_here
 job = SimpleNamespace(run=partial(exec, "import tqdm; tqdm.tqdm(disable=True)", {}))
-print([error for _, error in _run_here([job], 1)])
+print([error for _, error in run_here([job], 1)])
 """
 
 

@@ -14,9 +14,10 @@ from dail.core.errors import InputError, RunError, unknown
 COMMANDS = {
     "transfer": "move a skill from the expert to the learner, and evaluate it",
     "scenarios": "list the built-in scenarios",
-    "check": "validate a scenario and its environments; trains nothing",
+    "describe": "play in an environment, and draft its table for a scenario",
+    "check": "validate a scenario and compare its two domains; trains nothing",
     "train": "train an expert",
-    "evaluate": "measure a run's success rate, or film it",
+    "evaluate": "score a run or an expert's file, or film it",
     "collect": "record a policy's episodes as a Minari dataset",
     "inspect": "describe a recording",
     "export": "write a policy as ONNX",

@@ -1,13 +1,16 @@
 """Each command's arguments, and the few lines that hand them to the library."""
 
 import contextlib
+import ctypes
 import json
+import os
 import sys
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
+from pydantic import Field
 from tyro.conf import Positional, UseAppendAction, arg
 
 from dail.config import Settings, TrainSettings
@@ -40,9 +43,20 @@ def _print_fields(fields: dict[str, Any], as_json: bool) -> None:
     print(json.dumps(fields) if as_json else "\n".join(lines))
 
 
-def _only_our_output() -> contextlib.AbstractContextManager:
-    """Whatever environments and libraries print goes to standard error."""
-    return contextlib.redirect_stdout(sys.stderr)
+@contextlib.contextmanager
+def _only_our_output() -> Iterator[None]:
+    """Whatever environments and libraries print goes to standard error, from C too."""
+    sys.stdout.flush()
+    terminal = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)  # or C would print what it has buffered at exit
+        os.dup2(terminal, 1)
+        os.close(terminal)
 
 
 class _TransferArguments(Group):
@@ -75,16 +89,38 @@ class Scenarios(Group):
             print(f"{scenario.name:<22}{scenario.description}{also}")
 
 
+class Describe(Group):
+    env: Annotated[Positional[str], arg(metavar="ENV")]
+    """A Gymnasium id; module:Id imports the module first."""
+    kwargs: Pairs = []
+    """Keyword arguments for the environment, as in links=3."""
+    steps: Annotated[int, Field(ge=300)] = 1500
+    """Steps of random play. About as many follow, to try the gripper and touch objects."""
+    seed: Natural = 0
+    """Decides the play."""
+
+    def run(self) -> None:
+        from dail.envs.making import Recipe
+        from dail.pipeline.describe import draft_table
+
+        recipe = Recipe(self.env, _toml(self.kwargs, "--kwargs"), str(Path.cwd()))
+        with _only_our_output():
+            table = draft_table(recipe, self.steps, self.seed)
+        print(table)
+
+
 class Check(Group):
     scenario: Scenario
     """A built-in name or a TOML file."""
+    steps: Natural = 200
+    """Steps of random play in each domain, to compare them. With 0, each takes a single step."""
 
     def run(self) -> None:
         from dail.pipeline.check import check
         from dail.scenarios.file import load_scenario
 
         with _only_our_output():
-            lines = check(load_scenario(self.scenario))
+            lines = check(load_scenario(self.scenario), self.steps)
         print(*lines, "ok", sep="\n")
 
 
@@ -119,8 +155,12 @@ class _RunArguments(Group):
 
 
 class _ActingArguments(_RunArguments):
+    folder: Annotated[Positional[Path], arg(metavar="DIR|FILE")]
+    """A finished run; or, with --env, a Stable-Baselines3 .zip, an .onnx or module:name."""
+    normalizer: Path | None = None
+    """The vecnormalize.pkl of a .zip."""
     env: str | None = None
-    """Another environment with the same shapes. Default: the run's own."""
+    """The environment. Default: the run's own."""
     kwargs: Pairs = []
     """Keyword arguments for the environment, as in links=3."""
     episodes: Count = 200
@@ -133,7 +173,8 @@ class _ActingArguments(_RunArguments):
     def subject(self) -> Any:
         from dail.pipeline.stored import Subject
 
-        return Subject.of(self.folder, self.method, self.env, _toml(self.kwargs, "--kwargs"))
+        kwargs = _toml(self.kwargs, "--kwargs")
+        return Subject.of(self.folder, self.method, self.env, kwargs, self.normalizer)
 
 
 class Evaluate(_ActingArguments):
@@ -264,6 +305,7 @@ PARSERS: dict[str, Any] = {
     for command in (
         Transfer,
         Scenarios,
+        Describe,
         Check,
         Train,
         Evaluate,

@@ -49,7 +49,8 @@ def explain(error: ValidationError, kind: type[BaseModel], noun: str) -> InputEr
         return InputError(f"{where}{unknown(noun, path[-1], kind.model_fields)}")
     if fault["type"] == "missing":
         return InputError(f"the {noun} {'.'.join(path)} is missing; add it")
-    return InputError(f"{noun} {'.'.join(path)} = {fault['input']!r}: {fault['msg']}")
+    cause = fault["msg"].removeprefix("Value error, ")
+    return InputError(f"{noun} {'.'.join(path)} = {fault['input']!r}: {cause}")
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,3 +63,17 @@ def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, An
 
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+def text_or(table: type[Group], *words: str) -> BeforeValidator:
+    """For a key that is text, or one of `words` if any are given, or else a `table`."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, Mapping | table):
+            return validate(table, value, "key")
+        if not isinstance(value, str) or (words and value.lower() not in words):
+            text = " or ".join(f'"{word}"' for word in words) or "text"
+            raise ValueError(f"must be {text}, or a table of {', '.join(table.model_fields)}")
+        return value.lower() if words else value
+
+    return BeforeValidator(check)

@@ -2,9 +2,10 @@
 
 import importlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from dail.core.errors import InputError
 
@@ -25,8 +26,13 @@ def import_module(name: str, folder: str) -> ModuleType:
 
 def import_callable(reference: str, folder: str) -> Callable:
     """The callable that `module:name` refers to."""
+    return import_object(reference, folder, ["__call__"])
+
+
+def import_object(reference: str, folder: str, methods: Sequence[str]) -> Any:
+    """What `module:name` refers to, which must have one of `methods`."""
     module, _, name = reference.partition(":")
-    function = getattr(import_module(module, folder), name, None)
-    if not callable(function):
+    found = getattr(import_module(module, folder), name, None)
+    if not any(hasattr(found, method) for method in methods):
         raise InputError(f"the module {module!r} has no callable {name!r}; check the name")
-    return function
+    return found

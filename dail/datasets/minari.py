@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.specs import GOAL_KEYS, Spec
 from dail.datasets.takes import Selection, Take, check_size, hdf5_headers, table
+from dail.envs.spaces import leaves
 
 log = logging.getLogger(__name__)
 
@@ -80,21 +82,14 @@ def _leaves(observations: dict[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 def write(folder: Path, name: str, env: gym.Env, spec: Spec, episodes: Sequence[Episode]) -> None:
     """Write `episodes` of `env`, in its own units, as a dataset in the empty `folder`."""
-    space: Any = env.observation_space
-    if spec.goal_dim:
-        space = gym.spaces.Dict({key: space[key] for key in GOAL_KEYS})
-
-    def native(values: np.ndarray, box: gym.Space) -> np.ndarray:
-        return values.reshape(len(values), *(box.shape or ())).astype(box.dtype)
+    spaces, parts = dict(leaves(env.observation_space)), spec.own_form.parts
+    space = _as_space(spec.own_form.nest([spaces[part.path] for part in parts]))
+    typed = tuple(replace(part, dtype=str(spaces[part.path].dtype)) for part in parts)
+    native = replace(spec, form=replace(spec.own_form, parts=typed))
 
     def buffer(episode: Episode) -> EpisodeBuffer:
         last = np.arange(len(episode)) == len(episode) - 1
-        parts = {key: episode.states[:, part] for key, part in spec.parts.items()}
-        observations = (
-            {key: native(values, space[key]) for key, values in parts.items()}
-            if spec.goal_dim
-            else native(episode.states, space)
-        )
+        observations = native.to_env_observation(episode.states)
         flags = episode.successes
         return EpisodeBuffer(
             observations=observations,
@@ -117,3 +112,9 @@ def write(folder: Path, name: str, env: gym.Env, spec: Spec, episodes: Sequence[
         }
     )
     storage.update_episodes(map(buffer, episodes))
+
+
+def _as_space(tree: Any) -> gym.Space:
+    if isinstance(tree, dict):
+        return gym.spaces.Dict({key: _as_space(each) for key, each in tree.items()})
+    return gym.spaces.Tuple(map(_as_space, tree)) if isinstance(tree, tuple) else tree

@@ -37,3 +37,8 @@ gym.register(
     max_episode_steps=50,
     kwargs={"task": "reach", "goals": "corners"},
 )
+
+
+gym.register(
+    "dail/MetaWorld-v0", entry_point="dail.envs.suites.metaworld_envs:make", max_episode_steps=500
+)

@@ -8,7 +8,8 @@ import numpy as np
 
 from dail.core.specs import GOAL_KEYS, Spec
 from dail.envs import PLANAR_VECTOR
-from dail.envs.making import Recipe, describe
+from dail.envs.making import Recipe
+from dail.envs.spaces import describe
 
 SUCCESS_KEYS = ("is_success", "success")
 BATCHED_LANES = 64
@@ -42,27 +43,32 @@ class Batch(Protocol):
         """Close the environments."""
 
 
-def open_batch(recipe: Recipe, copies: int) -> Batch:
-    """The fastest batch for `recipe`: one MuJoCo call for a planar arm, or `copies` copies."""
-    env = recipe.make()
-    if env.spec and env.spec.vector_entry_point == PLANAR_VECTOR:
+def open_batch(
+    recipe: Recipe, copies: int, spec: Spec | None = None, env: gym.Env | None = None
+) -> Batch:
+    """The fastest batch for `recipe`: one MuJoCo call for a planar arm, or `copies` copies.
+
+    `spec` says how to read observations, and `env` is the first copy, if they are at hand.
+    """
+    env = env or recipe.make()
+    if env.spec and env.spec.vector_entry_point == PLANAR_VECTOR and not (spec and spec.form):
         return PlanarBatch(recipe, env)
-    return CopyBatch(recipe, env, copies)
+    return CopyBatch(recipe, env, copies, spec)
 
 
 class CopyBatch:
     """Any Gymnasium environment. Copies are made when first needed."""
 
-    def __init__(self, recipe: Recipe, env: gym.Env, copies: int) -> None:
+    def __init__(self, recipe: Recipe, env: gym.Env, copies: int, spec: Spec | None = None) -> None:
         self.name, self.env, self.lanes = recipe.name, env, copies
-        self.spec = describe(env, recipe.name)
+        self.spec = spec or describe(env, recipe.name)
         self._recipe, self._envs = recipe, [env]
 
     def reset(self, seeds: Sequence[int]) -> np.ndarray:
         """Start one copy for each seed."""
         self._envs += [self._recipe.make() for _ in range(len(seeds) - len(self._envs))]
         started = zip(self._envs, seeds, strict=False)
-        self._states = np.stack([self.spec.to_state(env.reset(seed=s)[0]) for env, s in started])
+        self._states = np.stack([self.spec.to_state(_reset(env, seed)) for env, seed in started])
         return self._states
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
@@ -83,6 +89,12 @@ class CopyBatch:
         """Close every copy."""
         for env in self._envs:
             env.close()
+
+
+def _reset(env: gym.Env, seed: int) -> Any:
+    # Some suites ignore `reset`'s seed, and their copies would all play the same scenes.
+    env.unwrapped.np_random = np.random.default_rng(seed)
+    return env.reset(seed=seed)[0]
 
 
 def _keep_numbers(info: Mapping, infos: dict[str, np.ndarray], lane: int, count: int) -> None:

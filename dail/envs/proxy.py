@@ -15,7 +15,8 @@ PROXY_HORIZON = 50
 
 def reach_spec(spec: Spec, effector: Sequence[int]) -> Spec:
     """The spec of the reach task, whose goals have the size of the `effector` columns."""
-    return replace(spec, goal_dim=len(effector), horizon=min(spec.horizon, PROXY_HORIZON))
+    horizon = min(spec.step_limit, PROXY_HORIZON)
+    return replace(spec, goal_dim=len(effector), horizon=horizon, form=None, ends_itself=False)
 
 
 def reach_states(

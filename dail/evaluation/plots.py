@@ -42,13 +42,17 @@ def _errors(rows: pd.DataFrame) -> np.ndarray:
     return np.nan_to_num([rows["mean"] - rows["low"], rows["high"] - rows["mean"]]).clip(0)
 
 
+def _limits(rows: pd.DataFrame) -> tuple[float | None, float | None]:
+    return (0, 1.02) if (rows["score"] == "success").all() else (None, None)
+
+
 def _success(summary: pd.DataFrame) -> Figure:
     groups = summary.groupby(["scenario", "settings", "cap"], sort=False)
     figure, panels = _panels(len(groups))
     for axes, (key, rows) in zip(panels, groups, strict=True):
         axes.barh(rows["method"], rows["mean"], xerr=_errors(rows), color="tab:blue")
         axes.scatter(rows["worst"], rows["method"], color="tab:red", marker="|", zorder=3)
-        axes.set(xlim=(0, 1.02), xlabel="success (red: worst seed)")
+        axes.set(xlim=_limits(rows), xlabel=f"{rows['score'].iloc[-1]} (red: worst seed)")
         axes.set_title(_caption(key), fontsize=10)
         axes.invert_yaxis()
     return figure
@@ -63,7 +67,8 @@ def _steps(summary: pd.DataFrame) -> Figure:
             axes.errorbar(
                 line["learner_steps"], line["mean"], _errors(line), marker="o", label=label
             )
-        axes.set(title=scenario, ylim=(0, 1.02), xlabel="learner steps", ylabel="success")
+        score = rows["score"].iloc[-1]
+        axes.set(title=scenario, ylim=_limits(rows), xlabel="learner steps", ylabel=score)
         axes.set_xlim(left=0)
         axes.legend(fontsize=8)
     return figure

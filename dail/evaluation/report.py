@@ -29,7 +29,7 @@ def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
         if identity.get("alignment"):
             settings["alignment"] = "reused"
         cap = settings.pop("learner_steps", 0)
-        expert = results["success"].get("expert", {}).get("rate") or np.nan
+        home = results["success"].get("expert", {})
         rows += [
             {
                 "scenario": results["scenario"],
@@ -37,8 +37,9 @@ def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
                 "cap": cap,
                 "method": method,
                 "seed": results["seed"],
-                "rate": row["rate"],
-                "of_expert": row["rate"] / expert,
+                "rate": _number(row["rate"]),
+                "mean_return": _number(row.get("mean_return")),
+                "of_expert": _share_of(row, home),
                 "episodes": row["episodes"],
                 "learner_steps": results.get("steps_by_method", {}).get(method, np.nan),
                 "chosen": method == results["chosen"],
@@ -46,17 +47,35 @@ def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
                 "folder": str(folder),
             }
             for method, row in results["success"].items()
-            if row["rate"] is not None
+            if row["rate"] is not None or row.get("mean_return") is not None
         ]
     if not rows:
-        raise InputError("none of these runs has a success rate; give folders of evaluated runs")
+        raise InputError("none of these runs has a score; give folders of evaluated runs")
     return pd.DataFrame(rows)
 
 
+def _number(value: float | None) -> float:
+    return np.nan if value is None else value
+
+
+def _share_of(row: Mapping[str, Any], home: Mapping[str, Any]) -> float:
+    """The score over the expert's. A share of a return that is not positive would mislead."""
+    key = "mean_return" if row["rate"] is None else "rate"
+    return row[key] / home[key] if (home.get(key) or 0) > 0 else np.nan
+
+
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    """Mean and worst seed, with a 95% bootstrap interval of the mean over seeds."""
+    """Mean and worst seed, with a 95% bootstrap interval of the mean over seeds.
+
+    The `score` is the success rate or, where an environment reports no success, the return.
+    """
+    table = table.assign(
+        score=np.where(table["rate"].isna(), "return", "success"),
+        rate=table["rate"].fillna(table.get("mean_return", np.nan)),
+    )
     groups = table.groupby(["scenario", "settings", "cap", "method"], sort=False)
     return groups.agg(
+        score=("score", "first"),
         seeds=("rate", "size"),
         mean=("rate", "mean"),
         low=("rate", lambda rates: _interval(rates)[0]),
@@ -134,6 +153,8 @@ def _markdown(summary: pd.DataFrame) -> str:
         )
 
     shown = summary.drop(columns=[name for name in ("settings", "cap") if not summary[name].any()])
+    if (summary["score"] == "success").all():
+        shown = shown.drop(columns="score")
     formats = [".0f" if name == "learner_steps" else ".3f" for name in shown]
     shown = shown.map(plain).astype(object).where(shown.notna(), None)
     return shown.to_markdown(index=False, floatfmt=formats, missingval="")

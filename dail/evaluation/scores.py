@@ -7,6 +7,7 @@ import numpy as np
 
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
+from dail.envs.spaces import first_steps_failed
 from dail.policies.behaviours import Behaviour, Uniform
 from dail.sampling.sampler import Sampler
 
@@ -47,9 +48,9 @@ def score(episodes: Sequence[Episode], *, judged: bool = True) -> Score:
 
 
 def score_in(sampler: Sampler, episodes: Sequence[Episode]) -> Score:
-    """`score`, judged if the environment has goals or reports success."""
+    """`score`, judged if the environment reports success. None are left if all start solved."""
     flagged = any(episode.successes is not None for episode in episodes)
-    return score(episodes, judged=flagged or sampler.spec.goal_dim > 0)
+    return score(episodes, judged=flagged or not episodes)
 
 
 def evaluate(sampler: Sampler, behaviour: Behaviour, count: int, rng: np.random.Generator) -> Score:
@@ -71,20 +72,10 @@ def validation_episodes(
 
 def probe(sampler: Sampler, steps: int = 1) -> Episode:
     """A few random steps, to refuse a broken environment before any long work."""
-    spec = sampler.spec
+    behaviour = Uniform(sampler.spec.action_dim, sampler.spec.choices)
     try:
-        behaviour = Uniform(spec.action_dim, spec.choices)
-        episode = sampler.episodes(behaviour, 1, np.random.default_rng(0), steps)[0]
+        return sampler.episodes(behaviour, 1, np.random.default_rng(0), steps)[0]
     except InputError:
         raise
     except Exception as error:  # the environment is the user's code
-        raise InputError(
-            f"{sampler.name} fails on its first steps ({type(error).__name__}: {error}); "
-            "try it with gymnasium.utils.env_checker.check_env"
-        ) from error
-    if spec.goal_dim and episode.successes is None:
-        raise InputError(
-            f"{sampler.name} does not report success; add is_success or success to the info "
-            "that its step returns"
-        )
-    return episode
+        raise first_steps_failed(sampler.name, error) from error

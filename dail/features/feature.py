@@ -1,5 +1,6 @@
 """Features: quantities that two robots have in common, whatever their bodies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -32,6 +33,11 @@ class Feature:
 @dataclass(frozen=True)
 class Point(Feature):
     """A position, such as the effector's or an object's, in the expert's unit of length."""
+
+    @classmethod
+    def of(cls, columns: Affine, offset: Sequence[float] = ()) -> Self:
+        """The point that lies `offset` from what `columns` read, in their own axes and unit."""
+        return cls(replace(columns, offset=columns.offset + np.array(offset or 0, np.float32)))
 
     def transform(self, frame: Frame) -> Self:
         """The point in the expert's axes."""

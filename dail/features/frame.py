@@ -16,6 +16,13 @@ class Frame(Group):
     offset: Annotated[tuple[float, ...], Field(max_length=3)] = ()
     scale: Positive = 1.0
 
+    def line(self) -> str:
+        """The line that declares this frame in a scenario file."""
+        return (
+            f"frame = {{ yaw_degrees = {self.yaw_degrees:g}, offset = {list(self.offset)}, "
+            f"scale = {self.scale:g} }}"
+        )
+
     def affine(self, size: int) -> Affine:
         """The map from the learner's [N, size] positions to the expert's."""
         yaw, matrix, offset = np.radians(self.yaw_degrees), np.eye(size), np.zeros(size)

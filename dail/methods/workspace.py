@@ -117,7 +117,7 @@ class Workspace:
 
 def short_horizon(sampler: Sampler) -> int:
     """Short episodes see many start poses; a long horizon suggests short steps, which need more."""
-    return min(sampler.spec.horizon, int(np.clip(sampler.spec.horizon // 2, 50, 200)))
+    return min(sampler.spec.step_limit, int(np.clip(sampler.spec.horizon // 2, 50, 200)))
 
 
 def collect_short(sampler: Sampler, behaviour: Behaviour, steps: int, rng: Rng) -> list[Episode]:

@@ -1,6 +1,8 @@
-"""`dail check`: everything about a scenario that can be refused before training."""
+"""`dail check`: everything about a scenario that can be refused, or warned of, before training."""
 
+from dail.envs.spaces import unread_keys
 from dail.evaluation.scores import probe
+from dail.pipeline.compare import compare
 from dail.scenarios.domains import Domain, blaming, named_policy, open_domains
 from dail.scenarios.file import Scenario
 
@@ -12,15 +14,30 @@ def probe_domain(scenario: Scenario, domain: Domain) -> None:
             probe(domain.live)
 
 
-def check(scenario: Scenario) -> list[str]:
-    """Raise an `InputError`, or return a line about each domain."""
+def check(scenario: Scenario, steps: int = 0) -> list[str]:
+    """Raise an `InputError`, or return a line about each domain.
+
+    With `steps`, each robot plays for that many, and lines about what does not fit follow.
+    """
     with open_domains(scenario, copies=1) as domains:
-        named_policy(scenario, domains[0])
+        policy = named_policy(scenario, domains[0])
         for domain in domains:
             probe_domain(scenario, domain)
-        return [
-            f"{domain.name}: {domain.recipe.name if domain.recipe else 'recordings'}, "
-            f"{domain.spec.observation_dim} observation, {domain.spec.goal_dim} goal and "
-            f"{domain.spec.action_dim} action columns, {domain.spec.horizon} steps"
-            for domain in domains
-        ]
+        lines = [line for domain in domains for line in _lines(domain)]
+        estimated = scenario.learner.frame == "auto"
+        return lines + (compare(*domains, policy, steps, estimated=estimated) if steps else [])
+
+
+def _lines(domain: Domain) -> list[str]:
+    spec = domain.spec
+    lines = [
+        f"{domain.name}: {domain.recipe.name if domain.recipe else 'recordings'}, "
+        f"{spec.observation_dim} observation, {spec.goal_dim} goal and "
+        f"{spec.action_dim} action columns, {spec.horizon} steps"
+    ]
+    if domain.sampler and (keys := unread_keys(domain.sampler.batch.env.observation_space, spec)):
+        lines.append(
+            f"note: the {domain.name}'s {', '.join(keys)} is not read. Of a goal dict, other keys "
+            "are read once the scenario names one; text and images beside numbers never are"
+        )
+    return lines

@@ -7,10 +7,11 @@ from dail.core.episodes import transitions
 from dail.core.errors import InputError
 from dail.core.seeding import stream
 from dail.core.settings import merge, validate
+from dail.experts.loading import read_expert
 from dail.pipeline.train import check_trainable, train_expert
 from dail.policies.behaviours import Acting
 from dail.policies.network import Controller
-from dail.policies.policy import load_policy, policy_file
+from dail.policies.policy import policy_file
 from dail.policies.store import load_controller, save_controller
 from dail.scenarios.domains import Domain, blaming
 from dail.scenarios.file import Scenario
@@ -25,7 +26,7 @@ def expert_policy(
         policy = named
         if expert.recipe and (training := _training(scenario, expert, named, settings)):
             train_expert(expert.recipe, folder / "expert-training", training)
-            policy = load_policy(folder / "expert-training").controller
+            policy = read_expert(folder / "expert-training", expert.spec)
         if policy is None or settings.clone_expert:
             policy = _clone(expert, policy, settings)
         save_controller(path, expert.spec, policy)

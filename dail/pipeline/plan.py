@@ -8,6 +8,7 @@ from dail.config import Settings
 from dail.core.errors import InputError, unknown
 from dail.envs.batch import PlanarBatch
 from dail.methods import METHODS, REFINEMENTS
+from dail.pipeline.reuse import fits_as_it_is
 from dail.policies.vision import NATURE_LAYERS, check_image, keypoint_layers
 from dail.scenarios.domains import LEAST_STEPS, Domain
 
@@ -41,13 +42,13 @@ def make_plan(
     """Fit the `asked` methods, or all, to the domains. `reused` is the folder of an alignment."""
     cap = settings.learner_steps or float("inf")
     probe = int(not (reused or learner.recordings))
+    probe += probe * learner.spec.ends_itself * learner.spec.horizon  # finding that took an episode
     wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), 14_000)
     looking = settings.pixels.steps * learner.spec.sees_pixels
-    budget = probe * (int(min(wanted, cap - looking)) - probe)
-    if probe and probe + budget < LEAST_STEPS:
-        raise InputError(
-            f"no method can learn from so few learner steps; allow {LEAST_STEPS + looking} or more"
-        )
+    budget = bool(probe) * (int(min(wanted, cap - looking)) - probe)
+    if probe and 1 + budget < LEAST_STEPS:
+        least = LEAST_STEPS + looking + probe - 1
+        raise InputError(f"no method can learn from so few learner steps; allow {least} or more")
     if looking:
         pixels = settings.pixels
         layers = NATURE_LAYERS if pixels.encoder == "nature_cnn" else keypoint_layers(1)
@@ -66,8 +67,12 @@ def make_plan(
     obstacle = None
     if expert.recordings or learner.recordings:
         obstacle = "it needs proxy episodes, and a domain given as recordings is never stepped"
+    elif not (expert.spec.goal_dim and learner.spec.goal_dim):
+        obstacle = "it passes a goal through its maps, and this task has none"
     elif reused:
-        if not (reused / "learner" / "episodes-proxy.safetensors").exists():
+        if not fits_as_it_is(reused, expert, learner):
+            obstacle = f"it needs proxy episodes, and those of {reused} are for another expert"
+        elif not (reused / "learner" / "episodes-proxy.safetensors").exists():
             obstacle = f"it needs proxy episodes, and {reused} has none"
     elif needed > cap:
         obstacle = f"it needs {needed:,} learner steps, and the cap is {cap:,}"

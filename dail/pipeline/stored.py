@@ -1,6 +1,7 @@
-"""A finished run's policy, with the environment to run it in."""
+"""A finished run's policy, or an expert's file, with the environment to run it in."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,34 +16,21 @@ from dail.core.specs import Spec
 from dail.core.startup import start_tensorflow
 from dail.datasets.conversion import rewarded_episodes
 from dail.envs.making import Recipe
+from dail.envs.spaces import describe
 from dail.evaluation.scores import Score, evaluate, probe
+from dail.experts.loading import is_code, is_file, named_expert
 from dail.policies.behaviours import Acting
-from dail.policies.network import Array, Controller, Memory
-from dail.policies.policy import policy_path
+from dail.policies.mapped import rearranged, rebounded
+from dail.policies.network import Controller
+from dail.policies.policy import Policy, policy_path
 from dail.policies.stochastic import Stochastic
 from dail.policies.store import load_controller
 from dail.sampling.sampler import Sampler
 
 
 @dataclass(frozen=True)
-class _Rebounded:
-    """The same actions, in the robot's units, for an environment with `other` bounds."""
-
-    inner: Controller
-    own: Spec
-    other: Spec
-
-    def memory(self, count: int) -> Memory:
-        return self.inner.memory(count)
-
-    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        action, memory = self.inner.act(state, memory)
-        return self.other.from_env_actions(self.own.to_env_actions(action)), memory
-
-
-@dataclass(frozen=True)
 class Subject:
-    """A stored policy, `method` of `folder`, and the `recipe` of the environment to run it in."""
+    """A policy, `method` of `folder`, as a `controller` for the environment of `recipe`."""
 
     folder: Path
     method: str
@@ -57,8 +45,20 @@ class Subject:
         method: str | None = None,
         env: str | None = None,
         kwargs: dict[str, Any] | None = None,
+        normalizer: Path | None = None,
     ) -> "Subject":
-        """`env` replaces the run's environment; `kwargs` go on top of whichever is used."""
+        """`env` replaces the run's environment; `kwargs` go on top of whichever is used.
+
+        `folder` may also be a `.zip` with its `normalizer`, an `.onnx`, or `module:name`.
+        """
+        if is_file(folder) or is_code(str(folder), Path()) or folder.is_file() or normalizer:
+            if method or not env:
+                raise InputError(f"{folder} is not a run folder, so it needs --env and no --method")
+            recipe = Recipe(env, kwargs or {}, str(Path.cwd()))
+            spec = _spec_of(recipe, every_key=True)
+            controller = named_expert(str(folder), Path.cwd(), spec, normalizer)
+            return cls(folder, "expert", recipe, spec, controller)
+
         path = policy_path(folder, method)
         domain = "expert" if path.stem == "expert" else "learner"
         stored = {"name": env} if env else runs.read_run(folder)["recipes"][domain]
@@ -66,30 +66,41 @@ class Subject:
             raise InputError(f"the {domain} in {folder} has no environment; name one with --env")
         recipe = Recipe(**stored)
         recipe = replace(recipe, kwargs=recipe.kwargs | (kwargs or {}))
-        subject = cls(folder, path.stem, recipe, *load_controller(path))
-        return subject._adapted() if env or kwargs else subject
-
-    def _adapted(self) -> "Subject":
-        """For an environment that is not the policy's own."""
-        with Sampler.of(self.recipe) as sampler:
-            spec = sampler.spec
-        found, needed = ((s.state_dim, s.action_dim, s.choices) for s in (spec, self.spec))
-        if found != needed:
-            raise InputError(
-                f"{self.recipe.name} has {found[0]} state and {found[1]} action columns, and the "
-                f"policy needs {needed[0]} and {needed[1]}, of the same kind; choose another --env"
-            )
-        if np.array_equal(
-            [spec.action_low, spec.action_high], [self.spec.action_low, self.spec.action_high]
-        ):
-            return self
-        return replace(self, controller=_Rebounded(self.controller, self.spec, spec))
+        own, controller = load_controller(path)
+        spec = _spec_of(recipe, every_key=bool(own.form))
+        try:
+            controller = rearranged(controller, own, spec)
+        except InputError as error:
+            raise InputError(f"{recipe.name} {error}; choose another --env") from None
+        bounds = [[each.action_low.ravel(), each.action_high.ravel()] for each in (own, spec)]
+        if not np.array_equal(*bounds):
+            controller = rebounded(controller, own.action_low, own.action_high, spec)
+        return cls(folder, path.stem, recipe, spec, controller)
 
     def sampler(self, workers: int = 1) -> Sampler:
         """A sampler of the environment, once a trial step has shown that it works."""
-        with Sampler.of(self.recipe, copies=1) as trial:
+        with Sampler.of(self.recipe, copies=1, spec=self.spec) as trial:
             probe(trial)
-        return Sampler.of(self.recipe, workers=workers)
+        return Sampler.of(self.recipe, workers=workers, spec=self.spec)
+
+
+def _spec_of(recipe: Recipe, *, every_key: bool) -> Spec:
+    with closing(recipe.make()) as env:
+        return describe(env, recipe.name, every_key=every_key)
+
+
+def load_expert(
+    policy: str | Path,
+    env: str,
+    normalizer: str | Path | None = None,
+    kwargs: dict[str, Any] | None = None,
+) -> Policy:
+    """A `.zip`, an `.onnx`, `module:name` or a run folder, as a policy for the environment `env`.
+
+    `normalizer` is a `.zip`'s `vecnormalize.pkl`, and `kwargs` are for `gymnasium.make`.
+    """
+    subject = Subject.of(Path(policy), None, env, kwargs, Path(normalizer) if normalizer else None)
+    return Policy(subject.spec, subject.controller)
 
 
 def evaluate_subject(subject: Subject, episodes: int, seed: int, workers: int) -> Score:

@@ -15,8 +15,9 @@ from dail.core.startup import start_tensorflow
 from dail.core.storage import read_json, write_json
 from dail.datasets.conversion import rewarded_episodes
 from dail.envs.batch import PlanarBatch
-from dail.envs.making import Recipe, require_goal_task
+from dail.envs.making import Recipe
 from dail.envs.rewards import GoalReward
+from dail.envs.spaces import require_goal_task
 from dail.evaluation.scores import evaluate, probe
 from dail.policies.behaviours import Acting
 from dail.policies.network import Controller

@@ -16,11 +16,13 @@ from dail.core.seeding import stream
 from dail.core.settings import validate
 from dail.core.startup import start_tensorflow
 from dail.core.storage import read_json, save_arrays, write_json
-from dail.evaluation.scores import Score, score, unsolved_episodes
+from dail.evaluation.scores import Score, score_in, unsolved_episodes
+from dail.features.frame import Frame
 from dail.methods import METHODS
 from dail.pipeline import reuse
 from dail.pipeline.check import probe_domain
 from dail.pipeline.expert import check_expert_training, expert_policy
+from dail.pipeline.frames import compare_starts, in_frame
 from dail.pipeline.plan import Plan, check_methods, make_plan
 from dail.pipeline.train import PACE
 from dail.policies.behaviours import Acting, Behaviour, Uniform
@@ -78,12 +80,27 @@ def _prepare(
         if settings.retrain and not expert.recipe:
             raise InputError("--retrain needs an `env` under [expert] to train in")
         named = None if settings.retrain else named_policy(loaded, expert)
+        frame_notes: list[str] = []
+        if loaded.learner.frame == "auto":
+            learner, frame_notes = _settle_frame(folder, expert, learner, settings)
         if source:
             reuse.check_reusable(source, expert, learner)
         plan = make_plan(asked, expert, learner, settings, source)
-        run = _Run(loaded, folder, settings, expert, learner, named, source, plan)
+        run = _Run(loaded, folder, settings, expert, learner, named, source, plan, frame_notes)
         runs.check_owner(folder, run.identity())
         yield run
+
+
+def _settle_frame(
+    folder: Path, expert: Domain, learner: Domain, settings: Settings
+) -> tuple[Domain, list[str]]:
+    """The learner in its estimated frame, and the notes on it. A run keeps its first estimate."""
+    stored = runs.read_run(folder) if (folder / runs.RUN).exists() else {}
+    if "frame notes" in stored:
+        return in_frame(learner, Frame(**stored["robots"]["learner frame"])), stored["frame notes"]
+    estimate = compare_starts(expert, learner, settings.data.frame_starts, settings.seed)
+    notes = [f"estimated, to paste under [learner]: {estimate.frame.line()}", *estimate.doubts()]
+    return in_frame(learner, estimate.frame), notes
 
 
 @dataclass(frozen=True)
@@ -96,6 +113,7 @@ class _Run:
     named: Controller | None  # the expert's policy, if the scenario gives one
     source: Path | None  # of a reused alignment
     plan: Plan
+    frame_notes: list[str]  # of an estimated frame
 
     def identity(self) -> dict[str, Any]:
         """What makes two starts the same run. Asking for more rows does not make another."""
@@ -122,14 +140,16 @@ class _Run:
 
     def carry_out(self, started: float) -> None:
         domains = (self.expert, self.learner)
-        for domain in domains[: 1 + self.plan.probe]:
+        for domain in domains[: 1 + bool(self.plan.probe)]:
             probe_domain(self.scenario, domain)
         check_expert_training(self.scenario, self.expert, self.named, self.settings)
         details = {
             "recipes": {each.name: each.recipe and asdict(each.recipe) for each in domains},
             "robots": reuse.robots(*domains),
-        }
+        } | ({"frame notes": self.frame_notes} if self.frame_notes else {})
         with runs.claim(self.folder, self.identity(), details):
+            for note in self.frame_notes:
+                log.info(note)
             earlier = self.stored_results()
             diagnosis, steps = self._learn()
             diagnosis["methods"] = (
@@ -154,7 +174,8 @@ class _Run:
                 "mean_return": rows.get(chosen, {}).get("mean_return"),
                 "success": rows,
                 "diagnosis": diagnosis,
-                "notes": self.plan.notes + self._evaluation_notes(rows),
+                "frame": self.learner.layout.frame.model_dump(mode="json"),
+                "notes": self.frame_notes + self.plan.notes + self._evaluation_notes(rows),
             }
             write_json(self.folder / runs.RESULTS, results)
 
@@ -163,8 +184,10 @@ class _Run:
         from dail.methods.workspace import Workspace
         from dail.pipeline.align import fit_policies
 
-        if self.source:
+        if self.source and reuse.fits_as_it_is(self.source, self.expert, self.learner):
             reuse.copy_learner_group(self.source, self.folder)
+        elif self.source:
+            reuse.copy_learner_motion(self.source, self.folder, self.expert, self.learner)
         policy = expert_policy(self.scenario, self.expert, self.named, self.folder, self.settings)
         steps = self.plan.budget, self.plan.expert_task, self.plan.proxy
         cloned = bool(self.expert.recordings) and not self.named and not self.settings.retrain
@@ -179,7 +202,7 @@ class _Run:
         with ExitStack() as stack:
             if settings.workers > 1:
                 sampler = stack.enter_context(
-                    Sampler.of(domain.recipe, settings.copies, settings.workers)
+                    Sampler.of(domain.recipe, settings.copies, settings.workers, domain.spec)
                 )
             for name in names:
                 log.info("evaluating %s", name)
@@ -188,7 +211,7 @@ class _Run:
                     behaviour = Acting(load_policy(self.folder, name).controller)
                 rng = stream(settings.seed, "evaluation")
                 episodes = unsolved_episodes(sampler, behaviour, settings.episodes, rng)
-                rows[name] = score(episodes)
+                rows[name] = score_in(sampler, episodes)
                 paths = [domain.layout.position(each.states) for each in episodes[:_PATHS_KEPT]]
                 file = self.folder / runs.PATHS / f"{name}.safetensors"
                 save_arrays(file, {str(index): path for index, path in enumerate(paths)})

@@ -76,7 +76,7 @@ def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
     from PIL import Image, ImageDraw
 
     recipe = replace(subject.recipe, kwargs=subject.recipe.kwargs | {"render_mode": "rgb_array"})
-    batch = CopyBatch(recipe, recipe.make(), 1)
+    batch = CopyBatch(recipe, recipe.make(), 1, subject.spec)
     label = "expert" if subject.method == "expert" else f"learner ({subject.method})"
     clips: list[list[np.ndarray]] = []
 
@@ -90,6 +90,6 @@ def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
 
     for seed in seeds:
         clips.append([])
-        rollout(batch, Acting(subject.controller), [seed], batch.spec.horizon, capture)
+        rollout(batch, Acting(subject.controller), [seed], batch.spec.step_limit, capture)
     batch.close()
     return clips

@@ -1,13 +1,12 @@
 """`dail export`: a whole policy as one ONNX graph, traced from the code that acts in NumPy."""
 
-import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dail.core.errors import InputError, require_extra
-from dail.core.specs import scale_actions
+from dail.core.specs import scale_actions, take_columns
 from dail.core.storage import VERSION, require_new, write_bytes
 from dail.policies.network import act_repeatably, join
 from dail.policies.policy import policy_path
@@ -22,7 +21,7 @@ def export(folder: Path, out: Path, method: str | None = None) -> str:
     tree = flatten(controller, "", arrays)
     if "'kind': 'Scripted'" in str(tree):
         raise InputError(
-            "this policy calls a Python function as its expert, and that cannot be exported; "
+            "this policy calls Python code as its expert, and that cannot be exported; "
             "run the transfer again with --clone-expert and another --out to clone it"
         )
     with require_extra("onnx", "exporting"):
@@ -32,12 +31,12 @@ def export(folder: Path, out: Path, method: str | None = None) -> str:
     def argument(*shape: int) -> Any:
         return ndx.argument(shape=("batch", *shape), dtype=ndx.float32)
 
-    shapes = {"observation": spec.observation_shape}
-    if spec.goal_dim:
-        shapes |= dict.fromkeys(["achieved_goal", "desired_goal"], (spec.goal_dim,))
-    observation = {key: argument(*shape) for key, shape in shapes.items()}
+    form = spec.own_form
+    observation = {part.name: argument(*part.shape) for part in form.parts}
     memory = {name: argument(zeros.shape[1]) for name, zeros in controller.memory(1).items()}
-    state = join(*(ndx.reshape(observation[k], (-1, math.prod(s))) for k, s in shapes.items()))
+    state = join(*(ndx.reshape(observation[part.name], (-1, part.size)) for part in form.parts))
+    if spec.form:
+        state = take_columns(state, ndx.asarray(form.sources))
     traced = rebuild(tree, lambda path: ndx.asarray(arrays[path]))
     action, after = act_repeatably(traced, state, memory)
     low, high = (ndx.asarray(b.astype("f").ravel()) for b in (spec.action_low, spec.action_high))

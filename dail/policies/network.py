@@ -1,6 +1,6 @@
 """Forward passes of trained networks, and the controller interface."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -29,10 +29,12 @@ def act_repeatably(controller: Controller, state: Array, memory: Memory) -> tupl
     if not memory:
         return controller.act(state, memory)
     xp = state.__array_namespace__()
-    precise = {name: xp.astype(value, xp.float64) for name, value in memory.items()}
-    action, after = controller.act(xp.astype(state, xp.float64), precise)
-    rounded = {name: xp.astype(value, xp.float32) for name, value in after.items()}
-    return xp.astype(action, xp.float32), rounded
+
+    def cast(values: Memory, dtype: Any) -> Memory:  # a script's memory is its Python objects
+        return {k: v if isinstance(v, list) else xp.astype(v, dtype) for k, v in values.items()}
+
+    action, after = controller.act(xp.astype(state, xp.float64), cast(memory, xp.float64))
+    return xp.astype(action, xp.float32), cast(after, xp.float32)
 
 
 def join(*parts: Array) -> Array:
@@ -72,7 +74,7 @@ class Network:
 
     input_mean: np.ndarray
     input_std: np.ndarray
-    input_limit: float
+    input_limit: float | np.ndarray
     layers: tuple[Affine, ...]
     activation: str
     skip: np.ndarray | None
@@ -92,13 +94,34 @@ class Network:
 
 def activate(values: Array, name: str) -> Array:
     """The activation function called `name`, on each of `values`."""
-    xp = values.__array_namespace__()
-    if name == "relu":
-        return xp.maximum(values, 0.0)
-    if name == "tanh":
-        return xp.tanh(values)
-    half = 0.5 * values
-    return half + half * xp.tanh(half)  # SiLU, in a form that cannot overflow
+    return ACTIVATIONS[name](values.__array_namespace__(), values)
+
+
+def _erf(xp: Any, x: Array) -> Array:
+    """Abramowitz and Stegun 7.1.26, good to 1.5e-7. The array API standard has no erf."""
+    t, series = 1 / (1 + 0.3275911 * xp.abs(x)), 0.0
+    for coefficient in (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592):
+        series = (series + coefficient) * t
+    return xp.sign(x) * (1 - series * xp.exp(-x * x))
+
+
+def _softplus(xp: Any, x: Array) -> Array:
+    return xp.maximum(x, 0.0) + xp.log(1 + xp.exp(-xp.abs(x)))
+
+
+# In forms that cannot overflow. Each takes the array's namespace and the array.
+ACTIVATIONS: dict[str, Callable[[Any, Array], Array]] = {
+    "relu": lambda xp, x: xp.maximum(x, 0.0),
+    "tanh": lambda xp, x: xp.tanh(x),
+    "silu": lambda xp, x: 0.5 * x + 0.5 * x * xp.tanh(0.5 * x),
+    "sigmoid": lambda xp, x: 0.5 + 0.5 * xp.tanh(0.5 * x),
+    "elu": lambda xp, x: xp.maximum(x, 0.0) + xp.exp(xp.minimum(x, 0.0)) - 1,
+    "leakyrelu": lambda xp, x: xp.maximum(x, 0.01 * x),
+    "gelu": lambda xp, x: 0.5 * x * (1 + _erf(xp, x * 0.5**0.5)),
+    "softplus": _softplus,
+    "mish": lambda xp, x: x * xp.tanh(_softplus(xp, x)),
+    "erf": _erf,
+}
 
 
 def side_by_side(*maps: Affine) -> Affine:

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from dail.core.errors import InputError
+from dail.core.observations import ObservationForm, Part
 from dail.core.specs import Spec
 from dail.core.storage import checksum, load_arrays, save_arrays
+from dail.experts.onnx_controller import Operation, Program
+from dail.experts.sb3_controller import Agent, TimeFeature
 from dail.experts.scripted import Scripted
 from dail.methods.gama.controller import Mapped
 from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
 from dail.methods.tracking.controller import Reaching, Tracker
 from dail.policies.actor import Actor, PathActor
-from dail.policies.mapped import Viewed
+from dail.policies.mapped import Rearranged, Rebounded, Viewed
 from dail.policies.network import Affine, Controller, Network
 from dail.policies.stochastic import Stochastic
 from dail.policies.vision import Convolutions, Encoder, ImageNetwork, Keypoints, Seeing
@@ -26,6 +29,7 @@ KINDS: dict[str, type] = {
     for kind in (
         *(Spec, Affine, Network, Actor, PathActor, Scripted, Stochastic),
         *(Convolutions, ImageNetwork, Keypoints, Encoder, Seeing),
+        *(Part, ObservationForm, Rearranged, Rebounded, Agent, TimeFeature, Program, Operation),
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Hand, Shadow),
     )
 }
@@ -72,6 +76,7 @@ def flatten(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         fields = {
             field.name: flatten(getattr(value, field.name), f"{path}.{field.name}", arrays)
             for field in dataclasses.fields(value)
+            if getattr(value, field.name) is not field.default  # so older releases read on
         }
         return {"kind": type(value).__name__, "fields": fields}
     return value

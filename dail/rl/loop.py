@@ -120,7 +120,7 @@ def train(
             evaluate(sampler, Acting(each), _PLAY_OFF, stream(settings.seed, "play-off"))
             for each in (last_controller, agent.controller())
         )
-        if ours["rate"] > theirs["rate"] + _CLEAR_LEAD:
+        if (ours["rate"] or 0) > (theirs["rate"] or 0) + _CLEAR_LEAD:
             write_variables(agent.nets, last, checkpoints.last)
     return progress
 

@@ -11,6 +11,7 @@ import numpy as np
 from dail.core.episodes import Episode, count_steps
 from dail.core.errors import RunError
 from dail.core.seeding import draw_seeds
+from dail.core.specs import Spec
 from dail.envs.batch import Batch, open_batch
 from dail.envs.making import Recipe
 from dail.policies.behaviours import Behaviour
@@ -31,9 +32,11 @@ class Sampler:
         self._pool = worker_pool(workers, partial(_open, make_batch)) if workers > 1 else None
 
     @classmethod
-    def of(cls, recipe: Recipe, copies: int = 8, workers: int = 1) -> "Sampler":
+    def of(
+        cls, recipe: Recipe, copies: int = 8, workers: int = 1, spec: Spec | None = None
+    ) -> "Sampler":
         """A sampler in which each of `workers` steps up to `copies` of the environment."""
-        return cls(partial(open_batch, recipe, copies), workers)
+        return cls(partial(open_batch, recipe, copies, spec), workers)
 
     def __enter__(self) -> "Sampler":
         return self
@@ -51,7 +54,7 @@ class Sampler:
         self, behaviour: Behaviour, count: int, rng: np.random.Generator, horizon: int | None = None
     ) -> list[Episode]:
         """`count` episodes, cut at `horizon` if that comes before the environment's limit."""
-        horizon = min(horizon or self.spec.horizon, self.spec.horizon)
+        horizon = min(horizon or self.spec.step_limit, self.spec.step_limit)
         rounds = math.ceil(count / (self.batch.lanes * self.workers))
         groups = np.array_split(draw_seeds(rng, count), min(count, rounds * self.workers))
         if self._pool is None:
@@ -77,13 +80,15 @@ class Sampler:
         limit: int | None = None,
     ) -> list[Episode]:
         """Episodes of at least `steps` steps in all, and never more than `limit` (or `steps`)."""
-        horizon = min(horizon or self.spec.horizon, self.spec.horizon)
+        horizon = min(horizon or self.spec.step_limit, self.spec.step_limit)
         limit = steps if limit is None else limit
+        longest = min(horizon, self.spec.horizon)
         episodes: list[Episode] = []
         while (taken := count_steps(episodes)) < min(steps, limit):
-            usual = taken / len(episodes) if episodes else horizon
-            count = min(math.ceil((steps - taken) / usual), max(1, (limit - taken) // horizon))
-            episodes += self.episodes(behaviour, count, rng, min(horizon, limit - taken))
+            usual = taken / len(episodes) if episodes else longest
+            count = min(math.ceil((steps - taken) / usual), max(1, (limit - taken) // longest))
+            episodes += self.episodes(behaviour, count, rng, min(horizon, (limit - taken) // count))
+            longest = max(longest, *map(len, episodes))
         return episodes
 
 

@@ -1,26 +1,31 @@
 """A scenario's two domains, opened and checked."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
+from dail.core.columns import split_key
 from dail.core.episodes import Episode, count_steps
 from dail.core.errors import InputError
-from dail.core.specs import Spec
+from dail.core.seeding import draw_seeds
+from dail.core.specs import GOAL_KEYS, Spec, take_columns
+from dail.core.user_code import import_object
 from dail.datasets.conversion import infer_spec, read_takes, to_episodes
-from dail.envs.making import Recipe, require_goal_task
+from dail.envs.batch import open_batch
+from dail.envs.making import Recipe
 from dail.envs.proxy import reach_spec
-from dail.experts.scripted import Scripted
+from dail.envs.spaces import describe, require_continuous
+from dail.experts.loading import is_code, named_expert, reads_other_keys
+from dail.experts.scripted import ACTING_METHODS
 from dail.policies.network import Controller
-from dail.policies.policy import policy_path
-from dail.policies.store import load_controller
 from dail.sampling.sampler import Sampler
 from dail.scenarios.file import DomainFile, Scenario
-from dail.scenarios.layout import Layout, check_pair
+from dail.scenarios.layout import Layout, check_pair, with_named_goal
 
 LEAST_STEPS = 300  # no model can be fitted on fewer
 
@@ -48,6 +53,12 @@ class Domain:
             raise InputError(f"[{self.name}] has only recordings, and this needs an `env`")
         return self.sampler
 
+    def starts(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Up to [count, state_dim] first states, from recordings or from resets with no step."""
+        if self.recordings:
+            return np.stack([episode.states[0] for episode in self.recordings[:count]])
+        return np.concatenate([self.live.batch.reset([seed]) for seed in draw_seeds(rng, count)])
+
     @property
     def proxy_layout(self) -> Layout:
         """Its layout on the proxy task."""
@@ -68,7 +79,7 @@ def blaming(scenario: Scenario, section: str = "") -> Iterator[None]:
 
 @contextmanager
 def open_domains(scenario: Scenario, copies: int = 8) -> Iterator[tuple[Domain, Domain]]:
-    """The expert and the learner. No environment has been stepped yet."""
+    """The expert and the learner. Only one that declares no time limit has been stepped."""
     with ExitStack() as stack:
         with blaming(scenario, "expert"):
             expert = _open(scenario.expert, scenario, copies, stack, None)
@@ -84,45 +95,78 @@ def _open(
 ) -> Domain:
     """`expert` is given for the learner, which takes its sizes where it has none of its own."""
 
-    def sample(recipe: Recipe) -> Sampler:
-        sampler = stack.enter_context(Sampler.of(recipe, copies))
-        require_goal_task(sampler.spec, recipe.name)
-        return sampler
+    def sample(recipe: Recipe, env: gym.Env, spec: Spec) -> Sampler:
+        require_continuous(spec, recipe.name)
+        return stack.enter_context(Sampler(lambda: open_batch(recipe, copies, spec, env)))
 
-    recipe = _recipe(file, scenario, expert)
-    sampler = sample(recipe) if recipe else None
-    if sampler and file.mjcf:
-        columns = sampler.batch.env.get_wrapper_attr("columns")(file.gripper, file.joints)
-        file = file.model_copy(update=columns)
-    if sampler and sampler.spec.sees_pixels:
-        if (
-            not expert
-            or file.model_fields_set - {"env", "kwargs", "frame", "effector"}
-            or file.effector != "achieved_goal"
-        ):
-            raise InputError(
-                "has images as its observation, which only a learner with no keys but env, kwargs "
-                "and frame may have; its achieved goal must be its effector"
-            )
-        file = file.model_copy(update={"robot": ()})
+    recipe, spec, recordings = _recipe(file, scenario, expert), None, []
+    owner = recipe.name.rpartition(":")[2] if recipe else "the recording"
+    if recipe:
+        env = recipe.make()
+        every_key = _needs_every_key(file, scenario, env)
+        spec = describe(env, recipe.name, every_key=every_key)
+        if file.mjcf:
+            names = env.get_wrapper_attr("columns")(file.gripper, file.joints)
+            file = file.model_copy(update=names)
+        if spec.sees_pixels:
+            file = _for_images(file, spec, is_learner=bool(expert))
     if file.recordings:
-        layout, recordings = _recorded(file, scenario, sampler.spec if sampler else None, expert)
-    elif sampler:
-        layout, recordings = Layout.parse(file, sampler.spec, sampler.name.rpartition(":")[2]), []
-    else:
+        spec, recordings = _recorded(file, scenario, spec, expert)
+    if spec is None:
         raise InputError("needs one of the keys env, mjcf and recordings")
-    proxy = (
-        sample(Recipe(file.proxy, file.kwargs, str(scenario.path.parent))) if file.proxy else None
-    )
-    if proxy:
-        found = (proxy.spec.observation_dim, proxy.spec.action_dim, proxy.spec.goal_dim)
-        wanted = (layout.spec.observation_dim, layout.spec.action_dim, layout.position_dim)
-        if found != wanted:
-            raise InputError(
-                f"proxy = {file.proxy!r} has {found} observation, action and goal columns, not "
-                f"{wanted}; it must be the same robot, with the effector as its achieved goal"
-            )
+    layout = Layout.parse(file, with_named_goal(file, spec, owner), owner)
+    if layout.spec is not spec:
+        columns = layout.spec.columns_in(spec)
+        recordings = [
+            replace(each, states=take_columns(each.states, columns)) for each in recordings
+        ]
+    sampler, proxy = sample(recipe, env, layout.spec) if recipe else None, None
+    if file.proxy:
+        other = Recipe(file.proxy, file.kwargs, str(scenario.path.parent))
+        env = other.make()
+        spec = describe(env, other.name, every_key=bool(recipe) and every_key)
+        proxy = sample(other, env, _proxy_spec(file, spec, layout))
     return Domain("learner" if expert else "expert", layout, recipe, sampler, proxy, recordings)
+
+
+def _needs_every_key(file: DomainFile, scenario: Scenario, env: gym.Env) -> bool:
+    """Whether the table names, or its expert reads, more than a goal dict's three usual keys."""
+    space, policy = env.observation_space, getattr(file, "policy", None)
+    if file.mjcf or not isinstance(space, gym.spaces.Dict) or not set(space) > set(GOAL_KEYS):
+        return False
+    if any(split_key(text, GOAL_KEYS)[0] not in GOAL_KEYS for text in file.named_columns()):
+        return True
+    if not policy or not is_code(policy, scenario.path.parent):
+        return bool(policy) and reads_other_keys(scenario.resolve(policy))
+    code = import_object(policy, str(scenario.path.parent), ACTING_METHODS)
+    observation = env.reset(seed=0)[0]
+    try:  # a function that does without the others keeps the states that its stored runs have
+        return not inspect.isfunction(code) or code({k: observation[k] for k in GOAL_KEYS}) is None
+    except Exception:  # the function is the user's code
+        return True
+
+
+def _for_images(file: DomainFile, spec: Spec, *, is_learner: bool) -> DomainFile:
+    others = file.model_fields_set - {"env", "kwargs", "frame", "effector"}
+    if not (is_learner and spec.goal_dim) or others or file.effector != "achieved_goal":
+        raise InputError(
+            "has images as its observation, which only a learner with no keys but env, kwargs "
+            "and frame may have; its achieved goal must be its effector"
+        )
+    return file.model_copy(update={"robot": ()})
+
+
+def _proxy_spec(file: DomainFile, spec: Spec, layout: Layout) -> Spec:
+    if spec.form or file.goal:
+        spec = with_named_goal(file.model_copy(update={"objects": ()}), spec, str(file.proxy))
+    found = (spec.observation_dim, spec.action_dim, spec.goal_dim)
+    wanted = (layout.spec.observation_dim, layout.spec.action_dim, layout.position_dim)
+    if found != wanted:
+        raise InputError(
+            f"proxy = {file.proxy!r} has {found} observation, action and goal columns, not "
+            f"{wanted}; it must be the same robot, with the effector as its achieved goal"
+        )
+    return spec
 
 
 def _recipe(file: DomainFile, scenario: Scenario, expert: Layout | None) -> Recipe | None:
@@ -131,6 +175,12 @@ def _recipe(file: DomainFile, scenario: Scenario, expert: Layout | None) -> Reci
         return None if file.env is None else Recipe(file.env, file.kwargs, folder)
     if file.env:
         raise InputError("has both env and mjcf; keep one")
+    if file.goal or not all(
+        isinstance(n, str) for n in (file.effector, *file.objects, file.gripper or "")
+    ):
+        raise InputError(
+            "with mjcf, effector, objects and gripper are names, and there is no goal key"
+        )
     kwargs: dict[str, Any] = {"dimensions": expert.position_dim} if expert else {}
     kwargs |= {"path": str(scenario.resolve(file.mjcf)), "effector": file.effector}
     return Recipe("dail/Mjcf-v0", kwargs | {"objects": list(file.objects)} | file.kwargs, folder)
@@ -138,14 +188,13 @@ def _recipe(file: DomainFile, scenario: Scenario, expert: Layout | None) -> Reci
 
 def _recorded(
     file: DomainFile, scenario: Scenario, spec: Spec | None, expert: Layout | None
-) -> tuple[Layout, list[Episode]]:
+) -> tuple[Spec, list[Episode]]:
     takes = read_takes([scenario.resolve(path) for path in file.recordings], file.columns)
-    # A learner's play log needs only the goal columns that the scenario points at.
+    # A play log, or a task with no goal, needs only the columns that the scenario points at.
     needed = ["achieved_goal", "desired_goal"]
-    if expert:
-        needed = needed[
-            : any("achieved" in text.lower() for text in (file.effector, *file.objects))
-        ]
+    goalless = all(take.desired is None for take in takes) and bool(scenario.learner.env)
+    if expert or file.goal or goalless or (spec and spec.form):
+        needed = needed[: any("achieved" in text.lower() for text in file.named_columns())]
     for key in needed:
         for take in takes:
             if getattr(take, key.removesuffix("_goal")) is None:
@@ -153,32 +202,25 @@ def _recorded(
                     f"{take.name} has no {key}; say where it is, as in "
                     f'columns.{key} = "observation[0:2]"'
                 )
-    spec = spec or infer_spec(takes, expert.spec.goal_dim if expert else 0)
+    spec = spec or infer_spec(takes, expert.spec.goal_dim if expert and not file.goal else 0)
     episodes = [episode.motion_only() for episode in to_episodes(takes, spec)]
     if count_steps(episodes) < LEAST_STEPS:
         raise InputError(
             f"its recordings hold {count_steps(episodes)} steps; record {LEAST_STEPS} or more"
         )
-    return Layout.parse(file, spec, "the recording"), episodes
+    return spec, episodes
 
 
 def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:
     """The expert's `policy`, tried on one state; None if the scenario names none."""
-    text, spec = scenario.expert.policy, expert.spec
-    if text is None:
-        return None
+    file = scenario.expert
     with blaming(scenario, "expert"):
-        folder = scenario.resolve(text)
-        if ":" in text and not folder.exists() and not Path(text).is_absolute():
-            controller: Controller = Scripted(text, str(scenario.path.parent), spec)
-        else:
-            own, controller = load_controller(policy_path(folder))
-            if (own.state_dim, own.action_dim) != (spec.state_dim, spec.action_dim):
-                raise InputError(
-                    f'policy = "{text}" takes {own.state_dim} state columns and gives '
-                    f"{own.action_dim} actions, but the domain has {spec.state_dim} and "
-                    f"{spec.action_dim}; name a policy trained on it"
-                )
+        if file.policy is None:
+            if file.normalizer:
+                raise InputError("has a normalizer and no policy; name the .zip as `policy`")
+            return None
+        normalizer = scenario.resolve(file.normalizer) if file.normalizer else None
+        controller = named_expert(file.policy, scenario.path.parent, expert.spec, normalizer)
         recorded = expert.recordings
         state = recorded[0].states[:1] if recorded else expert.live.batch.reset([0])
         controller.act(np.asarray(state), controller.memory(1))

@@ -3,14 +3,14 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from dail.config import TrainSettings
 from dail.core.errors import InputError, unknown
 from dail.core.locations import DATA
-from dail.core.settings import Group, Texts, validate
+from dail.core.settings import Group, Positive, Texts, text_or, validate
 from dail.core.storage import check_version
 from dail.datasets.conversion import Columns
 from dail.features.frame import Frame
@@ -19,15 +19,49 @@ MAX_BYTES = 1_000_000
 _BEFORE_ANY_TEXT = re.compile(r"^[^\"'\n]*", re.MULTILINE)
 
 
+# How many columns each way of writing a rotation has.
+ROTATION_FORMATS = {"wxyz": 4, "xyzw": 4, "rotvec": 3, "euler_xyz": 3, "matrix": 9, "angle": 1}
+
+
+class PointFile(Group):
+    """The effector or an object as a table. `offset` is in this domain's own axes and unit."""
+
+    position: str
+    offset: Annotated[tuple[float, ...], Field(max_length=3)] = ()
+    rotation: str | None = None
+    format: str | None = None
+
+
+class GripperFile(Group):
+    """The sum of `columns` reads `closed` when shut, and `open` when `width` metres wide."""
+
+    columns: str
+    closed: float
+    open: float
+    width: Positive
+
+
+Point = Annotated[str | PointFile, text_or(PointFile)]
+Points = Annotated[
+    tuple[Point, ...], BeforeValidator(lambda v: [v] if isinstance(v, str | dict) else v)
+]
+
+
+def as_point(point: str | PointFile) -> PointFile:
+    """A point as a table, however the scenario wrote it."""
+    return PointFile(position=point) if isinstance(point, str) else point
+
+
 class DomainFile(Group):
     """The keys of `[expert]` and `[learner]` alike; docs/scenarios.md explains each."""
 
     env: str | None = None
     mjcf: str | None = None
     kwargs: dict[str, Any] = {}
-    effector: str = "achieved_goal"
-    objects: Texts = ()
-    gripper: str | None = None
+    effector: Point = "achieved_goal"
+    objects: Points = ()
+    goal: str | None = None
+    gripper: Annotated[str | GripperFile, text_or(GripperFile)] | None = None
     joints: str | None = None
     steady: str | None = None
     robot: Texts | None = None
@@ -35,19 +69,28 @@ class DomainFile(Group):
     recordings: Texts = ()
     columns: Columns = Columns()
 
+    def named_columns(self) -> list[str]:
+        """Every text in this table that names columns."""
+        points = [as_point(each) for each in (self.effector, *self.objects)]
+        texts = [text for point in points for text in (point.position, point.rotation)]
+        gripper = self.gripper.columns if isinstance(self.gripper, GripperFile) else self.gripper
+        texts += [gripper, self.goal, self.joints, self.steady, *(self.robot or ())]
+        return [text for text in texts if text]
+
 
 class ExpertFile(DomainFile):
     """The `[expert]` table."""
 
     closing_axis: Annotated[tuple[float, ...], Field(max_length=3)] = ()
     policy: str | None = None
+    normalizer: str | None = None
     train: dict[str, Any] = {}
 
 
 class LearnerFile(DomainFile):
     """The `[learner]` table."""
 
-    frame: Frame = Frame()
+    frame: Annotated[Literal["auto"] | Frame, text_or(Frame, "auto")] = Frame()
 
 
 class ScenarioFile(Group):

@@ -1,16 +1,18 @@
 """What a domain's columns mean, as affine maps from its state. No other code knows a column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
 from dail.core.columns import parse_columns
-from dail.core.errors import InputError
+from dail.core.errors import InputError, unknown
 from dail.core.specs import Spec
 from dail.features.feature import Feature, Opening, Point, Posture
 from dail.features.frame import Frame
 from dail.policies.network import Affine, picking, side_by_side
-from dail.scenarios.file import DomainFile
+from dail.scenarios.file import ROTATION_FORMATS, DomainFile, GripperFile, PointFile, as_point
 
 
 @dataclass(frozen=True)
@@ -26,41 +28,55 @@ class Layout:
     robot_columns: list[int]
     frame: Frame
     closing_axis: np.ndarray  # a unit vector, or zeros
+    offsets: tuple[tuple[float, ...], ...] = ()  # of the effector, then of each object
+    gripper_units: tuple[float, float] = (0.0, 1.0)  # its reading when shut; metres per unit
 
     @classmethod
     def parse(cls, file: DomainFile, spec: Spec, owner: str) -> "Layout":
-        """The layout that a scenario's table describes. Errors call the environment `owner`."""
+        """The layout that a scenario's table describes. Errors call the environment `owner`.
+
+        `spec` must have the table's goal already: see `with_named_goal`. A frame that is "auto"
+        starts as no change.
+        """
 
         def columns(key: str, text: str | None, *, observed: bool = False) -> list[int]:
-            try:
-                found = [] if text is None else parse_columns(text, spec, owner)
-                if found and found[0] >= (spec.achieved if observed else spec.desired).start:
-                    raise InputError(
-                        "must lie in observation" + " or achieved_goal" * (not observed)
-                    )
-            except InputError as error:
-                raise InputError(f'{key} = "{text}" {error}') from None
+            found = _columns(key, text, spec, owner)
+            if key != "robot" and max(found, default=0) >= spec.desired.start:
+                raise InputError(f'{key} = "{text}" overlaps the goal; name other columns')
+            if observed and max(found, default=0) >= spec.achieved.start:
+                raise InputError(f'{key} = "{text}" must lie outside achieved_goal')
             return found
 
-        objects = [columns("objects", text) for text in file.objects]
-        gripper = columns("gripper", file.gripper, observed=True)
+        points = [as_point(each) for each in (file.effector, *file.objects)]
+        keys = ["effector"] + ["objects"] * len(file.objects)
+        effector, *objects = (columns(k, p.position) for k, p in zip(keys, points, strict=True))
+        upright, *turns = (
+            columns(k, p.rotation, observed=True) for k, p in zip(keys, points, strict=True)
+        )
+        for key, point, place, turn in zip(
+            keys, points, [effector, *objects], [upright, *turns], strict=True
+        ):
+            _check_point(key, point, len(place), len(turn))
+        text, units = _gripper(file.gripper)
+        gripper = columns("gripper", text, observed=True)
         joints = columns("joints", file.joints, observed=True)
-        steady = columns("steady", file.steady, observed=True)
+        steady = list(dict.fromkeys(columns("steady", file.steady, observed=True) + upright))
         robot = set(range(spec.observation_dim))
         if file.robot is None:
-            robot -= {column for each in objects for column in each}
+            robot -= {column for each in objects + turns for column in each}
         else:
             robot &= {column for text in file.robot for column in columns("robot", text)}
-        effector = columns("effector", file.effector)
-        frame = getattr(file, "frame", Frame())
+        robot |= {*joints, *steady}
+        frame = getattr(file, "frame", None)
+        frame = frame if isinstance(frame, Frame) else Frame()
         if frame.yaw_degrees and len(effector) < 2:
             raise InputError("frame.yaw_degrees needs an effector of two or three columns")
         axis = np.array(getattr(file, "closing_axis", ()) or [0] * len(effector), np.float32)
         if len(axis) != len(effector):
             raise InputError(f"closing_axis must have {len(effector)} numbers, like the effector")
         axis /= np.linalg.norm(axis) or 1
-        robot |= {*joints, *steady}
-        return cls(spec, effector, objects, gripper, joints, steady, sorted(robot), frame, axis)
+        named = effector, objects, gripper, joints, steady, sorted(robot)
+        return cls(spec, *named, frame, axis, tuple(point.offset for point in points), units)
 
     @property
     def position_dim(self) -> int:
@@ -75,9 +91,9 @@ class Layout:
     @property
     def followed(self) -> list[Feature]:
         """What the tracker follows: the effector's position, then any gripper's opening."""
-        features: list[Feature] = [Point(self.pick(self.effector_columns))]
+        features: list[Feature] = [Point.of(self.pick(self.effector_columns), *self.offsets[:1])]
         if self.gripper_columns:
-            features.append(Opening.of(self.pick(self.gripper_columns)))
+            features.append(Opening.of(self.pick(self.gripper_columns), *self.gripper_units))
         return [feature.transform(self.frame) for feature in features]
 
     def held(self, posture_weight: float, steady_weight: float) -> list[Posture]:
@@ -97,7 +113,7 @@ class Layout:
     @property
     def objects(self) -> Affine:
         """Every object's position, side by side."""
-        return self.points(self.object_columns)
+        return self.points(self.object_columns, self.offsets[1:])
 
     @property
     def achieved(self) -> Affine:
@@ -124,10 +140,18 @@ class Layout:
         """The state with both goals in the expert's frame."""
         return side_by_side(self.observation, self.achieved, self.goal)
 
+    def scenes(self, states: np.ndarray) -> np.ndarray:
+        """[N, points, position_dim]: the effector, each object, and the goal if it is a place."""
+        maps = (self.position, self.objects, self.goal)
+        places = side_by_side(*(each for each in maps if each.size % self.position_dim == 0))
+        return places(states).reshape(len(states), -1, self.position_dim)
+
     def for_proxy(self, spec: Spec) -> "Layout":
         """The layout on the proxy task, whose achieved goal is the effector."""
         effector = list(range(spec.state_dim)[spec.achieved])
-        return replace(self, spec=spec, effector_columns=effector, object_columns=[])
+        return replace(
+            self, spec=spec, effector_columns=effector, object_columns=[], offsets=self.offsets[:1]
+        )
 
     def in_own_frame(self) -> "Layout":
         """The same columns, with positions left in this domain's frame."""
@@ -137,13 +161,13 @@ class Layout:
         """These state columns, as they are."""
         return picking(columns, self.spec.state_dim)
 
-    def points(self, groups: list[list[int]]) -> Affine:
+    def points(self, groups: list[list[int]], offsets: Sequence[Sequence[float]] = ()) -> Affine:
         """Groups of columns that each hold one position, or several one after another."""
         parts = [self.pick([])]
-        for columns in filter(None, groups):
+        for columns, offset in zip_longest(filter(None, groups), offsets, fillvalue=()):
             size = len(columns) if len(columns) % self.position_dim else self.position_dim
             for start in range(0, len(columns), size):
-                point = Point(self.pick(columns[start : start + size]))
+                point = Point.of(self.pick(list(columns[start : start + size])), offset)
                 parts.append(point.transform(self.frame).read)
         return side_by_side(*parts)
 
@@ -152,10 +176,55 @@ class Layout:
         return self.frame.affine(size)
 
 
+def with_named_goal(file: DomainFile, spec: Spec, owner: str) -> Spec:
+    """`spec` with the table's `goal`. If it has no achieved goal, a named point stands in."""
+    if "achieved_goal" not in spec.columns_by_key and "effector" not in file.model_fields_set:
+        raise InputError(
+            f"needs an `effector`, since {owner} has no achieved_goal; `dail describe` finds its "
+            "columns. No method transfers to or from a robot without one"
+        )
+    goal = _columns("goal", file.goal, spec, owner) or range(spec.state_dim)[spec.desired]
+    named = [*(("objects", each) for each in file.objects), ("effector", file.effector)]
+    return spec.with_goal(goal, [_columns(k, as_point(p).position, spec, owner) for k, p in named])
+
+
+def _columns(key: str, text: str | None, spec: Spec, owner: str) -> list[int]:
+    try:
+        return [] if text is None else parse_columns(text, spec, owner)
+    except InputError as error:
+        raise InputError(f'{key} = "{text}" {error}') from None
+
+
+def _check_point(key: str, point: PointFile, positions: int, rotations: int) -> None:
+    if point.offset and len(point.offset) != positions:
+        raise InputError(f"{key}: its offset must have {positions} numbers, like its position")
+    if not (point.rotation or point.format):
+        return
+    if point.format not in ROTATION_FORMATS:
+        raise unknown(f"rotation format of {key}:", point.format, ROTATION_FORMATS)
+    if rotations != ROTATION_FORMATS[point.format]:
+        raise InputError(
+            f"{key}: a rotation in {point.format} has {ROTATION_FORMATS[point.format]} columns, "
+            f"not {rotations}; correct `rotation` or `format`"
+        )
+
+
+def _gripper(gripper: str | GripperFile | None) -> tuple[str | None, tuple[float, float]]:
+    if not isinstance(gripper, GripperFile):
+        return gripper, (0.0, 1.0)
+    if gripper.open == gripper.closed:
+        raise InputError("the gripper's `open` and `closed` are equal; give its reading at each")
+    return gripper.columns, (gripper.closed, gripper.width / (gripper.open - gripper.closed))
+
+
 def check_pair(expert: Layout, learner: Layout) -> None:
     """Refuse two layouts that do not describe the same things."""
     for what, sizes, fix in (
-        ("goals", [each.spec.goal_dim for each in (expert, learner)], "both need the same goal"),
+        (
+            "goals",
+            [each.spec.goal_dim for each in (expert, learner)],
+            "both need the same goal: say where it is with `goal`",
+        ),
         ("effectors", [each.position_dim for each in (expert, learner)], "correct `effector`"),
         (
             "objects",

@@ -60,11 +60,10 @@ def _inputs(name: str) -> Files:
     scenario = load_scenario(name)
     if scenario.path.is_relative_to(DATA):
         return {}
+    expert = scenario.expert
     paths = [scenario.path, *scenario.path.parent.glob("*.py")]
-    if scenario.expert.policy:
-        paths += [
-            scenario.resolve(scenario.expert.policy) / each for each in ("policies", runs.RESULTS)
-        ]
+    for path in map(scenario.resolve, filter(None, (expert.policy, expert.normalizer))):
+        paths += [path] if path.is_file() else [path / "policies", path / runs.RESULTS]
     for domain in (scenario.expert, scenario.learner):
         paths += map(scenario.resolve, domain.recordings)
         if domain.mjcf:

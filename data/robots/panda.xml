@@ -1,5 +1,5 @@
 <!-- Fetch's table and cube before a Franka Panda. The two included files are Gymnasium-Robotics';
-     dail/envs/panda.py finds them, and adds the finger pads and the servos. -->
+     dail/envs/builtin/panda.py finds them, and adds the finger pads and the servos. -->
 <mujoco model="panda">
   <include file="assets.xml"/>
   <visual>

@@ -8,6 +8,7 @@ import mujoco.rollout
 import numpy as np
 
 from dail.core.locations import DATA
+from dail.envs.kinematics import DAMPING, action_for_rates, damped_least_squares
 
 TIP_RADIUS = 0.02
 PUCK_RADIUS = 0.03
@@ -63,6 +64,19 @@ class Physics:
         """Positions and velocities: the joints first, then the puck."""
         return state[:, 1 : 1 + self.model.nq], state[:, 1 + self.model.nq :]
 
+    def inverse_kinematics(self, state: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """The [links] action that moves the tip by `step` metres, from one row of state."""
+        arm, links = self.arm, self.arm.links
+        heading = np.cumsum(state[1 : 1 + links]) + np.radians(arm.base_degrees)
+        sideways = np.array([-np.sin(heading), np.cos(heading)]) * arm.length / links
+        jacobian = np.cumsum(sideways[:, ::-1], axis=1)[:, ::-1]
+        rates = damped_least_squares(jacobian, step, DAMPING * arm.length) / arm.control_period
+
+        def simulate(actions: np.ndarray) -> np.ndarray:
+            return self.split(self.step(np.tile(state, (len(actions), 1)), actions))[1][:, :links]
+
+        return action_for_rates(simulate, rates, links)
+
     def step(self, state: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """The states one control period later, for [N, links] actions in [-1, 1]."""
         control = np.clip(actions, -1, 1).astype(np.float64) * self.arm.gear
@@ -93,7 +107,7 @@ def _build(arm: Arm, puck: bool, markers: int) -> mujoco.MjModel:
         )
         motor = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         if arm.servos:
-            motor.set_to_position(kp=4.0, kv=0.1)
+            make_servo(motor, 4.0, 0.1)
     touching = {"contype": 1, "conaffinity": 1}
     body.add_geom(
         pos=[link, 0, 0], size=[TIP_RADIUS, 0, 0], mass=0.02, rgba=[0.1, 0.1, 0.15, 1], **touching
@@ -108,6 +122,12 @@ def _build(arm: Arm, puck: bool, markers: int) -> mujoco.MjModel:
             type=mujoco.mjtGeom.mjGEOM_CYLINDER, size=[0.02, 0.001, 0], rgba=[0.2, 0.75, 0.3, 1]
         )
     return spec.compile()
+
+
+def make_servo(actuator: mujoco.MjsActuator, stiffness: float, damping: float) -> None:
+    """Turn a motor into a position servo. MuJoCo 3.3 has no shortcut for it."""
+    actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
+    actuator.gainprm[0], actuator.biasprm[1:3] = stiffness, (-stiffness, -damping)
 
 
 def _yaw(degrees: float) -> list[float]:

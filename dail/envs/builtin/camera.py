@@ -9,6 +9,8 @@ from dail.envs.builtin.goal_env import goal_space
 from dail.envs.builtin.planar import PlanarEnv
 
 SIZE = 64
+# Only later releases of MuJoCo have this argument, and they require it.
+_NO_NORMALS = {"normal": None} if "normal" in mujoco.mj_multiRay.__doc__ else {}
 
 
 class PlanarPixelsEnv(PlanarEnv):
@@ -56,7 +58,7 @@ class PlanarPixelsEnv(PlanarEnv):
             bodyexclude=-1,
             geomid=hit,
             dist=distance,
-            normal=None,
+            **_NO_NORMALS,
             nray=SIZE**2,
             cutoff=10.0,
         )

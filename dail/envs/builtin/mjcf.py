@@ -1,5 +1,6 @@
 """A goal environment made from a user's MJCF file, with no Python of theirs."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from dail.core.errors import InputError, unknown
 from dail.envs.builtin.goal_env import MujocoGoalEnv, goal_space
+from dail.envs.kinematics import action_for_rates, joint_step
 
 _FREE, _SLIDE, _HINGE = (
     int(getattr(mujoco.mjtJoint, f"mjJNT_{n}")) for n in ("FREE", "SLIDE", "HINGE")
@@ -122,6 +124,26 @@ class MjcfEnv(MujocoGoalEnv):
             self.compute_reward(observation["achieved_goal"], observation["desired_goal"], {})
         )
         return observation, reward, False, False, {"is_success": reward == 0}
+
+    def inverse_kinematics(self, step: np.ndarray, opening: float) -> np.ndarray:
+        """The controls that move the effector by `step` metres, and leave any gripper still."""
+        model, data = self.model, self.data
+        mujoco.mj_comPos(model, data)
+        point, body = data.site_xpos[self._site], model.site_bodyid[self._site]
+        joints = joint_step(model, data, self._joints, point, body, step)
+        low, high = model.actuator_ctrlrange.T
+
+        def simulate(actions: np.ndarray) -> np.ndarray:
+            trials = [copy.copy(data) for _ in actions]
+            for trial, action in zip(trials, actions, strict=True):
+                trial.ctrl = data.ctrl + (high - low) / 2 * action
+                mujoco.mj_step(model, trial, self._substeps)
+            return np.array([trial.qvel[model.jnt_dofadr[self._joints]] for trial in trials])
+
+        # From the last controls: a position servo's middle is far from its joint, and saturates.
+        data.ctrl = np.clip(data.ctrl, low, high - 0.05 * (high - low))
+        rates = joints / (self._substeps * model.opt.timestep)
+        return data.ctrl + (high - low) / 2 * action_for_rates(simulate, rates, model.nu)
 
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> np.ndarray:
         """0 within `tolerance` metres of the goal, and -1 elsewhere. Takes batches."""

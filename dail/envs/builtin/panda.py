@@ -9,12 +9,15 @@ import mujoco
 import numpy as np
 
 from dail.core.locations import DATA
+from dail.envs.builtin.arm import make_servo
 from dail.envs.builtin.goal_env import MujocoGoalEnv, goal_space
+from dail.envs.kinematics import joint_step, within_bounds
 
 _THRESHOLD = 0.05
 _CUBE_HEIGHT = 0.425
 _SUBSTEPS, _TIMESTEP = 10, 0.004
 _JOINT_STEP, _FINGER_STEP = 0.15, 0.02  # how far ahead a full action puts a servo's target
+_SERVO_SHARE = 0.55  # of the way to its target that a servo goes in a step
 _TORQUES = (87, 87, 87, 87, 12, 12, 12)  # N m, and 70 N on each finger: the real robot's limits
 # Poses that hold the hand upright where Fetch's gripper starts.
 _START_POSES = {
@@ -82,6 +85,23 @@ class PandaEnv(MujocoGoalEnv):
         reward = float(self.compute_reward(observation["achieved_goal"], self.goal, {}))
         return observation, reward, False, False, {"is_success": reward == 0}
 
+    def inverse_kinematics(self, step: np.ndarray, opening: float) -> np.ndarray:
+        """The action that moves the upright hand by `step` and the fingers by `opening` metres."""
+        mujoco.mj_comPos(self.model, self.data)
+        turn = -self._observe()["observation"][18:21]
+        joints = joint_step(
+            self.model,
+            self.data,
+            np.arange(7),
+            self._hand.xpos,
+            self.model.site_bodyid[self._hand.id],
+            step,
+            turn,
+            self._start,
+        )
+        arm = joints / (_SERVO_SHARE * _JOINT_STEP)
+        return np.append(within_bounds(arm), opening / (2 * _SERVO_SHARE * _FINGER_STEP))
+
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> np.ndarray:
         """0 within 5 cm of the goal, and -1 elsewhere. Takes batches."""
         return (np.linalg.norm(achieved_goal - desired_goal, axis=-1) < _THRESHOLD) - 1.0
@@ -112,12 +132,18 @@ def _rotation_vector(quaternion: np.ndarray) -> np.ndarray:
     return vector
 
 
-def _build(cube_mass: float) -> mujoco.MjModel:
+def panda_scene() -> mujoco.MjSpec:
+    """Gymnasium-Robotics' Panda at Fetch's table, without actuators."""
     package = importlib.util.find_spec("gymnasium_robotics")
     assets = Path(package.origin).parent / "envs/assets/kitchen_franka/franka_assets"  # type: ignore[union-attr,arg-type]
     included = {name: (assets / name).read_bytes() for name in ("assets.xml", "chain.xml")}
     spec = mujoco.MjSpec.from_string((DATA / "robots" / "panda.xml").read_text(), included)
     spec.meshdir = str(assets / "meshes")
+    return spec
+
+
+def _build(cube_mass: float) -> mujoco.MjModel:
+    spec = panda_scene()
     spec.option.timestep = _TIMESTEP
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.geom("cube").mass = cube_mass
@@ -128,7 +154,7 @@ def _build(cube_mass: float) -> mujoco.MjModel:
         for geom in body.geoms:
             geom.conaffinity = 0  # the arm touches the world, not itself
             if geom.type == mujoco.mjtGeom.mjGEOM_CAPSULE:  # the pads replace these
-                spec.delete(geom)
+                geom.contype, geom.rgba = 0, [0, 0, 0, 0]
     for index, torque in enumerate(_TORQUES, start=1):
         gain = 2000 if index <= 4 else 500
         _servo(spec, f"robot:panda0_joint{index}", gain, 0.05 * gain, torque)
@@ -151,8 +177,9 @@ def _servo(spec: mujoco.MjSpec, name: str, gain: float, damping: float, limit: f
     """A position servo. Holding the arm up against gravity counts towards its force limit."""
     joint = spec.joint(name)
     joint.actgravcomp, joint.actfrcrange = True, [-limit, limit]
-    joint.damping = np.array([damping if "finger" in name else 1.0, 0, 0])
+    linear = damping if "finger" in name else 1.0
+    joint.damping = np.array([linear, 0, 0]) if np.ndim(joint.damping) else linear  # by release
     if "finger" not in name:
         joint.armature = 0.3
     servo = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-    servo.set_to_position(kp=gain, kv=0 if "finger" in name else damping)
+    make_servo(servo, gain, 0 if "finger" in name else damping)

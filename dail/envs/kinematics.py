@@ -1,0 +1,71 @@
+"""Inverse kinematics from a simulator's true Jacobian. Only the `ik` baseline is told of it."""
+
+from collections.abc import Callable
+
+import mujoco
+import numpy as np
+
+DAMPING = 0.03  # metres; without it the joints race near a singular pose
+TURN_WEIGHT = 0.3  # metres that a radian of the hand's rotation counts as
+TURN_GAIN = 0.3  # the share of the rotation's error that is removed in a step
+POSTURE_GAIN = 0.01  # the same for the distance from the rest pose, in the null space
+
+
+def damped_least_squares(jacobian: np.ndarray, motion: np.ndarray, damping: float) -> np.ndarray:
+    """The [joints] step that best gives the [rows] `motion` through a [rows, joints] Jacobian."""
+    square = jacobian @ jacobian.T + damping**2 * np.eye(len(jacobian))
+    return jacobian.T @ np.linalg.solve(square, motion)
+
+
+def joint_step(
+    model: mujoco.MjModel,
+    data: mujoco.MjData,
+    joints: np.ndarray,
+    point: np.ndarray,
+    body: int,
+    step: np.ndarray,
+    turn: np.ndarray | None = None,
+    rest: np.ndarray | None = None,
+) -> np.ndarray:
+    """How far to move `joints`, by id, so that the `point` on `body` moves by `step` metres.
+
+    `turn` is the rotation vector from the body's orientation to the wanted one, and spare joints
+    drift to the `rest` angles. A joint that would pass its limit is left out.
+    """
+    linear, angular = np.zeros((2, 3, model.nv))
+    mujoco.mj_jac(model, data, linear, angular, point, body)
+    jacobian, motion = linear[: len(step)], step
+    if turn is not None:
+        jacobian = np.vstack([jacobian, TURN_WEIGHT * angular])
+        motion = np.append(step, TURN_WEIGHT * TURN_GAIN * turn)
+    jacobian, angles = jacobian[:, model.jnt_dofadr[joints]], data.qpos[model.jnt_qposadr[joints]]
+    low, high = np.where(
+        model.jnt_limited[joints], model.jnt_range[joints].T, [[-np.inf], [np.inf]]
+    )
+    drift = 0 * angles if rest is None else POSTURE_GAIN * (rest - angles)
+    free = np.ones(len(joints), bool)
+    while True:
+        left = motion - jacobian @ (free * drift)
+        change = free * drift + damped_least_squares(jacobian * free, left, DAMPING)
+        stopped = (angles + change < low) & (change < 0) | (angles + change > high) & (change > 0)
+        if not stopped.any():
+            return change
+        free &= ~stopped
+
+
+def within_bounds(actions: np.ndarray) -> np.ndarray:
+    """Scaled into [-1, 1] along the last axis. Clipping would bend the effector's direction."""
+    return actions / np.maximum(np.abs(actions).max(axis=-1, keepdims=True), 1)
+
+
+def action_for_rates(
+    simulate: Callable[[np.ndarray], np.ndarray], rates: np.ndarray, action_dim: int
+) -> np.ndarray:
+    """The action in [-1, 1] after which the joints turn at [joints] `rates`, for any actuators.
+
+    `simulate` gives the [N, joints] rates one step after each of [N, action_dim] actions.
+    """
+    nudge = 0.05  # small enough that no servo meets its force limit
+    idle, *nudged = simulate(nudge * np.eye(action_dim + 1, action_dim, -1))
+    gains = (np.array(nudged) - idle).T / nudge
+    return within_bounds(np.linalg.lstsq(gains, rates - idle, rcond=1e-4)[0])

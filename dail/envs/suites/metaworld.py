@@ -1,0 +1,53 @@
+"""Meta-World (Yu et al. 2019): its tasks, its scripts, and what its columns mean."""
+
+from typing import Any
+
+from metaworld.env_dict import ALL_V3_ENVIRONMENTS, MT10_V3
+from metaworld.policies import ENV_POLICY_MAP
+
+from dail.core.errors import unknown
+
+ARMS = ("sawyer", "panda")
+VERSION = "-v3"
+# Meta-World's `hand` is 4.5 cm above the point between its pads.
+_GRASP_POINT = {"position": "observation[0:3]", "offset": [0, 0, -0.045]}
+
+
+def tasks() -> list[str]:
+    """All 50, without their version."""
+    return [name.removesuffix(VERSION) for name in ALL_V3_ENVIRONMENTS]
+
+
+def tuning_tasks() -> list[str]:
+    """MT10: the only tasks on which dail's defaults are tuned."""
+    return [name.removesuffix(VERSION) for name in MT10_V3]
+
+
+def table(task: str, arm: str | None) -> dict[str, Any]:
+    """The keys of a domain that does `task`; with no `arm`, on Meta-World's own Cartesian hand."""
+    task = task.lower().removesuffix(VERSION)
+    if task not in tasks():
+        raise unknown("Meta-World task", task, tasks())
+    keys = {
+        "env": "dail/MetaWorld-v0",
+        "kwargs": {"task": task},
+        "effector": _GRASP_POINT,
+        "gripper": {"columns": "observation[3]", "closed": 0.3, "open": 1.0, "width": 0.07},
+        "objects": ["observation[4:7]", "observation[11:14]"],
+        "goal": "observation[36:39]",
+        "robot": ["observation[0:4]"],
+        "success": "any_step",
+        "closing_axis": [0, 1, 0],
+        "policy": f"metaworld.policies:{ENV_POLICY_MAP[task + VERSION].__name__}",
+    }
+    if arm is None:
+        return keys
+    if arm.lower() not in ARMS:
+        raise unknown("arm", arm, ARMS)
+    del keys["policy"]  # the scripts act in Cartesian steps
+    return keys | {
+        "kwargs": {"task": task, "arm": arm.lower()},
+        "effector": _GRASP_POINT | {"rotation": "hand_rotation", "format": "rotvec"},
+        "joints": "joints",
+        "robot": ["joints"],
+    }

@@ -1,0 +1,75 @@
+"""Units, frames and time limits that do not fit. Each check returns a warning, or None."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dail.core.episodes import Episode
+from dail.evaluation.motion import effector_paths, fast_step
+from dail.features.frame import Frame
+from dail.features.frame_estimate import Estimate
+from dail.scenarios.layout import Layout
+
+_OTHER_UNIT = 3.0  # scenes of two tasks differ by less than this factor
+_FAR = 0.75  # of the scenes' size
+_TURNED_DEGREES = 30
+_OPENINGS = (-0.02, 0.25)  # metres; the hand of no arm reads less or more
+_PLAY_PACE = 0.8  # of its stride, that a learner keeps up along a whole path
+
+
+def frame_mismatch(declared: Frame, estimate: Estimate, places: np.ndarray) -> str | None:
+    """`places` is [scenes, points, position_dim]: starts in the learner's own frame."""
+    found = estimate.frame
+    fix = f'write frame = "auto" under [learner], or declare it: the starts suggest {found.line()}'
+    ratio = declared.scale / found.scale
+    if max(ratio, 1 / ratio) > _OTHER_UNIT:
+        return f"the units differ: the learner's lengths read {ratio:.3g} times the expert's; {fix}"
+    centre = places[:, places.any(axis=(0, 2))].mean(axis=(0, 1)) if places.any() else places[0, 0]
+    gap = float(
+        np.linalg.norm(np.subtract(*(f.affine(len(centre))(centre) for f in (declared, found))))
+    )
+    if gap > _FAR * estimate.size:
+        return f"the frames differ: the learner's scenes lie {gap:.2g} from the expert's; {fix}"
+    turn = abs((declared.yaw_degrees - found.yaw_degrees + 180) % 360 - 180)
+    if estimate.turn_decided and estimate.alike and turn > _TURNED_DEGREES:
+        return f"the frames differ: the learner's scenes are turned by {turn:.0f} degrees; {fix}"
+    return None
+
+
+def gripper_mismatch(layout: Layout, episodes: Sequence[Episode], name: str) -> str | None:
+    """Whether the opening of the domain called `name` can be in metres."""
+    if not layout.gripper_columns:
+        return None
+    openings = np.concatenate([layout.effector(each.states)[:, -1] for each in episodes])
+    low, high = openings.min(), openings.max()
+    if low >= _OPENINGS[0] and high <= _OPENINGS[1]:
+        return None
+    return (
+        f"the {name}'s gripper reads {low:.3g} to {high:.3g}, which is not in metres; give its "
+        "units, as in gripper = { columns = ..., closed = 0, open = 1, width = 0.08 }"
+    )
+
+
+def time_mismatch(
+    expert: Layout,
+    expert_play: Sequence[Episode],
+    demonstrations: Sequence[Episode],
+    learner: Layout,
+    learner_play: Sequence[Episode],
+) -> str | None:
+    """Whether the learner can travel as far in an episode as the expert does until it succeeds."""
+    lengths = [
+        np.linalg.norm(np.diff(path, axis=0), axis=1)[: 1 + np.argmax(each.successes)].sum()
+        for each, path in zip(demonstrations, effector_paths(expert, demonstrations), strict=True)
+        if each.successes is not None and each.successes.any()
+    ]
+    # With no success to go by, a skill is taken to fill a quarter of its time limit.
+    usual = fast_step(effector_paths(expert, expert_play)) * expert.spec.horizon / 4
+    stride = max(fast_step(effector_paths(learner, learner_play)), 1e-12)
+    needed = (np.mean(lengths) if lengths else usual) / (_PLAY_PACE * stride)
+    if needed <= learner.spec.horizon or learner.spec.ends_itself:
+        return None
+    return (
+        f"the learner's time limit is {learner.spec.horizon} steps, and at its speed the expert's "
+        f"path takes about {needed:.0f}; raise max_episode_steps in its kwargs"
+    )
