@@ -44,14 +44,15 @@ class DataSettings(Group):
     """Steps that a transfer collects. With no objects and no batched stepping, some are fewer."""
 
     learner_play: Count | None = None
-    """Play and rehearsal. Default: 1,750 for each action column, from 6,000 to 14,000."""
+    """Play and rehearsal. Default: 1,750 for each action column, from 6,000 to 14,000;
+    8,000 at most with --cover-workspace."""
     expert_play: Count = 4000
     """The expert's random steps."""
     expert_task: Count | None = None
     """Steps of the expert's policy, with noise. Default: 16,000, or a third."""
     expert_starts: Count = 2000
     """Further resets of the expert, where its effector starts in many places."""
-    frame_starts: Count = 300
+    frame_starts: Count = 1000
     """Resets of each robot, with no step, from which frame = "auto" is estimated."""
     proxy: Count | None = None
     """Proxy steps in each domain, for gama, anchored and proxy_bc. Default: 10,000, or a third."""
@@ -73,7 +74,11 @@ class Settings(TrainSettings):
     finetune_steps: Natural = 0
     """Learner steps of DDPG on the discriminator's score, after anchored. Adds a row."""
     baselines: bool = True
-    """Evaluate random, unaligned, proxy_bc and straight too."""
+    """Evaluate the baselines too."""
+    only_baselines: tuple[Literal["random", "unaligned", "proxy_bc", "straight", "ik"], ...] = ()
+    """Which of them. Default: all that apply."""
+    cover_workspace: bool | None = None
+    """Rehearse all over the expert's workspace, not only on its task. Default: for a script."""
     data: DataSettings = DataSettings()
     model: ModelSettings = ModelSettings()
     tracker: TrackerSettings = TrackerSettings()

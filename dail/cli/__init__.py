@@ -22,6 +22,7 @@ COMMANDS = {
     "inspect": "describe a recording",
     "export": "write a policy as ONNX",
     "sweep": "run many transfers in parallel",
+    "suite": "run every task of a suite from one alignment",
     "report": "make tables and plots over runs",
 }
 

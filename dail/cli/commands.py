@@ -63,11 +63,13 @@ class _TransferArguments(Group):
     scenario: Scenario
     """A built-in name or a TOML file."""
     method: Repeated = []
-    """Any of shadow, anchored and gama. Default: all that apply."""
+    """Any of shadow, direct, anchored and gama. Default: all that apply."""
     out: Path | None = None
     """The run folder. Default: runs/SCENARIO-seedN."""
     alignment: Path | None = None
-    """A finished transfer between the same two robots, reused with no new learner steps."""
+    """A finished transfer to the same learner robot, reused with no new learner steps."""
+    task: str | None = None
+    """For a scenario that names a suite: the task, in place of the file's own."""
 
 
 class Transfer(Settings, _TransferArguments):
@@ -260,7 +262,7 @@ class Sweep(Group):
     first_seed: Natural = 0
     """The first of them."""
     method: Repeated = []
-    """Any of shadow, anchored and gama. Default: all that apply."""
+    """Any of shadow, direct, anchored and gama. Default: all that apply."""
     episodes: Count = 200
     """Evaluation episodes in each run."""
     learner_steps: Annotated[list[Count], arg(metavar="N ...")] = []
@@ -288,6 +290,37 @@ class Sweep(Group):
         print(summary_text([job.folder for job in jobs]))
 
 
+class Suite(Group):
+    scenarios: Annotated[Positional[list[str]], arg(metavar="SCENARIO ...")]
+    """Built-in names or TOML files whose domains name a suite."""
+    out: Path
+    """A folder for the run folders. Finished runs in it are kept."""
+    tasks: Repeated = []
+    """Default: all of the suite's."""
+    seeds: Count = 3
+    """How many seeds. Each makes one alignment for each scenario."""
+    first_seed: Natural = 0
+    """The first of them."""
+    method: Repeated = []
+    """Default: direct."""
+    episodes: Count = 10
+    """Evaluation episodes for each task and seed."""
+    jobs: Count | None = None
+    """Runs at once. Default: one for each core."""
+
+    def run(self) -> None:
+        from dail.sweep.suite import run_suite
+
+        seeds = range(self.first_seed, self.first_seed + self.seeds)
+        settings = {"method": _flat(self.method) or ["direct"], "episodes": self.episodes}
+        settings |= {"only_baselines": ["ik"], "copies": 1}
+        with _only_our_output():
+            text = run_suite(
+                self.scenarios, _flat(self.tasks), seeds, settings, self.out, self.jobs
+            )
+        print(text)
+
+
 class Report(Group):
     folders: Annotated[Positional[list[Path]], arg(metavar="DIR ...")]
     """Run folders, or folders that hold them."""
@@ -313,6 +346,7 @@ PARSERS: dict[str, Any] = {
         Inspect,
         Export,
         Sweep,
+        Suite,
         Report,
     )
 }

@@ -85,6 +85,10 @@ class CopyBatch:
             _keep_numbers(info, step.infos, lane, count)
         return step
 
+    def inverse_kinematics(self, step: np.ndarray, opening: float, lane: int) -> np.ndarray:
+        """What the copy in `lane` answers, for the `ik` baseline."""
+        return self._envs[lane].get_wrapper_attr("inverse_kinematics")(step, opening)
+
     def close(self) -> None:
         """Close every copy."""
         for env in self._envs:
@@ -126,6 +130,10 @@ class PlanarBatch:
         observations, rewards, infos = self._task.step(actions)
         never = np.zeros(len(actions), bool)
         return Step(_join(observations), rewards, never, never, infos)
+
+    def inverse_kinematics(self, step: np.ndarray, opening: float, lane: int) -> np.ndarray:
+        """What the arm in `lane` answers, for the `ik` baseline."""
+        return self.env.get_wrapper_attr("inverse_kinematics")(step, opening, lane)
 
     def close(self) -> None:
         """Close the environment."""

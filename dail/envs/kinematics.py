@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 DAMPING = 0.03  # metres; without it the joints race near a singular pose
-TURN_WEIGHT = 0.3  # metres that a radian of the hand's rotation counts as
+TURN_WEIGHT = 0.1  # metres that a radian of the hand's rotation counts as
 TURN_GAIN = 0.3  # the share of the rotation's error that is removed in a step
 POSTURE_GAIN = 0.01  # the same for the distance from the rest pose, in the null space
 

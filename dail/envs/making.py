@@ -17,11 +17,15 @@ from dail.moved import released_names
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to make an environment, in any process. Modules in `folder` are importable."""
+    """How to make an environment, in any process. Modules in `folder` are importable.
+
+    With `any_step`, an episode that is being scored ends at its first success.
+    """
 
     name: str
     kwargs: dict[str, Any] = field(default_factory=dict)
     folder: str = "."
+    any_step: bool = False
 
     def make(self, **extra: Any) -> gym.Env:
         """A new environment. `extra` keyword arguments go on top of the recipe's."""

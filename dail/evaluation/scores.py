@@ -23,7 +23,8 @@ def unsolved_episodes(
     kept: list[Episode] = []
     tried = 0
     while len(kept) < count and tried < _TRIES * count:
-        episodes = sampler.episodes(behaviour, min(count - len(kept), _TRIES * count - tried), rng)
+        more = min(count - len(kept), _TRIES * count - tried)
+        episodes = sampler.episodes(behaviour, more, rng, until_success=sampler.any_step)
         tried += len(episodes)
         kept += [each for each in episodes if each.successes is None or not each.successes[0]]
     return kept

@@ -16,6 +16,7 @@ _UNIT_FACTORS = np.array([1, 100, 1000, 1 / 0.0254, 0.01, 0.001, 0.0254])
 _SAME_LENGTH = 0.12  # as a logarithm; a spread from 100 scenes is a third of this off
 _NEGLIGIBLE = 0.1  # of the scene's longest length
 _RESAMPLES, _SIGMAS = 40, 3.0  # a turn is ruled out if it fits this many deviations worse
+_COMPARED = 300  # scenes of each domain; the work grows with the square
 _DECIDED_DEGREES = 25
 _OTHER_SHAPE = 0.15  # energy distance over the scenes' size; equal scenes give under 0.01
 
@@ -64,6 +65,7 @@ def estimate_frame(
     theirs, ours = theirs[:, used] - centres[0], ours[:, used] - centres[1]
 
     scale = _scale(theirs, ours)
+    theirs, ours = theirs[:_COMPARED], ours[:_COMPARED]
     yaw, decided = _yaw(theirs, scale * ours, rng) if ours.shape[2] > 1 else (0, True)
     change = Frame(yaw_degrees=yaw, scale=scale).affine(ours.shape[2])
     size = max(float(_lengths(theirs).max()), 1e-9)

@@ -7,14 +7,19 @@ the computation graph ask that line what the method requires, and know no method
 import importlib
 from typing import Any, NamedTuple
 
+from dail.core.startup import start_tensorflow
 from dail.policies.network import Controller
 
 
 class Fitted(NamedTuple):
-    """A method's controller, and figures measured without the learner's target task."""
+    """A method's controller, and figures measured without the learner's target task.
+
+    It is `exact` if the expert acts on the real scene, and on nothing that a model has guessed.
+    """
 
     controller: Controller
     diagnosis: dict[str, Any]
+    exact: bool = False
 
 
 class Method(NamedTuple):
@@ -22,7 +27,10 @@ class Method(NamedTuple):
 
     `module` has its `fit`. `networks` names a function, as `module:name`, that adds its networks
     and their steps to a `CompGraph`. A method with `steps_setting` runs only if that setting
-    gives it learner steps of its own, after the method that it `starts_from`.
+    gives it learner steps of its own, after the method that it `starts_from`. One that
+    `asks_expert` has an `obstacle(work)` in its module, which looks at the expert's own episodes.
+    One that `follows` moves the learner by its tracker alone, so it can drive any robot: it is
+    tried on the expert's own, and the `ik` baseline can take its tracker's place.
     """
 
     module: str
@@ -30,18 +38,30 @@ class Method(NamedTuple):
     networks: str | None = None
     starts_from: str | None = None
     steps_setting: str | None = None
+    asks_expert: bool = False
+    follows: bool = False
+
+    def obstacle(self, work: Any) -> str | None:
+        """Why the expert of a `Workspace` does not suit the method; None if it does."""
+        return importlib.import_module(self.module).obstacle(work) if self.asks_expert else None
 
     def fit(self, work: Any) -> Fitted:
         """Train on a `Workspace`, or restore what its folder holds."""
+        if self.networks or self.starts_from:
+            start_tensorflow()
         return importlib.import_module(self.module).fit(work)
 
 
-# In order of preference: the first that ran is the chosen one.
+# In order of preference, where a trial on the expert's own robot does not decide.
 METHODS = {
     "shadow": Method(
         "dail.methods.shadow.method",
         needs_proxy_episodes=False,
         networks="dail.methods.shadow.graph:add_networks",
+        follows=True,
+    ),
+    "direct": Method(
+        "dail.methods.direct.method", needs_proxy_episodes=False, asks_expert=True, follows=True
     ),
     "anchored": Method(
         "dail.methods.gama.anchored",

@@ -1,6 +1,6 @@
-"""What a transfer has to beat. `random` needs no controller, so it is not here."""
+"""What a transfer has to beat. `random` and `ik` store no controller, so they are not here."""
 
-from dail.methods.gama.proxy import proxy_actor
+from dail.core.startup import start_tensorflow
 from dail.methods.tracking.controller import Reaching
 from dail.methods.tracking.fit import tracker
 from dail.methods.workspace import Workspace
@@ -20,6 +20,9 @@ def straight(work: Workspace) -> Controller:
 
 def proxy_bc(work: Workspace) -> Controller:
     """The learner's own proxy policy, given the target task's goal."""
+    start_tensorflow()
+    from dail.methods.gama.proxy import proxy_actor
+
     layout = work.learner.layout
     if work.settings.proxy_policy == "ddpg":  # it was trained in the learner's own frame
         layout = layout.in_own_frame()

@@ -1,29 +1,34 @@
 """The stages that methods share. Each is read from the run folder if it is there already."""
 
+import copy
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dail.checkpoint import restore_variables, save_variables
 from dail.config import Settings
-from dail.core.episodes import Episode, load_motion, save_motion
+from dail.core.episodes import Episode, count_steps, load_motion, save_motion
 from dail.core.seeding import stream
-from dail.methods.graph import build_compgraph
+from dail.core.startup import start_tensorflow
+from dail.methods.direct.study import Study, study_expert
 from dail.moved import released_names
-from dail.nn.placeholders import CompGraph, shapes_of
 from dail.policies.behaviours import Acting, Behaviour, Play
 from dail.policies.network import Controller
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
 
+if TYPE_CHECKING:
+    from dail.nn.placeholders import CompGraph
+
 log = logging.getLogger(__name__)
 Rng = np.random.Generator
 EXPLORATION = 0.2
+_EXAMPLES, _EXAMPLE_STEPS = 24, 1200  # of the expert's task, whichever comes first
+_FEWEST_EXAMPLES = 6
 
 
 @dataclass
@@ -42,6 +47,7 @@ class Workspace:
     expert_task_steps: int
     proxy_steps: int
     expert_is_cloned: bool = False  # from its recordings, less those that `hold_out` keeps back
+    covers_workspace: bool = False  # rehearsal tours all of it, and not only this task's part
     _loaded: dict[Path, list[Episode]] = field(default_factory=dict)
 
     def path(self, domain: Domain, name: str) -> Path:
@@ -61,6 +67,8 @@ class Workspace:
 
     def fitted(self, domain: Domain, name: str, module: Any, fit: Callable[[Rng], Any]) -> Any:
         """Restore `module`, or `fit` and save it. Returns the notes that `fit` returned."""
+        from dail.checkpoint import restore_variables, save_variables
+
         path = self.path(domain, name)
         if not path.exists():
             log.info("fitting the %s's %s", domain.name, name)
@@ -68,8 +76,12 @@ class Workspace:
             save_variables(path, module, notes)
         return restore_variables(path, module)
 
-    def build(self, *, is_transfer: bool) -> CompGraph:
+    def build(self, *, is_transfer: bool) -> "CompGraph":
         """The graph over the proxy task; the target task's policy is swapped in when acting."""
+        start_tensorflow()
+        from dail.methods.graph import build_compgraph
+        from dail.nn.placeholders import shapes_of
+
         env = {
             domain.name: shapes_of(domain.proxy_layout.spec) | {"layout": domain.layout}
             for domain in (self.expert, self.learner)
@@ -78,12 +90,12 @@ class Workspace:
         return build_compgraph(settings, env, "ddpg", is_transfer)
 
     @cached_property
-    def compgraph(self) -> CompGraph:
+    def compgraph(self) -> "CompGraph":
         """Both domains' own networks, all trainable."""
         return self.build(is_transfer=False)
 
     @cached_property
-    def transfer_graph(self) -> CompGraph:
+    def transfer_graph(self) -> "CompGraph":
         """With the maps, and a frozen expert to restore the earlier stages into."""
         return self.build(is_transfer=True)
 
@@ -107,6 +119,31 @@ class Workspace:
         return self.expert.recordings or self.episodes(
             self.expert, "task", lambda rng: self.expert.live.steps(behaviour, steps, rng)
         )
+
+    @cached_property
+    def examples(self) -> list[Episode]:
+        """A few episodes of the expert's task, without noise, each up to its first success."""
+
+        def collect(rng: Rng) -> list[Episode]:
+            behaviour, found = Acting(self.expert_policy), []  # type: ignore[var-annotated]
+            while len(found) < (
+                _EXAMPLES if count_steps(found) < _EXAMPLE_STEPS else _FEWEST_EXAMPLES
+            ):
+                found += self.expert.live.episodes(behaviour, 1, rng, until_success=True)
+            return found
+
+        return self.expert.recordings or self.episodes(self.expert, "examples", collect)
+
+    @cached_property
+    def study(self) -> Study | str:
+        """What the expert's actions mean, or why they are not steps of its effector."""
+        return study_expert(self)
+
+    def at_home(self) -> "Workspace":
+        """The same stages, with the expert's own robot as the learner."""
+        home = copy.copy(self)
+        home.learner = self.expert
+        return home
 
     @cached_property
     def expert_paths(self) -> list[np.ndarray]:

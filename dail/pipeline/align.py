@@ -1,48 +1,106 @@
-"""The learning stages of a transfer: every planned method and baseline, and the diagnosis."""
+"""The learning stages of a transfer: every planned method and baseline, and the choice of one."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from dail.core.episodes import count_steps
-from dail.evaluation.diagnosis import diagnose
+from dail.core.episodes import Episode, count_steps
+from dail.core.errors import InputError
+from dail.core.seeding import stream
+from dail.core.startup import start_tensorflow
+from dail.evaluation.scores import evaluate
 from dail.methods import METHODS, REFINEMENTS, baselines
-from dail.methods.gama.proxy import proxy_actor, proxy_episodes
-from dail.methods.pixels.fit import see_features
 from dail.methods.tracking.fit import learner_motion, tracker
 from dail.methods.workspace import Workspace
 from dail.pipeline.plan import Plan
+from dail.policies.behaviours import Acting
 from dail.policies.policy import policy_file
 from dail.policies.store import save_controller
 from dail.policies.vision import Seeing
 
+_TRIAL_EPISODES = 40
+_LUCK = 0.08  # of the best score: three episodes in forty, which decide nothing
 
-def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str, int]]:
-    """Store a policy per method and baseline. Returns the diagnosis, and each method's steps."""
+
+class Aligned(NamedTuple):
+    """`measured` has the tracker's errors, and each method's under "methods". `steps` has each
+    method's learner steps, and `skipped` the reason for each one that did not suit the expert.
+    `work` has the learner as the methods saw it.
+    """
+
+    measured: dict[str, Any]
+    steps: dict[str, int]
+    skipped: dict[str, str]
+    work: Workspace
+
+
+def align(work: Workspace, plan: Plan) -> Aligned:
+    """Store a policy for each method and baseline."""
+    methods = {name: (METHODS | REFINEMENTS)[name] for name in plan.methods}
+    skipped = {name: reason for name, each in methods.items() if (reason := each.obstacle(work))}
+    if len(skipped) == len(methods):
+        name, other = next(iter(skipped)), next(iter(METHODS))
+        raise InputError(f"{name} cannot be used: {skipped[name]}; use --method {other}")
     spec, encoder = work.learner.spec, None
     seeing: dict[str, Any] = {}
     if spec.sees_pixels:
+        start_tensorflow()
+        from dail.methods.pixels.fit import see_features
+
         work, encoder, seeing = see_features(work)
-    expert, learner = work.expert.layout, work.learner.layout
     measured = tracker(work, work.learner)[1] | seeing
-    diagnosis = diagnose(expert, work.demonstrations, learner, learner_motion(work), measured)
-    fitted = {name: (METHODS | REFINEMENTS)[name].fit(work) for name in plan.methods}
+    fitted = {name: each.fit(work) for name, each in methods.items() if name not in skipped}
     controllers = {name: each.controller for name, each in fitted.items()}
-    for name in plan.baselines:
-        if name != "random":
-            controllers[name] = getattr(baselines, name)(work)
+    for name in filter(lambda name: hasattr(baselines, name), plan.baselines):
+        controllers[name] = getattr(baselines, name)(work)
     for name, controller in controllers.items():
         whole = Seeing(controller, encoder) if encoder else controller
         save_controller(policy_file(work.folder, name), spec, whole)
-    diagnosis["methods"] = {name: each.diagnosis for name, each in fitted.items()}
-    return diagnosis, _steps_by_method(work, plan)
+    measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
+    return Aligned(measured, _steps_by_method(work, plan, list(fitted)), skipped, work)
 
 
-def _steps_by_method(work: Workspace, plan: Plan) -> dict[str, int]:
+def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str, int]]:
+    """`align`, and then the diagnosis and each method's steps."""
+    aligned = align(work, plan)
+    return diagnosis_of(aligned.work, aligned.measured), aligned.steps
+
+
+def choose(work: Workspace, names: Sequence[str]) -> tuple[str, dict[str, float]]:
+    """The best of these methods, and the scores on the expert's own robot that decided it."""
+    ranked = [name for name in METHODS if name in names]
+    rivals = [name for name in ranked if METHODS[name].follows]
+    if len(rivals) < 2:
+        return ranked[0], {}
+    home, scores = work.at_home(), {}
+    fitted = {name: METHODS[name].fit(home) for name in rivals}
+    for name in rivals:
+        behaviour = Acting(fitted[name].controller)
+        rng = stream(work.settings.seed, "choice")
+        row = evaluate(work.expert.live, behaviour, _TRIAL_EPISODES, rng)
+        scores[name] = (row["mean_return"] if row["rate"] is None else row["rate"]) or 0.0
+    best = max(scores.values())
+    rivals.sort(key=lambda name: not fitted[name].exact)  # among equals, guesses travel worse
+    return next(name for name in rivals if scores[name] >= best - _LUCK * abs(best)), scores
+
+
+def diagnosis_of(
+    work: Workspace, measured: dict[str, Any], attempts: Sequence[Episode] = ()
+) -> dict[str, Any]:
+    """The diagnosis of a workspace whose stages are done."""
+    from dail.evaluation.diagnosis import diagnose
+
+    expert, learner = work.expert.layout, work.learner.layout
+    return diagnose(expert, work.examples, learner, learner_motion(work), measured)
+
+
+def _steps_by_method(work: Workspace, plan: Plan, names: list[str]) -> dict[str, int]:
     """Every learner step that each method's data took, whenever they were taken."""
-    shared = plan.probe + plan.looking + count_steps(learner_motion(work))
-    steps = dict.fromkeys(plan.methods, shared)
-    for name in plan.methods:
+    steps = dict.fromkeys(names, plan.probe + plan.looking + count_steps(learner_motion(work)))
+    for name in names:
         method = (METHODS | REFINEMENTS)[name]
         if method.needs_proxy_episodes:
+            from dail.methods.gama.proxy import proxy_actor, proxy_episodes
+
             steps[name] += count_steps(proxy_episodes(work, work.learner))
             if work.settings.proxy_policy == "ddpg":
                 steps[name] += proxy_actor(work, work.learner)[1]

@@ -26,7 +26,9 @@ def compare(
     theirs, ours = (_play(each, steps) for each in (expert, learner))
     shown = expert.recordings[:_DEMONSTRATIONS]
     if policy and not shown:
-        shown = expert.live.episodes(Acting(policy), _DEMONSTRATIONS, stream(0, "check"))
+        shown = expert.live.episodes(
+            Acting(policy), _DEMONSTRATIONS, stream(0, "check"), until_success=True
+        )
     places = learner.layout.in_own_frame().scenes(np.stack([each.states[0] for each in ours]))
     # Speeds in the wrong unit would only add a second, false warning.
     warnings = [

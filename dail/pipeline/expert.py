@@ -7,6 +7,7 @@ from dail.core.episodes import transitions
 from dail.core.errors import InputError
 from dail.core.seeding import stream
 from dail.core.settings import merge, validate
+from dail.core.startup import start_tensorflow
 from dail.experts.loading import read_expert
 from dail.pipeline.train import check_trainable, train_expert
 from dail.policies.behaviours import Acting
@@ -58,6 +59,7 @@ def _training(
 
 def _clone(expert: Domain, teacher: Controller | None, settings: Settings) -> Controller:
     """Clone the recordings, or else `teacher`'s corrections of its own noisy episodes."""
+    start_tensorflow()
     from dail.compgraph import build_compgraph
     from dail.core.episodes import hold_out
     from dail.nn.placeholders import shapes_of

@@ -8,6 +8,7 @@ from dail.config import Settings
 from dail.core.errors import InputError, unknown
 from dail.envs.batch import PlanarBatch
 from dail.methods import METHODS, REFINEMENTS
+from dail.methods.inverse_kinematics import has_kinematics
 from dail.pipeline.reuse import fits_as_it_is
 from dail.policies.vision import NATURE_LAYERS, check_image, keypoint_layers
 from dail.scenarios.domains import LEAST_STEPS, Domain
@@ -27,6 +28,7 @@ class Plan:
     expert_task: int
     proxy: int
     notes: list[str]
+    covers_workspace: bool = False
 
 
 def check_methods(names: Sequence[str]) -> None:
@@ -37,13 +39,23 @@ def check_methods(names: Sequence[str]) -> None:
 
 
 def make_plan(
-    asked: Sequence[str], expert: Domain, learner: Domain, settings: Settings, reused: Path | None
+    asked: Sequence[str],
+    expert: Domain,
+    learner: Domain,
+    settings: Settings,
+    reused: Path | None,
+    scripted: bool = False,
 ) -> Plan:
-    """Fit the `asked` methods, or all, to the domains. `reused` is the folder of an alignment."""
+    """Fit the `asked` methods, or all, to the domains. `reused` is the folder of an alignment.
+
+    A `scripted` expert is most often one of a suite, so its alignment is made to serve them all.
+    """
+    covers = scripted if settings.cover_workspace is None else settings.cover_workspace
     cap = settings.learner_steps or float("inf")
     probe = int(not (reused or learner.recordings))
     probe += probe * learner.spec.ends_itself * learner.spec.horizon  # finding that took an episode
-    wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), 14_000)
+    most = 8000 if covers else 14_000
+    wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), most)
     looking = settings.pixels.steps * learner.spec.sees_pixels
     budget = bool(probe) * (int(min(wanted, cap - looking)) - probe)
     if probe and 1 + budget < LEAST_STEPS:
@@ -103,7 +115,11 @@ def make_plan(
         "unaligned": (ours.state_dim, ours.action_dim) == (theirs.state_dim, theirs.action_dim),
         "proxy_bc": reaches and not obstacle,
         "straight": reaches,
+        "ik": has_kinematics(learner)
+        and any(METHODS[name].follows for name in names if name in methods),
     }
     wanted_rows = settings.baselines and learner.sampler is not None
     baselines = [name for name, fits in applies.items() if fits and wanted_rows]
-    return Plan(methods, baselines, probe, looking, budget, expert_task, proxy, notes)
+    if settings.only_baselines:
+        baselines = [name for name in baselines if name in settings.only_baselines]
+    return Plan(methods, baselines, probe, looking, budget, expert_task, proxy, notes, covers)

@@ -40,7 +40,7 @@ def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
         "learner robot": layout.robot_columns,
         "learner gripper": layout.gripper_columns,
         "learner joints": layout.joint_columns,
-        "learner steady": layout.steady_columns,
+        "learner steady": [*layout.steady_columns, *layout.rotation_columns],
         "learner frame": layout.frame.model_dump(mode="json"),
         "learner offset": list(layout.offsets[0]),
         "learner gripper units": list(layout.gripper_units),
@@ -67,7 +67,12 @@ def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
                 f"not {ours[name]}; run without --alignment"
             )
     recipe = run["recipes"]["learner"]
-    if recipe and learner.recipe and recipe["kwargs"] != learner.recipe.kwargs:
+    other_task = {"task": None}  # a suite's task is no part of the robot
+    if (
+        recipe
+        and learner.recipe
+        and recipe["kwargs"] | other_task != learner.recipe.kwargs | other_task
+    ):
         log.warning(
             "the learner's kwargs differ from those in %s; its alignment holds only if the "
             "robot is the same",

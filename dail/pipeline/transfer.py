@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,29 +12,25 @@ from dail.config import Settings
 from dail.core import runs
 from dail.core.episodes import episodes_checksum
 from dail.core.errors import InputError
-from dail.core.seeding import stream
 from dail.core.settings import validate
-from dail.core.startup import start_tensorflow
-from dail.core.storage import read_json, save_arrays, write_json
-from dail.evaluation.scores import Score, score_in, unsolved_episodes
+from dail.core.storage import read_json, write_json
+from dail.experts.scripted import Scripted
 from dail.features.frame import Frame
-from dail.methods import METHODS
+from dail.methods.workspace import Workspace
 from dail.pipeline import reuse
+from dail.pipeline.align import align, choose, diagnosis_of
 from dail.pipeline.check import probe_domain
 from dail.pipeline.expert import check_expert_training, expert_policy
 from dail.pipeline.frames import compare_starts, in_frame
 from dail.pipeline.plan import Plan, check_methods, make_plan
+from dail.pipeline.table import Table
 from dail.pipeline.train import PACE
-from dail.policies.behaviours import Acting, Behaviour, Uniform
 from dail.policies.network import Controller
-from dail.policies.policy import load_policy
 from dail.policies.store import fingerprint
-from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain, named_policy, open_domains
 from dail.scenarios.file import Scenario, load_scenario
 
 log = logging.getLogger(__name__)
-_PATHS_KEPT = 5
 
 
 def transfer(
@@ -43,15 +39,17 @@ def transfer(
     *,
     method: str | Sequence[str] = (),
     alignment: str | Path | None = None,
+    task: str | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Run every stage that `out` does not hold yet, and return what `results.json` holds.
 
-    `scenario` is a built-in name or a TOML file. `settings` are the fields of
+    `scenario` is a built-in name or a TOML file, and `task` replaces the one of a scenario that
+    names a suite. `settings` are the fields of
     `dail.config.Settings`, such as `seed`, `episodes` and `learner_steps`.
     """
     started = time.monotonic()
-    with _prepare(scenario, out, method, alignment, settings) as run:
+    with _prepare(scenario, out, method, alignment, task, settings) as run:
         if not run.is_finished():
             run.carry_out(started)
         return run.stored_results()
@@ -59,7 +57,8 @@ def transfer(
 
 def is_finished(scenario: str, out: Path, method: Sequence[str] = (), **settings: Any) -> bool:
     """Whether `transfer` would have nothing left to do. Refuses what `transfer` would refuse."""
-    with _prepare(scenario, out, method, settings.pop("alignment", None), settings) as run:
+    alignment, task = settings.pop("alignment", None), settings.pop("task", None)
+    with _prepare(scenario, out, method, alignment, task, settings) as run:
         return run.is_finished()
 
 
@@ -69,12 +68,13 @@ def _prepare(
     out: str | Path | None,
     method: str | Sequence[str],
     alignment: str | Path | None,
+    task: str | None,
     overrides: dict[str, Any],
 ) -> Iterator["_Run"]:
     asked = [method] if isinstance(method, str) else list(method or ())
     check_methods(asked)
-    settings, loaded = validate(Settings, overrides), load_scenario(scenario)
-    folder = Path(out or f"runs/{loaded.name}-seed{settings.seed}")
+    settings, loaded = validate(Settings, overrides), load_scenario(scenario, task)
+    folder = Path(out or f"runs/{loaded.title}-seed{settings.seed}")
     source = Path(alignment).resolve() if alignment else None
     with open_domains(loaded, settings.copies) as (expert, learner):
         if settings.retrain and not expert.recipe:
@@ -85,8 +85,10 @@ def _prepare(
             learner, frame_notes = _settle_frame(folder, expert, learner, settings)
         if source:
             reuse.check_reusable(source, expert, learner)
-        plan = make_plan(asked, expert, learner, settings, source)
-        run = _Run(loaded, folder, settings, expert, learner, named, source, plan, frame_notes)
+        plan = make_plan(asked, expert, learner, settings, source, isinstance(named, Scripted))
+        run = _Run(
+            loaded, folder, settings, expert, learner, named, source, plan, frame_notes, asked
+        )
         runs.check_owner(folder, run.identity())
         yield run
 
@@ -114,6 +116,7 @@ class _Run:
     source: Path | None  # of a reused alignment
     plan: Plan
     frame_notes: list[str]  # of an estimated frame
+    asked: list[str]  # methods; none stands for all
 
     def identity(self) -> dict[str, Any]:
         """What makes two starts the same run. Asking for more rows does not make another."""
@@ -122,7 +125,9 @@ class _Run:
         return {
             "command": "transfer",
             "scenario": self.scenario.name,
-            "settings": self.settings.model_dump(exclude=PACE | {"baselines"}, **given),
+            "settings": self.settings.model_dump(
+                exclude=PACE | {"baselines", "only_baselines"}, **given
+            ),
             "domains": self.scenario.model_dump(include={"expert", "learner"}, **given),
             "expert's checksum": self.named and fingerprint(self.named),
             "recordings' checksum": episodes_checksum(recordings),
@@ -135,8 +140,11 @@ class _Run:
 
     def is_finished(self) -> bool:
         results = self.stored_results()
-        fitted, scored = (set(results.get(key, ())) for key in ("steps_by_method", "success"))
-        return set(self.plan.methods) <= fitted and set(self.plan.baselines) <= scored
+        methods, baselines = set(self.plan.methods), set(self.plan.baselines)
+        if results and "trials" not in results:  # the first release's, which knew neither
+            methods, baselines = methods - ({"direct"} - set(self.asked)), baselines - {"ik"}
+        settled = {*results.get("steps_by_method", ()), *results.get("skipped", ())}
+        return methods <= settled and baselines <= set(results.get("success", ()))
 
     def carry_out(self, started: float) -> None:
         domains = (self.expert, self.learner)
@@ -150,77 +158,52 @@ class _Run:
         with runs.claim(self.folder, self.identity(), details):
             for note in self.frame_notes:
                 log.info(note)
-            earlier = self.stored_results()
-            diagnosis, steps = self._learn()
-            diagnosis["methods"] = (
-                earlier.get("diagnosis", {}).get("methods", {}) | diagnosis["methods"]
-            )
-            steps = earlier.get("steps_by_method", {}) | steps
-            chosen = next(name for name in METHODS if name in steps)
-            learned = time.monotonic()
-            rows = earlier.get("success", {})
-            for domain, names in zip(
-                domains, (["expert"], self.plan.methods + self.plan.baselines), strict=True
-            ):
-                rows |= self._evaluate(domain, [name for name in names if name not in rows])
-            results = {
-                "scenario": self.scenario.name,
-                "seed": self.settings.seed,
-                "seconds": round(earlier.get("seconds", 0) + learned - started, 1),
-                "evaluation_seconds": round(time.monotonic() - learned, 1),
-                "learner_steps": 0 if self.source else steps[chosen],
-                "steps_by_method": steps,
-                "chosen": chosen,
-                "mean_return": rows.get(chosen, {}).get("mean_return"),
-                "success": rows,
-                "diagnosis": diagnosis,
-                "frame": self.learner.layout.frame.model_dump(mode="json"),
-                "notes": self.frame_notes + self.plan.notes + self._evaluation_notes(rows),
-            }
-            write_json(self.folder / runs.RESULTS, results)
+            write_json(self.folder / runs.RESULTS, self._results(self.stored_results(), started))
 
-    def _learn(self) -> tuple[dict[str, Any], dict[str, int]]:
-        start_tensorflow()
-        from dail.methods.workspace import Workspace
-        from dail.pipeline.align import fit_policies
+    def _results(self, earlier: dict[str, Any], started: float) -> dict[str, Any]:
+        """Learn and evaluate what the `earlier` results lack."""
+        measured, steps, skipped, work = align(self._workspace(), self.plan)
+        measured["methods"] = earlier.get("diagnosis", {}).get("methods", {}) | measured["methods"]
+        fresh = [name for name in self.plan.methods if name in steps] + self.plan.baselines
+        steps, skipped = (
+            earlier.get("steps_by_method", {}) | steps,
+            earlier.get("skipped", {}) | skipped,
+        )
+        chosen, trials = choose(work, list(steps))
+        learned = time.monotonic()
 
-        if self.source and reuse.fits_as_it_is(self.source, self.expert, self.learner):
+        rows = earlier.get("success", {})
+        table = Table(self.folder, self.settings, chosen)
+        for domain, names in ((self.expert, ["expert"]), (self.learner, fresh)):
+            rows |= table.evaluate(domain, [name for name in names if name not in rows])
+        notes = self.frame_notes + self.plan.notes
+        notes += [f"{name} is skipped: {reason}" for name, reason in skipped.items()]
+        return {
+            "scenario": self.scenario.title,
+            "seed": self.settings.seed,
+            "seconds": round(earlier.get("seconds", 0) + learned - started, 1),
+            "evaluation_seconds": round(time.monotonic() - learned, 1),
+            "learner_steps": 0 if self.source else steps[chosen],
+            "steps_by_method": steps,
+            "chosen": chosen,
+            "trials": trials,
+            "skipped": skipped,
+            "mean_return": rows.get(chosen, {}).get("mean_return"),
+            "success": rows,
+            "diagnosis": diagnosis_of(work, measured),
+            "frame": self.learner.layout.frame.model_dump(mode="json"),
+            "notes": notes + table.notes(self.learner, rows),
+        }
+
+    def _workspace(self) -> Workspace:
+        plan, domains = self.plan, (self.expert, self.learner)
+        if self.source and reuse.fits_as_it_is(self.source, *domains):
             reuse.copy_learner_group(self.source, self.folder)
         elif self.source:
-            reuse.copy_learner_motion(self.source, self.folder, self.expert, self.learner)
+            reuse.copy_learner_motion(self.source, self.folder, *domains)
         policy = expert_policy(self.scenario, self.expert, self.named, self.folder, self.settings)
-        steps = self.plan.budget, self.plan.expert_task, self.plan.proxy
+        steps = plan.budget, plan.expert_task, plan.proxy
         cloned = bool(self.expert.recordings) and not self.named and not self.settings.retrain
-        domains = self.expert, self.learner
-        work = Workspace(self.folder, self.settings, *domains, policy, *steps, cloned)
-        return fit_policies(work, self.plan)
-
-    def _evaluate(self, domain: Domain, names: list[str]) -> dict[str, Score]:
-        if domain.recipe is None or not names:
-            return {}
-        settings, sampler, rows = self.settings, domain.live, {}
-        with ExitStack() as stack:
-            if settings.workers > 1:
-                sampler = stack.enter_context(
-                    Sampler.of(domain.recipe, settings.copies, settings.workers, domain.spec)
-                )
-            for name in names:
-                log.info("evaluating %s", name)
-                behaviour: Behaviour = Uniform(domain.spec.action_dim)
-                if name != "random":
-                    behaviour = Acting(load_policy(self.folder, name).controller)
-                rng = stream(settings.seed, "evaluation")
-                episodes = unsolved_episodes(sampler, behaviour, settings.episodes, rng)
-                rows[name] = score_in(sampler, episodes)
-                paths = [domain.layout.position(each.states) for each in episodes[:_PATHS_KEPT]]
-                file = self.folder / runs.PATHS / f"{name}.safetensors"
-                save_arrays(file, {str(index): path for index, path in enumerate(paths)})
-        return rows
-
-    def _evaluation_notes(self, rows: dict[str, Score]) -> list[str]:
-        if self.learner.recipe is None:
-            return ["the learner has no `env`, so it was not evaluated"]
-        short = [name for name, row in rows.items() if row["episodes"] < self.settings.episodes]
-        return (
-            [f"most episodes start solved, so fewer count for {', '.join(short)}"] if short else []
+        return Workspace(
+            self.folder, self.settings, *domains, policy, *steps, cloned, plan.covers_workspace
         )

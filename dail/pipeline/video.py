@@ -90,6 +90,13 @@ def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
 
     for seed in seeds:
         clips.append([])
-        rollout(batch, Acting(subject.controller), [seed], batch.spec.step_limit, capture)
+        rollout(
+            batch,
+            Acting(subject.controller),
+            [seed],
+            batch.spec.step_limit,
+            capture,
+            recipe.any_step,
+        )
     batch.close()
     return clips

@@ -92,6 +92,12 @@ class Network:
         return output * self.output_std + self.output_mean
 
 
+def linear_network(layer: Affine) -> Network:
+    """A `Network` that is only this `layer`."""
+    inputs, outputs = (np.zeros(size, np.float32) for size in layer.matrix.shape)
+    return Network(inputs, inputs + 1, 1e30, (layer,), "relu", None, outputs, outputs + 1)
+
+
 def activate(values: Array, name: str) -> Array:
     """The activation function called `name`, on each of `values`."""
     return ACTIVATIONS[name](values.__array_namespace__(), values)

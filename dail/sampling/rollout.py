@@ -17,6 +17,7 @@ def rollout(
     seeds: Sequence[int],
     horizon: int,
     watch: Callable[[], None] | None = None,
+    until_success: bool = False,
 ) -> list[Episode]:
     """One episode per seed, side by side, of at most `horizon` steps. `watch` sees each state."""
     states = [_finite(batch.reset(seeds), batch.name)]
@@ -34,6 +35,9 @@ def rollout(
         states.append(_finite(steps[-1].states, batch.name))
         lengths += active
         active = active & ~(steps[-1].terminated | steps[-1].truncated)
+        flag = next((steps[-1].infos[key] for key in SUCCESS_KEYS if key in steps[-1].infos), None)
+        if until_success and flag is not None:
+            active = active & ~flag.reshape(len(seeds), -1).all(axis=1)
 
     all_states = np.stack(states, axis=1)
     actions, raw_actions = (np.stack(each, axis=1) for each in zip(*decisions, strict=True))

@@ -24,10 +24,13 @@ class Sampler:
 
     With several workers, each is a process with its own environments, and gets the behaviour,
     weights included, through a queue. Close the sampler, or use it in a `with`, to end them.
+    `any_step` says that the environment's success counts at any step, and not only at the last.
     """
 
-    def __init__(self, make_batch: Callable[[], Batch], workers: int = 1) -> None:
-        self.batch = make_batch()
+    def __init__(
+        self, make_batch: Callable[[], Batch], workers: int = 1, any_step: bool = False
+    ) -> None:
+        self.batch, self.any_step = make_batch(), any_step
         self.spec, self.name, self.workers = self.batch.spec, self.batch.name, workers
         self._pool = worker_pool(workers, partial(_open, make_batch)) if workers > 1 else None
 
@@ -36,7 +39,7 @@ class Sampler:
         cls, recipe: Recipe, copies: int = 8, workers: int = 1, spec: Spec | None = None
     ) -> "Sampler":
         """A sampler in which each of `workers` steps up to `copies` of the environment."""
-        return cls(partial(open_batch, recipe, copies, spec), workers)
+        return cls(partial(open_batch, recipe, copies, spec), workers, recipe.any_step)
 
     def __enter__(self) -> "Sampler":
         return self
@@ -51,17 +54,29 @@ class Sampler:
         self.batch.close()
 
     def episodes(
-        self, behaviour: Behaviour, count: int, rng: np.random.Generator, horizon: int | None = None
+        self,
+        behaviour: Behaviour,
+        count: int,
+        rng: np.random.Generator,
+        horizon: int | None = None,
+        *,
+        until_success: bool = False,
     ) -> list[Episode]:
         """`count` episodes, cut at `horizon` if that comes before the environment's limit."""
         horizon = min(horizon or self.spec.step_limit, self.spec.step_limit)
         rounds = math.ceil(count / (self.batch.lanes * self.workers))
         groups = np.array_split(draw_seeds(rng, count), min(count, rounds * self.workers))
         if self._pool is None:
-            results = [rollout(self.batch, behaviour, seeds.tolist(), horizon) for seeds in groups]
+            results = [
+                rollout(self.batch, behaviour, g.tolist(), horizon, None, until_success)
+                for g in groups
+            ]
         else:
             try:
-                jobs = [self._pool.submit(_work, behaviour, g.tolist(), horizon) for g in groups]
+                jobs = [
+                    self._pool.submit(_work, behaviour, g.tolist(), horizon, until_success)
+                    for g in groups
+                ]
                 results = [job.result() for job in jobs]
             except BrokenProcessPool as error:
                 raise RunError(
@@ -99,5 +114,7 @@ def _open(make_batch: Callable[[], Batch]) -> None:
     _worker["batch"] = make_batch()
 
 
-def _work(behaviour: Behaviour, seeds: Sequence[int], horizon: int) -> list[Episode]:
-    return rollout(_worker["batch"], behaviour, seeds, horizon)
+def _work(
+    behaviour: Behaviour, seeds: Sequence[int], horizon: int, until_success: bool
+) -> list[Episode]:
+    return rollout(_worker["batch"], behaviour, seeds, horizon, None, until_success)

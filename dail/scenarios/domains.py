@@ -97,7 +97,8 @@ def _open(
 
     def sample(recipe: Recipe, env: gym.Env, spec: Spec) -> Sampler:
         require_continuous(spec, recipe.name)
-        return stack.enter_context(Sampler(lambda: open_batch(recipe, copies, spec, env)))
+        sampler = Sampler(lambda: open_batch(recipe, copies, spec, env), any_step=recipe.any_step)
+        return stack.enter_context(sampler)
 
     recipe, spec, recordings = _recipe(file, scenario, expert), None, []
     owner = recipe.name.rpartition(":")[2] if recipe else "the recording"
@@ -170,9 +171,9 @@ def _proxy_spec(file: DomainFile, spec: Spec, layout: Layout) -> Spec:
 
 
 def _recipe(file: DomainFile, scenario: Scenario, expert: Layout | None) -> Recipe | None:
-    folder = str(scenario.path.parent)
+    rest = str(scenario.path.parent), file.success == "any_step"
     if file.mjcf is None:
-        return None if file.env is None else Recipe(file.env, file.kwargs, folder)
+        return None if file.env is None else Recipe(file.env, file.kwargs, *rest)
     if file.env:
         raise InputError("has both env and mjcf; keep one")
     if file.goal or not all(
@@ -183,7 +184,7 @@ def _recipe(file: DomainFile, scenario: Scenario, expert: Layout | None) -> Reci
         )
     kwargs: dict[str, Any] = {"dimensions": expert.position_dim} if expert else {}
     kwargs |= {"path": str(scenario.resolve(file.mjcf)), "effector": file.effector}
-    return Recipe("dail/Mjcf-v0", kwargs | {"objects": list(file.objects)} | file.kwargs, folder)
+    return Recipe("dail/Mjcf-v0", kwargs | {"objects": list(file.objects)} | file.kwargs, *rest)
 
 
 def _recorded(

@@ -13,6 +13,7 @@ from dail.core.locations import DATA
 from dail.core.settings import Group, Positive, Texts, text_or, validate
 from dail.core.storage import check_version
 from dail.datasets.conversion import Columns
+from dail.envs.suites import adapter
 from dail.features.frame import Frame
 
 MAX_BYTES = 1_000_000
@@ -55,6 +56,7 @@ def as_point(point: str | PointFile) -> PointFile:
 class DomainFile(Group):
     """The keys of `[expert]` and `[learner]` alike; docs/scenarios.md explains each."""
 
+    suite: str | None = None
     env: str | None = None
     mjcf: str | None = None
     kwargs: dict[str, Any] = {}
@@ -65,6 +67,7 @@ class DomainFile(Group):
     joints: str | None = None
     steady: str | None = None
     robot: Texts | None = None
+    success: Literal["last_step", "any_step"] = "last_step"
     proxy: str | None = None
     recordings: Texts = ()
     columns: Columns = Columns()
@@ -90,6 +93,7 @@ class ExpertFile(DomainFile):
 class LearnerFile(DomainFile):
     """The `[learner]` table."""
 
+    arm: str | None = None
     frame: Annotated[Literal["auto"] | Frame, text_or(Frame, "auto")] = Frame()
 
 
@@ -99,6 +103,7 @@ class ScenarioFile(Group):
     version: int = 1
     description: str = ""
     aliases: Texts = ()
+    task: str | None = None
     expert: ExpertFile
     learner: LearnerFile
 
@@ -113,6 +118,11 @@ class Scenario(ScenarioFile):
         """The file's name without its suffix."""
         return self.path.stem
 
+    @property
+    def title(self) -> str:
+        """The name, and then any task: what results and run folders are called."""
+        return "-".join(filter(None, (self.name, self.task)))
+
     def resolve(self, relative: str) -> Path:
         """The absolute form of a path that the file names."""
         return (self.path.parent / Path(relative).expanduser()).resolve()
@@ -123,8 +133,38 @@ def built_in() -> list[Scenario]:
     return [_read(path) for path in sorted((DATA / "scenarios").glob("*.toml"))]
 
 
-def load_scenario(name: str | Path) -> Scenario:
-    """A scenario from a TOML file's path or a built-in name."""
+def load_scenario(name: str | Path, task: str | None = None) -> Scenario:
+    """A scenario from a TOML file's path or a built-in name. `task` replaces the file's own."""
+    scenario = _find(name)
+    try:
+        return _with_suites(scenario.model_copy(update={"task": task} if task else {}))
+    except InputError as error:
+        raise InputError(f"{error} ({scenario.path.name})") from error
+
+
+def _with_suites(scenario: Scenario) -> Scenario:
+    """Each domain that names a `suite` gets its adapter's keys, under those that it has itself."""
+    tables = {name: getattr(scenario, name) for name in ("expert", "learner")}
+    task = scenario.task
+    if scenario.learner.arm and not scenario.learner.suite:
+        raise InputError("[learner] has an arm and no suite; add `suite`, or leave `arm` out")
+    if bool(scenario.task) != any(table.suite for table in tables.values()):
+        raise InputError(
+            "a `task`, above the tables, and a domain's `suite` go together; give both"
+        )
+    for name, table in tables.items():
+        if table.suite:
+            suite = adapter(table.suite.lower())
+            task = suite.task_name(task)
+            keys = suite.table(task, getattr(table, "arm", None))
+            keys = {key: value for key, value in keys.items() if key in type(table).model_fields}
+            own = table.model_dump(exclude_unset=True)
+            kwargs = keys["kwargs"] | table.kwargs
+            tables[name] = validate(type(table), keys | own | {"kwargs": kwargs}, "key")
+    return scenario.model_copy(update=tables | {"task": task})
+
+
+def _find(name: str | Path) -> Scenario:
     path = Path(name)
     if path.is_file():
         return _read(path)

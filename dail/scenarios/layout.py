@@ -30,6 +30,7 @@ class Layout:
     closing_axis: np.ndarray  # a unit vector, or zeros
     offsets: tuple[tuple[float, ...], ...] = ()  # of the effector, then of each object
     gripper_units: tuple[float, float] = (0.0, 1.0)  # its reading when shut; metres per unit
+    rotation_columns: tuple[int, ...] = ()  # of the effector
 
     @classmethod
     def parse(cls, file: DomainFile, spec: Spec, owner: str) -> "Layout":
@@ -60,13 +61,13 @@ class Layout:
         text, units = _gripper(file.gripper)
         gripper = columns("gripper", text, observed=True)
         joints = columns("joints", file.joints, observed=True)
-        steady = list(dict.fromkeys(columns("steady", file.steady, observed=True) + upright))
+        steady = columns("steady", file.steady, observed=True)
         robot = set(range(spec.observation_dim))
         if file.robot is None:
             robot -= {column for each in objects + turns for column in each}
         else:
             robot &= {column for text in file.robot for column in columns("robot", text)}
-        robot |= {*joints, *steady}
+        robot |= {*joints, *steady, *upright}
         frame = getattr(file, "frame", None)
         frame = frame if isinstance(frame, Frame) else Frame()
         if frame.yaw_degrees and len(effector) < 2:
@@ -76,7 +77,8 @@ class Layout:
             raise InputError(f"closing_axis must have {len(effector)} numbers, like the effector")
         axis /= np.linalg.norm(axis) or 1
         named = effector, objects, gripper, joints, steady, sorted(robot)
-        return cls(spec, *named, frame, axis, tuple(point.offset for point in points), units)
+        offsets = tuple(point.offset for point in points)
+        return cls(spec, *named, frame, axis, offsets, units, tuple(upright))
 
     @property
     def position_dim(self) -> int:
@@ -96,9 +98,15 @@ class Layout:
             features.append(Opening.of(self.pick(self.gripper_columns), *self.gripper_units))
         return [feature.transform(self.frame) for feature in features]
 
-    def held(self, posture_weight: float, steady_weight: float) -> list[Posture]:
+    def held(
+        self, posture_weight: float, steady_weight: float, rotation_weight: float = 0.0
+    ) -> list[Posture]:
         """What the tracker keeps near its start. These read the `robot` map's output."""
-        groups = (self.joint_columns, posture_weight), (self.steady_columns, steady_weight)
+        groups = (
+            (self.joint_columns, posture_weight),
+            (self.steady_columns, steady_weight),
+            (self.rotation_columns, rotation_weight),
+        )
         return [
             Posture(picking(list(map(self.robot_columns.index, columns)), self.robot.size), weight)
             for columns, weight in groups

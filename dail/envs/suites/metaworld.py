@@ -23,11 +23,16 @@ def tuning_tasks() -> list[str]:
     return [name.removesuffix(VERSION) for name in MT10_V3]
 
 
+def task_name(text: str) -> str:
+    """The task that `text` means, in any case and with or without its version."""
+    task = text.strip().lower().removesuffix(VERSION)
+    if task not in tasks():
+        raise unknown("Meta-World task", text, tasks())
+    return task
+
+
 def table(task: str, arm: str | None) -> dict[str, Any]:
     """The keys of a domain that does `task`; with no `arm`, on Meta-World's own Cartesian hand."""
-    task = task.lower().removesuffix(VERSION)
-    if task not in tasks():
-        raise unknown("Meta-World task", task, tasks())
     keys = {
         "env": "dail/MetaWorld-v0",
         "kwargs": {"task": task},

@@ -15,7 +15,11 @@ from dail.envs.suites.metaworld_panda import with_panda
 
 _TOP_SPEED = 2.0  # rad/s, about that of both real arms
 _SERVO_GAIN = 200.0  # N m s/rad
+# kg m². MuJoCo solves contacts as if damping were explicit, so with lighter joints than the gain
+# times the time step, friction comes out wrong and objects slip from the hand.
+_ROTOR_INERTIA = 1.0
 _FINGER_STEP = 0.01  # metres by which a full action changes the opening in a step
+_FINGER_INERTIA = 0.88  # the share of their last step that the fingers keep
 _DOWNWARDS = np.array([1, 0, -1, 0]) / np.sqrt(2)  # undoes the hand's orientation under the weld
 
 
@@ -64,7 +68,8 @@ class JointControl(Upright):
         self.model, self.data = model, _ = simulator.model, simulator.data
         self._joints = np.array([model.joint(f"right_j{index}").id for index in range(7)])
         self._dofs = model.jnt_dofadr[self._joints]
-        self._own_damping = model.dof_damping[self._dofs]
+        self._fingers = [model.joint(name).dofadr[0] for name in ("r_close", "l_close")]
+        self._own = model.dof_damping[self._dofs], model.dof_armature[self._dofs]
         self._weld = np.flatnonzero(model.eq_obj2id == model.body("hand").id)
         self._period = simulator.dt
         sizes = {"observation": 39, "joints": 7, "hand_rotation": 3}
@@ -78,16 +83,16 @@ class JointControl(Upright):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
         """Let Meta-World place the hand with its weld, and then let go of it."""
-        self.model.dof_damping[self._dofs] = self._own_damping
+        self._drive(*self._own)
         self.data.eq_active[self._weld], self.data.qfrc_applied[:] = True, 0
         observation, info = self.env.reset(seed=seed, options=options)
         self.data.eq_active[self._weld] = False
-        self.model.dof_damping[self._dofs] = _SERVO_GAIN
+        self._drive(_SERVO_GAIN, _ROTOR_INERTIA)
         self._rest = self._angles()
         return self._observe(observation), info
 
     def step(self, action: np.ndarray) -> tuple[Any, Any, bool, bool, dict]:
-        """A velocity servo with gravity compensation. MuJoCo integrates its damping implicitly."""
+        """A velocity servo with gravity compensation."""
         action = np.clip(action, -1, 1)
         torques = _SERVO_GAIN * _TOP_SPEED * action[:7] + self.data.qfrc_bias[self._dofs]
         self.data.qfrc_applied[self._dofs] = torques
@@ -100,9 +105,12 @@ class JointControl(Upright):
         joints = joint_step(
             self.model, self.data, self._joints, hand.xpos, hand.id, step, -self._turn(), self._rest
         )
-        return np.append(
-            within_bounds(joints / (_TOP_SPEED * self._period)), -opening / _FINGER_STEP
-        )
+        now = self._period * np.diff(self.data.qvel[self._fingers])[0]
+        grip = (_FINGER_INERTIA * now - opening) / ((1 - _FINGER_INERTIA) * _FINGER_STEP)
+        return np.append(within_bounds(joints / (_TOP_SPEED * self._period)), grip)
+
+    def _drive(self, damping: Any, armature: Any) -> None:
+        self.model.dof_damping[self._dofs], self.model.dof_armature[self._dofs] = damping, armature
 
     def _angles(self) -> np.ndarray:
         return self.data.qpos[self.model.jnt_qposadr[self._joints]]

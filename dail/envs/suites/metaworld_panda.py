@@ -16,7 +16,7 @@ _BASE = (0, 0.15, 0)  # metres; the Panda is shorter than the Sawyer, so it stan
 _FACING_THE_TABLE = (1, 0, 0, 1)
 _HOME = (0, -0.2, 0, -2.3, 0, 0.53, 0)  # the hand points down, near where the tasks start
 _FLANGE = 0.107  # metres along the last link
-_HAND_DEGREES = 0
+_HAND_DEGREES = -135  # so that the last joint starts in the middle of its range
 
 
 def with_panda(task: type) -> type:

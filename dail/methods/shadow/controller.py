@@ -112,6 +112,10 @@ class Shadow:
         own = {name: np.zeros((count, size), np.float32) for name, size in sizes.items()}
         return own | self.tracker.memory(count) | nested(_POLICY, self.expert.policy.memory(count))
 
+    def intended(self, memory: Memory) -> Array:
+        """Where the virtual expert's effector is: [N, position_dim]."""
+        return self.expert.effector(memory["body"])[:, : self.position_dim]
+
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """Advance the virtual expert, ask its policy, and track where its effector goes next."""
         xp, expert, size = state.__array_namespace__(), self.expert, self.position_dim

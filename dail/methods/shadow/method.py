@@ -3,9 +3,11 @@
 import numpy as np
 
 from dail.core.episodes import Episode, hold_out, transitions
-from dail.evaluation.motion import contact_distance, fast_step
+from dail.evaluation.motion import contact_distance, effector_paths, fast_step
 from dail.methods import Fitted
+from dail.methods.direct.study import Study
 from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
+from dail.methods.shadow.drift import episode_drift, stepping
 from dail.methods.shadow.graph import ExpertModels
 from dail.methods.shadow.paths import as_point, can_clone_paths
 from dail.methods.tracking.fit import learner_motion, tracker
@@ -17,6 +19,9 @@ from dail.scenarios.layout import Layout
 
 _MOST_STARTS = 3000
 _POOR_CLONE = 0.2
+_DRIFT_EPISODES = 20
+_STRAYING = 1.0  # strides; the noise in the episodes that it is compared with gives about half
+_MUCH_LESS = 0.7  # the networks know of contact, which a slightly lower drift does not outweigh
 
 
 def fit(work: Workspace) -> Fitted:
@@ -46,13 +51,28 @@ def fit(work: Workspace) -> Fitted:
         diagnosis["clone_error"] = _clone_error(work)
         if diagnosis["clone_error"] > _POOR_CLONE and can_clone_paths(layout):
             expert, diagnosis["path_error"] = as_point(work, expert)
+    expert, drifts = _steadier(work, expert, may_step=diagnosis.pop("may_step", False))
     hand = None
     if models.hand:
         motion = learner_motion(work)
         widest = np.percentile([learner.effector(each.states)[:, -1].max() for each in motion], 90)
         hand = Hand(models.hand.net.export(), float(widest), layout.closing_axis[None])
     shadow = Shadow(expert, hand, follower, learner.objects, learner.goal, learner.position_dim)
-    return Fitted(shadow, diagnosis)
+    return Fitted(shadow, diagnosis | drifts)
+
+
+def _steadier(
+    work: Workspace, expert: VirtualExpert, *, may_step: bool
+) -> tuple[VirtualExpert, dict[str, float]]:
+    """`expert`, or the linear one if `expert` strays far and that does not; and their drifts."""
+    layout, unseen = work.expert.layout, hold_out(work.demonstrations)[1][:_DRIFT_EPISODES]
+    drift = episode_drift(expert, layout, unseen, layout.pick([*range(layout.spec.desired.start)]))
+    strays = drift > _STRAYING * fast_step(effector_paths(layout, work.examples))
+    if may_step and strays and isinstance(work.study, Study) and work.study.is_linear:
+        linear, body = stepping(expert, layout, work.study)
+        if (less := episode_drift(linear, layout, unseen, body)) < _MUCH_LESS * drift:
+            return linear, {"episode_drift": less, "network_drift": drift}
+    return expert, {"episode_drift": drift}
 
 
 def _clone_error(work: Workspace) -> float:
@@ -115,7 +135,7 @@ def _fit(work: Workspace, models: ExpertModels, rng: Rng) -> dict[str, float]:
         fit_regressor(models.hand, *_hand_pairs(work.expert_play, layout), settings, rng)
     position = layout.position.matrix[:size]
     error = relative_error(models.model.net.export(), *pairs(held_out), position)
-    return {"expert_model_error": error}
+    return {"expert_model_error": error, "may_step": True}  # the first release's runs never do
 
 
 def _hand_pairs(play: list[Episode], layout: Layout) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ from dail.methods.workspace import Rng, Workspace
 from dail.nn.fitting import fit_regressor, relative_error
 from dail.nn.regressor import Regressor
 from dail.policies.actor import PathActor
-from dail.policies.network import Affine, Network, side_by_side
+from dail.policies.network import Affine, Network, linear_network, side_by_side
 from dail.scenarios.layout import Layout
 
 _COPIES = 100_000
@@ -75,8 +75,6 @@ def _turned_copies(
 
 def _moving(expert: VirtualExpert) -> Network:
     """The model of a body whose action is its effector's step, and in which nothing else moves."""
-    body, size = expert.effector.matrix.shape
+    body = len(expert.effector.matrix)
     matrix = np.vstack([np.zeros((body, body), "f"), expert.effector.matrix.T])
-    zeros, ones = np.zeros(body + size, "f"), np.ones(body + size, "f")
-    layer = Affine(matrix, zeros[:body])
-    return Network(zeros, ones, 1e30, (layer,), "relu", None, zeros[:body], ones[:body])
+    return linear_network(Affine(matrix, np.zeros(body, "f")))

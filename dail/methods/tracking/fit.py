@@ -1,26 +1,47 @@
 """A domain's tracker: play, fit, rehearse the expert's motion, fit again, and try it out."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dail.core.episodes import Episode, hold_out
+from dail.core.seeding import stream
 from dail.core.storage import load_arrays, save_arrays
+from dail.evaluation.motion import effector_paths, fast_step
 from dail.methods.tracking.controller import Tracker
 from dail.methods.tracking.rehearsal import Rehearsal
-from dail.methods.tracking.trainer import TrackerTrainer
+from dail.methods.tracking.tours import at_clock, workspace_tours
 from dail.methods.workspace import Rng, Workspace, collect_short, short_horizon
+from dail.policies.store import load_controller, save_controller
 from dail.scenarios.domains import Domain
 
+if TYPE_CHECKING:
+    from dail.methods.tracking.trainer import TrackerTrainer
+
 _REHEARSAL, _TRIAL = 0.35, 0.1  # shares of the learner's budget; the rest is play
+# A skill should fit into an episode this many times, since some scenes take longer. Much more, and
+# a script that waits a fixed while for its fingers sets off before they grip.
+_TIME_MARGIN = 1.7
+_STEADY_SPEED = 0.7  # of its fastest steps in play, that a learner can make in any direction
 
 
 def tracker(work: Workspace, domain: Domain) -> tuple[Tracker, dict[str, Any]]:
     """The tracker, and how well it did on data that it was not trained on."""
+    # Its NumPy form is stored too, so that reusing an alignment need not start TensorFlow.
+    weights, exported = work.path(domain, "tracking"), work.path(domain, "tracker")
+    if not (weights.exists() and exported.exists()):
+        save_controller(exported, domain.spec, _trained(work, domain))  # type: ignore[arg-type]
+    return load_controller(exported)[1], load_arrays(weights)[1]  # type: ignore[return-value]
+
+
+def _trained(work: Workspace, domain: Domain) -> Tracker:
     nets = work.compgraph.graph[domain.name]["tracking"]
 
     def fit(rng: Rng) -> dict[str, Any]:
-        trainer = TrackerTrainer(nets, domain.layout, work.expert_paths, work.settings)
+        from dail.methods.tracking.trainer import TrackerTrainer
+
+        paths = _paths(work, domain)
+        trainer = TrackerTrainer(nets, domain.layout, paths, work.settings, work.covers_workspace)
         if domain is work.expert:
             trainer.fit([*work.expert_play, *work.demonstrations], rng)
             return {}
@@ -28,12 +49,36 @@ def tracker(work: Workspace, domain: Domain) -> tuple[Tracker, dict[str, Any]]:
             return _fit_offline(trainer, domain.recordings, rng)
         return _fit_with_rehearsal(work, trainer, rng)
 
-    notes = work.fitted(domain, "tracking", nets, fit)
-    return nets.export(domain.layout), notes
+    work.fitted(domain, "tracking", nets, fit)
+    return nets.export(domain.layout)
+
+
+def _paths(work: Workspace, domain: Domain) -> list[np.ndarray]:
+    """What the domain's effector must be able to follow. All of it comes from the expert's side."""
+    study = work.study
+    if isinstance(study, str) or not work.covers_workspace:
+        paths = work.expert_paths
+    else:
+        paths = [work.expert.layout.effector(each.states) for each in work.examples]
+        paths += workspace_tours(study, paths[0][0], stream(work.settings.seed, "tours"))
+    clock = 1.0 if domain is work.expert or isinstance(study, str) else learner_clock(work)
+    return at_clock(paths, clock) if clock > 1 else paths
+
+
+def learner_clock(work: Workspace) -> float:
+    """Expert steps to one learner step: 1, unless the learner is too slow or short of time."""
+    study, learner = work.study, work.learner
+    if isinstance(study, str) or learner is work.expert:
+        return 1.0
+    possible = fast_step(effector_paths(learner.layout, learner_play(work))) / study.arm.speed
+    needed = 0 if learner.recipe is None else _TIME_MARGIN * study.duration / learner.spec.horizon
+    return float(np.clip(min(max(needed, 1), _STEADY_SPEED * possible), 0.02, None))
 
 
 def learner_play(work: Workspace) -> list[Episode]:
     """The learner's random episodes: what rehearsal and the trial leave of its budget."""
+    if work.learner is work.expert:
+        return work.expert_play
     rehearsed = sum(int(share * work.learner_budget) for share in (_REHEARSAL, _TRIAL))
     return work.play(work.learner, work.learner_budget - rehearsed)
 
@@ -43,18 +88,20 @@ def learner_motion(work: Workspace) -> list[Episode]:
     tracker(work, work.learner)
     if work.learner.recordings:
         return work.learner.recordings
+    if work.learner is work.expert:
+        return work.expert_play
     stored = [work.episodes(work.learner, name, lambda _: []) for name in ("rehearsal", "trial")]
     return [*learner_play(work), *stored[0], *stored[1]]
 
 
-def _fit_offline(trainer: TrackerTrainer, episodes: list[Episode], rng: Rng) -> dict[str, Any]:
+def _fit_offline(trainer: "TrackerTrainer", episodes: list[Episode], rng: Rng) -> dict[str, Any]:
     fitting, held_out = hold_out(episodes)
     trainer.fit(fitting, rng)
     trainer.fit(fitting, rng)
     return {"model_error": trainer.model_error(held_out), "tracking_error": None}
 
 
-def _fit_with_rehearsal(work: Workspace, trainer: TrackerTrainer, rng: Rng) -> dict[str, Any]:
+def _fit_with_rehearsal(work: Workspace, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]:
     """Play alone rarely visits the poses that the task needs; rehearsal does."""
     learner, layout = work.learner, work.learner.layout
     lags_path = work.path(learner, "trial-lags")
@@ -62,7 +109,7 @@ def _fit_with_rehearsal(work: Workspace, trainer: TrackerTrainer, rng: Rng) -> d
     def rehearse(share: float, noise: float, rng: Rng) -> tuple[list[Episode], Rehearsal]:
         behaviour = Rehearsal(
             trainer.nets.export(layout),
-            work.expert_paths,
+            trainer.paths,
             layout.position_dim,
             trainer.expert_stride,
             short_horizon(learner.live),

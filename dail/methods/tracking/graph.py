@@ -33,7 +33,7 @@ class Tracking(tf.Module):
         self.robot_dim, self.effector_dim = layout.robot.size, layout.effector.size
         self.position_dim, self.action_dim = layout.position_dim, layout.spec.action_dim
         self.followed = layout.followed
-        self.held = layout.held(own.posture_weight, own.steady_weight)
+        self.held = layout.held(own.posture_weight, own.steady_weight, own.rotation_weight)
         self.state_dim = 2 * self.robot_dim + own.history * self.action_dim
         self.model = Regressor(
             self.state_dim + self.action_dim, self.robot_dim, settings.model, rng, decay=0.3

@@ -22,3 +22,5 @@ class TrackerSettings(Group):
     """Metres of tracking error that one unit of distance from the start pose is worth."""
     steady_weight: Weight = 0.1
     """The same for the `steady` columns."""
+    rotation_weight: Weight = 0.3
+    """The same for the effector's `rotation`."""

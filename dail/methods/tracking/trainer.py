@@ -7,11 +7,15 @@ import numpy as np
 from dail.config import Settings
 from dail.core.episodes import Episode
 from dail.evaluation.motion import fast_step
+from dail.methods.direct.meaning import robust_fit
 from dail.methods.tracking.graph import Tracking
 from dail.nn.block import Block, Feed
 from dail.nn.fitting import BLOCK, descend, refit_regressor, relative_error
 from dail.nn.mlp import IGNORED_INPUT_STD
 from dail.scenarios.layout import Layout
+
+# As shares of a column's usual change: the usual miss of a linear one, and a miss by an obstacle.
+_LINEAR, _HELD_UP = 0.05, 0.2
 
 
 def robot_steps(
@@ -29,13 +33,35 @@ def robot_steps(
     return np.concatenate(inputs), np.concatenate(changes)
 
 
+def unobstructed(inputs: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """Flags the rows of `robot_steps` in which nothing in the scene held the robot up.
+
+    Joints follow their commands almost linearly. A joint's limit stops that one alone, and
+    belongs to the robot; an obstacle stops several.
+    """
+    x = np.c_[inputs, np.ones(len(inputs))].astype(np.float64)
+    y = changes / (np.median(np.abs(changes), axis=0) + 1e-12)
+    misses = np.abs(np.column_stack([x @ robust_fit(x, each) for each in y.T]) - y)
+    linear = (np.median(misses, axis=0) < _LINEAR) & y.any(axis=0)
+    return (misses[:, linear] > _HELD_UP).sum(axis=1) < 2
+
+
 class TrackerTrainer:
-    """Fits `nets` so that the effector can follow motion like the expert's `paths`."""
+    """Fits `nets` so that the effector can follow motion like the expert's `paths`.
+
+    With `for_any_scene`, it does not learn where this scene's obstacles are.
+    """
 
     def __init__(
-        self, nets: Tracking, layout: Layout, paths: Sequence[np.ndarray], settings: Settings
+        self,
+        nets: Tracking,
+        layout: Layout,
+        paths: Sequence[np.ndarray],
+        settings: Settings,
+        for_any_scene: bool = False,
     ) -> None:
-        self.nets, self.layout, self.settings = nets, layout, settings
+        self.for_any_scene = for_any_scene
+        self.nets, self.layout, self.paths, self.settings = nets, layout, paths, settings
         self.model_block = Block(nets.model.step())
         self.expert_stride = fast_step([path[:, : layout.position_dim] for path in paths])
         self.expert_steps = np.concatenate([np.diff(path, axis=0) for path in paths])
@@ -45,6 +71,9 @@ class TrackerTrainer:
         """Train on `episodes`; a second call carries on from the first."""
         nets, settings = self.nets, self.settings
         inputs, changes = robot_steps(episodes, self.layout, settings.tracker.history)
+        if self.for_any_scene:
+            kept = unobstructed(inputs, changes)
+            inputs, changes = inputs[kept], changes[kept]
         starts = inputs[:, : nets.state_dim]
         if not self.unroll:
             self._prepare(episodes, inputs, changes)

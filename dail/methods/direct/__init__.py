@@ -1,0 +1,1 @@
+"""`direct`: the expert is asked about the learner's real effector and objects."""

@@ -1,0 +1,148 @@
+"""What the expert's actions mean and how its columns hang together, from its own episodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from scipy.signal import lfilter
+
+from dail.core.episodes import Episode
+from dail.methods.direct.controller import Arm
+from dail.policies.behaviours import Decide
+from dail.policies.network import Affine, side_by_side
+from dail.scenarios.layout import Layout
+
+_RESPONSES, _INERTIAS = np.geomspace(0.05, 1, 36), (0, 0.15, 0.3, 0.45, 0.6)
+_TOLERATED = 0.1  # of a usual step; a row that is missed by more has met an obstacle
+_SAME_PLACE = 0.15  # of the way back: an error in the gain alone explains this much
+_SLIGHT = 0.15  # of the largest effect; a smaller one is the fit's noise
+
+
+def fit_arm(layout: Layout, play: Sequence[Episode]) -> tuple[Arm, float]:
+    """The arm, in a box without sides; and its error on the steps, from the actions alone.
+
+    Play also runs into things, so the fit goes by the steps that it explains best, and the error
+    is the lower quartile's, as a share of the median step.
+    """
+    steps = np.concatenate([np.diff(layout.position(e.states), axis=0) for e in play]).astype("d")
+    usual = max(float(np.median(np.linalg.norm(steps, axis=1))), 1e-12)
+    longest, size = max(map(len, play)), steps.shape[1]
+    actions = np.stack([np.pad(e.actions, [(0, longest - len(e)), (0, 0)]) for e in play])
+    taken = np.arange(longest) < np.array([[len(each)] for each in play])
+
+    def fit(axis: int, response: float, inertia: float) -> tuple[float, np.ndarray, tuple]:
+        pull = response * (1 - inertia)
+        lagged = lfilter([pull], [1, pull - 1 - inertia, inertia], actions, axis=1)[taken]
+        gain = robust_fit(lagged, steps[:, axis] / usual)
+        misses = np.abs(lagged @ gain - steps[:, axis] / usual)
+        return float(np.log(_TOLERATED + misses).mean()), misses, (gain, response, inertia)
+
+    best = [
+        min((fit(axis, *each) for each in product(_RESPONSES, _INERTIAS)), key=lambda x: x[0])
+        for axis in range(size)
+    ]
+    gain, response, inertia = (np.array(x, "f").T for x in zip(*(b[2] for b in best), strict=True))
+    effects = np.linalg.norm(gain, axis=1, keepdims=True)
+    gain = usual * gain * (effects > _SLIGHT * effects.max())  # a gripper's action moves no hand
+    far, speed = np.full(size, 1e9, np.float32), float(np.linalg.norm(gain) / np.sqrt(size))
+    error = np.percentile(np.linalg.norm([each[1] for each in best], axis=0), 25)
+    return Arm(gain, response, inertia, -far, far, speed), float(error)
+
+
+def robust_fit(inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """Reweighted least squares (Cauchy's loss), which all but ignores the rows that it misses."""
+    weights = np.ones(len(inputs))
+    for _ in range(8):
+        weighted = inputs.T * weights
+        found = np.linalg.lstsq(weighted @ inputs, weighted @ outputs)[0]
+        weights = 1 / (1 + np.square((inputs @ found - outputs) / _TOLERATED))
+    return found
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Out along `direction` at full speed, part of the way back, and then at rest."""
+
+    arm: Arm
+    direction: np.ndarray
+    steps: int
+
+    @property
+    def actions(self) -> np.ndarray:
+        """[steps, action_dim]."""
+        action = self.direction @ np.linalg.pinv(self.arm.gain)
+        share = np.arange(self.steps) / self.steps
+        signs = np.select([share < 0.65, share < 0.8], [1, -1], 0)
+        return np.outer(signs, action / max(np.abs(action).max(), 1e-12)).astype(np.float32)
+
+    def start(self, count: int, rng: np.random.Generator) -> Decide:
+        """Begin `count` equal sweeps."""
+        actions = iter(self.actions)
+        return lambda states: (np.tile(next(actions), (count, 1)),) * 2
+
+
+def with_box(arm: Arm, layout: Layout, sweeps: Sequence[Episode], others: Sequence[Episode]) -> Arm:
+    """`arm` with the box that its target never leaves, from a `Sweep` each way along each axis.
+
+    A hand stops at a table as it does at a side of the box. But only there does its target stop
+    too, so the place where the hand comes to rest after the way back tells the two apart.
+    """
+    places = [layout.position(each.states) for each in (*sweeps, *others)]
+    visited = np.concatenate(places)
+    for sweep, path in zip(sweeps, places, strict=False):
+        steps = sweep.actions @ arm.gain
+        back = steps[steps @ steps[0] < 0].sum(axis=0)
+        turned, way = path[-1] - back, steps[0] / max(np.linalg.norm(steps[0]), 1e-12)
+        beyond = turned @ way - (path @ way).max()
+        if beyond > _SAME_PLACE * np.linalg.norm(back):
+            places.append(turned[None])
+        if beyond > (1 - _SAME_PLACE) * np.linalg.norm(back):  # it never came free: no side is near
+            places.append(visited[[np.argmax(visited @ way)]] + arm.leash * way)
+    inside = np.concatenate(places, dtype=np.float32)
+    return replace(arm, low=inside.min(axis=0), high=inside.max(axis=0))
+
+
+def shared_columns(layout: Layout) -> Affine:
+    """What both robots have: the effector, any opening, the objects and the goal."""
+    return side_by_side(layout.effector, layout.objects, layout.goal)
+
+
+def fill_inputs(layout: Layout, episodes: Sequence[Episode]) -> np.ndarray:
+    """For each state but the last: the shared columns, their last change, and the last action."""
+    read, rows = shared_columns(layout), []
+    for episode in episodes:
+        shared = read(episode.states[:-1])
+        before = np.pad(episode.actions[:-1], [(1, 0), (0, 0)])
+        rows.append(np.hstack([shared, np.diff(shared, axis=0, prepend=shared[:1]), before]))
+    return np.concatenate(rows)
+
+
+def fit_fill(layout: Layout, episodes: Sequence[Episode]) -> Affine:
+    """The map from `fill_inputs` to the expert's state.
+
+    Copies, differences, velocities and earlier frames are all linear in those. Any other column,
+    such as an object's rotation, stays at its usual value: a guess could be far off in a new scene.
+    """
+    inputs = fill_inputs(layout, episodes).astype(np.float64)
+    states = np.concatenate([episode.states[:-1] for episode in episodes]).astype(np.float64)
+    read, matrix = shared_columns(layout), np.zeros((inputs.shape[1], states.shape[1]))
+    centred, spread = inputs - inputs.mean(axis=0), inputs.std(axis=0)
+    scaled = centred / np.where(spread > 1e-6, spread, np.inf)
+    targets, is_open = states - states.mean(axis=0), states.std(axis=0) > 1e-6
+    # The fewest inputs that explain a column: the shared ones alone, if they do so exactly.
+    for count, tolerance in ((read.size, 1e-3), (2 * read.size, 1e-3), (inputs.shape[1], 0.7)):
+        weights = np.linalg.lstsq(scaled[:, :count], targets, rcond=tolerance / 30)[0]
+        error = (scaled[:, :count] @ weights - targets).std(axis=0)
+        fits = is_open & (error <= tolerance * states.std(axis=0))
+        matrix[:count, fits] = weights[:, fits] / np.maximum(spread[:count, None], 1e-6)
+        is_open &= ~fits
+    offset = np.where(is_open, np.median(states, axis=0), states.mean(axis=0))
+    offset -= inputs.mean(axis=0) @ matrix
+
+    # Named columns are written exactly, even those that never varied in the expert's own scenes.
+    named = read.matrix.any(axis=1)
+    inverse = np.linalg.pinv(read.matrix[named].astype(np.float64))
+    matrix[:, named], offset[named] = 0, -read.offset @ inverse
+    matrix[: read.size, named] = inverse
+    return Affine(matrix.astype(np.float32), offset.astype(np.float32))

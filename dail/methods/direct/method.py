@@ -1,0 +1,41 @@
+"""`direct`: the expert's policy, what its actions mean, and the learner's tracker, joined."""
+
+from dail.methods import Fitted
+from dail.methods.direct.controller import Direct
+from dail.methods.direct.fingers import widest_opening
+from dail.methods.direct.study import Study, asking_error
+from dail.methods.tracking.fit import learner_clock, learner_play, tracker
+from dail.methods.workspace import Workspace
+from dail.policies.network import side_by_side
+
+_ASKED_EPISODES = 4
+_EXACT = 0.01  # an expert whose actions change less than this reads only what the robots share
+
+
+def obstacle(work: Workspace) -> str | None:
+    """Why this expert cannot be asked about another robot's scene; None if it can."""
+    return work.study if isinstance(work.study, str) else None
+
+
+def fit(work: Workspace) -> Fitted:
+    """Only the tracker needs training, and a reused alignment has that already."""
+    study, layout = work.study, work.learner.layout
+    assert isinstance(study, Study)  # `obstacle` was asked first
+    widest = widest_opening(layout, learner_play(work))
+    clock = learner_clock(work)
+    direct = Direct(
+        work.expert_policy,
+        study.fill,
+        study.arm,
+        study.fingers,
+        tracker(work, work.learner)[0],
+        side_by_side(layout.objects, layout.goal),
+        clock,
+        max(widest, 1e-6),
+    )
+    asked = asking_error(work, study.fill, work.examples[:_ASKED_EPISODES])
+    return Fitted(
+        direct,
+        {"step_error": study.arm_error, "asking_error": asked, "clock": clock},
+        asked < _EXACT,
+    )

@@ -1,0 +1,49 @@
+"""Paths to rehearse that cover the expert's whole workspace, and so serve any of its tasks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dail.methods.direct.study import Study
+
+_TOURS, _STEPS = 40, 160
+_PAUSE = 0.07  # the chance in each step that a hand that has arrived sets off again
+_GRIP_CHANGE = 0.05  # the same for a new command to the fingers
+_INSET = 0.1  # of the box's size: arms reach its sides, and seldom its corners
+
+
+def workspace_tours(study: Study, start: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """[steps, followed] paths from near `start`, as the expert's hand would go between places."""
+    arm, fingers, size = study.arm, study.fingers, len(study.arm.low)
+    inset, level = _INSET * (arm.high - arm.low), np.arange(size) < 2
+    low = np.where(level, arm.low + inset, study.lowest)  # right down to the table, and not into it
+
+    def places() -> np.ndarray:
+        return rng.uniform(low, np.maximum(low, arm.high - level * inset), (_TOURS, size))
+
+    hand = places()
+    target, goal, speed = hand.copy(), hand.copy(), np.zeros((_TOURS, 1))
+    opening, squeeze, rows = np.tile(start[size:], (_TOURS, 1)), np.zeros((_TOURS, 1)), []
+    for _ in range(_STEPS):
+        arrived = np.abs(goal - target).max(axis=1, keepdims=True) < arm.speed
+        anew = arrived & (rng.random((_TOURS, 1)) < _PAUSE)
+        goal = np.where(anew, goal + rng.random((_TOURS, 1)) * (places() - goal), goal)
+        speed = np.where(anew, arm.speed * rng.uniform(0.4, 1, (_TOURS, 1)), speed)
+        target = target + np.clip(0.3 * (goal - target), -speed, speed)
+        hand = hand + arm.response * (target - hand)
+        if fingers:
+            command = fingers.speed * rng.uniform(-1, 1, (_TOURS, 1))
+            squeeze = np.where(rng.random((_TOURS, 1)) < _GRIP_CHANGE, command, squeeze)
+            opening = np.clip(opening + squeeze, fingers.closed, fingers.widest)
+        rows.append(np.hstack([hand, opening]))
+    return list(np.stack(rows, axis=1).astype(np.float32))
+
+
+def at_clock(paths: Sequence[np.ndarray], clock: float) -> list[np.ndarray]:
+    """The same paths, with a point for every `clock` steps."""
+
+    def resampled(path: np.ndarray) -> np.ndarray:
+        times = np.arange(0, len(path) - 1 + clock, clock)
+        return np.stack([np.interp(times, range(len(path)), each) for each in path.T], 1, dtype="f")
+
+    return [resampled(path) for path in paths]

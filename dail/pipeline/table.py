@@ -1,0 +1,78 @@
+"""Evaluating the rows of a transfer's table."""
+
+import logging
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from dail.config import Settings
+from dail.core import runs
+from dail.core.episodes import save_motion
+from dail.core.seeding import stream
+from dail.core.storage import save_arrays
+from dail.evaluation.scores import Score, score_in, unsolved_episodes
+from dail.methods import METHODS
+from dail.methods.inverse_kinematics import with_kinematics
+from dail.policies.behaviours import Acting, Behaviour, Uniform
+from dail.policies.policy import load_policy
+from dail.sampling.sampler import Sampler
+from dail.scenarios.domains import Domain
+
+log = logging.getLogger(__name__)
+_PATHS_KEPT, _ATTEMPTS_KEPT = 5, 24  # episodes: for pictures, and for the diagnosis
+
+
+def attempts_file(folder: Path, method: str) -> Path:
+    """Where a run keeps the motion of `method`'s first evaluation episodes."""
+    return folder / runs.PATHS / f"{method}-motion.safetensors"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Scores the policies in `folder`. The `ik` row follows the `chosen` method's references."""
+
+    folder: Path
+    settings: Settings
+    chosen: str
+
+    def evaluate(self, domain: Domain, names: list[str]) -> dict[str, Score]:
+        """The rows called `names`, all on the same episodes; none if the domain has no `env`."""
+        if domain.recipe is None or not names:
+            return {}
+        settings, sampler, rows = self.settings, domain.live, {}
+        with ExitStack() as stack:
+            if settings.workers > 1:
+                sampler = stack.enter_context(
+                    Sampler.of(domain.recipe, settings.copies, settings.workers, domain.spec)
+                )
+            for name in names:
+                log.info("evaluating %s", name)
+                episodes = unsolved_episodes(
+                    domain.live if name == "ik" else sampler,  # it reads the simulators here
+                    self._behaviour(domain, name),
+                    settings.episodes,
+                    stream(settings.seed, "evaluation"),
+                )
+                rows[name] = score_in(sampler, episodes)
+                paths = [domain.layout.position(each.states) for each in episodes[:_PATHS_KEPT]]
+                file = self.folder / runs.PATHS / f"{name}.safetensors"
+                save_arrays(file, {str(index): path for index, path in enumerate(paths)})
+                if name in METHODS and METHODS[name].follows and not domain.spec.sees_pixels:
+                    save_motion(attempts_file(self.folder, name), episodes[:_ATTEMPTS_KEPT])
+        return rows
+
+    def _behaviour(self, domain: Domain, name: str) -> Behaviour:
+        if name == "random":
+            return Uniform(domain.spec.action_dim)
+        if name == "ik":
+            return Acting(with_kinematics(load_policy(self.folder, self.chosen).controller, domain))
+        return Acting(load_policy(self.folder, name).controller)
+
+    def notes(self, learner: Domain, rows: dict[str, Score]) -> list[str]:
+        """What a reader of these `rows` must know."""
+        if learner.recipe is None:
+            return ["the learner has no `env`, so it was not evaluated"]
+        short = [name for name, row in rows.items() if row["episodes"] < self.settings.episodes]
+        return (
+            [f"most episodes start solved, so fewer count for {', '.join(short)}"] if short else []
+        )
