@@ -38,3 +38,24 @@ def write_scenario(folder, text=EXPERT + LEARNER, name="mine"):
     path = folder / f"{name}.toml"
     path.write_text(text)
     return path
+
+
+NESTED = """
+env = "foreign:Nested-v0"
+effector = "Arm/tool.pos"
+objects = ["Disc-Pose"]
+goal = "target/0"
+"""
+FLAT = """
+env = "foreign:Flat-v0"
+effector = "observation[6:8]"
+objects = ["observation[4:6]"]
+goal = "observation[0:2]"
+"""
+PICKER = """
+env = "foreign:Picker-v0"
+effector = "observation[0:3]"
+gripper = { columns = "observation[3]", closed = 0, open = 100, width = 0.08 }
+objects = ["observation[4:7]"]
+goal = "observation[10:13]"
+"""

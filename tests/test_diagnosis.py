@@ -49,7 +49,7 @@ def test_velocities_are_told_from_positions_of_a_like_range(touches, cause):
     layout, episodes = observe(Play(2), effector="observation[4:6]")
     for episode in episodes:  # as after rehearsal, which keeps them near the expert's positions
         episode.states[:, 4:6] *= 0.6
-        episode.states[:, 8:10] *= touches
+        episode.states[:, [8, 9, 12, 13]] *= touches  # the puck, and the achieved goal
     found = diagnose(*expert, layout, episodes, {"tracking_error": 0.001, "model_error": 0.01})
     assert cause in found["warnings"][0]
 

@@ -1,26 +1,29 @@
-"""Can this learner do the expert's job? Judged from motion alone, never from its target task."""
+"""Can this learner do the expert's job, and if not, which part fails?
 
-from collections.abc import Sequence
+It is judged from motion alone: no reward or success of the learner's is read.
+"""
+
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from dail.core.episodes import Episode
-from dail.evaluation.motion import (
-    contact_distance,
-    dead_actions,
-    effector_paths,
-    fast_step,
-    spread_of,
-)
+from dail.evaluation import wrong_columns
+from dail.evaluation.evidence import Evidence
+from dail.evaluation.mismatches import frame_mismatch
+from dail.evaluation.motion import dead_actions, lifted_share
 from dail.scenarios.layout import Layout
 
-_NEAR = 0.15  # of the spread of the expert's effector: a place this near counts as visited
 _ENOUGH_WORKSPACE = 0.85
 _ENOUGH_SPEED = 0.45  # of the ground that the expert can cover in an episode
 _POOR_TRACKING = 1.5  # strides
 _POOR_MODEL = 0.7
+_POOR_SUCCESS = 0.5  # the expert's at home; and a method's on that robot, as a share of it
+_POOR_ASKING = 0.3
+_POOR_DRIFT = 0.6  # of the spread of the expert's effector
+_LIFT = 0.2  # of that spread
+_FEW_LIFTS = 0.3  # of the expert's share of episodes with a lift
 
 
 def diagnose(
@@ -29,83 +32,141 @@ def diagnose(
     learner: Layout,
     motion: Sequence[Episode],
     measured: dict[str, Any],
+    *,
+    attempts: Sequence[Episode] = (),
+    model: dict[str, Any] | None = None,
+    at_home: float | None = None,
+    on_own_robot: float | None = None,
 ) -> dict[str, Any]:
-    """Coverage figures and warnings, added to the tracker's `measured` errors."""
-    theirs, ours = effector_paths(expert, demonstrations), effector_paths(learner, motion)
-    needed, visited, stride = np.concatenate(theirs), np.concatenate(ours), fast_step(theirs)
-    gaps, _ = KDTree(visited).query(needed)
-    speed = fast_step(ours) / max(stride, 1e-12)
-    figures = measured | {
-        "expert_stride": stride,
-        "workspace_share": float(np.mean(gaps <= _NEAR * spread_of(needed))),
-        "speed_share": min(1.0, speed),
+    """`measured`, with coverage figures, the `cause` or None, and its warning in `warnings`.
+
+    `Evidence` explains the arguments. A fault upsets what comes after it in `_CHECKS`, so only
+    the first is named.
+    """
+    found = Evidence(
+        expert,
+        demonstrations,
+        learner,
+        motion,
+        measured,
+        attempts,
+        model or {},
+        at_home,
+        on_own_robot,
+    )
+    faults = ((cause, text) for cause, check in _CHECKS if (text := check(found)))
+    cause, text = next(faults, (None, None))
+    return measured | {
+        "expert_stride": found.stride,
+        "workspace_share": found.workspace_share,
+        "speed_share": min(1.0, found.speed),
+        "cause": cause,
+        "warnings": [text] if text else [],
     }
-    mistake = _effector_mistake(expert, demonstrations, learner, motion)
-    if mistake:
-        warnings = [f"the learner's `effector` seems to name the wrong columns: {mistake}"]
-    else:
-        ground = speed * learner.spec.horizon / expert.spec.horizon
-        warnings = _shortfalls(figures, dead_actions(learner, motion), ground)
-    return figures | {"warnings": warnings}
 
 
-def _shortfalls(figures: dict[str, Any], dead: list[int], ground: float) -> list[str]:
-    """`ground` is how far the learner can go in an episode, over how far the expert can."""
-    cramped = figures["workspace_share"] < _ENOUGH_WORKSPACE
-    lag = (figures["tracking_error"] or 0) / max(figures["expert_stride"], 1e-12)
-    reach = f"it covers {figures['workspace_share']:.0%} of the expert's workspace"
-    if dead and (cramped or lag > _POOR_TRACKING / 2):  # a spare action that is dead does no harm
-        return [
-            f"a joint of the learner seems dead: action {', '.join(map(str, dead))} moves nothing "
-            f"and {reach}; check that actuator"
-        ]
-    warnings = []
-    if cramped:
-        warnings.append(
-            f"the learner cannot reach far enough: {reach}; its arm may be too short, its `frame` "
-            "wrong, or its play too little"
-        )
-    if ground < _ENOUGH_SPEED:
-        warnings.append(
-            f"the learner is slow: in an episode it can go {ground:.0%} as far as the expert; "
-            "give it longer episodes"
-        )
-    if not warnings and (lag > _POOR_TRACKING or figures["model_error"] > _POOR_MODEL):
-        warnings.append(
-            f"the learner follows the expert's motion poorly ({lag:.1f} strides behind, model "
-            f"error {figures['model_error']:.2f}); give it more steps, raise --tracker.history "
-            "if its actions are delayed, and check `effector`"
-        )
-    return warnings
+def _frame(found: Evidence) -> str | None:
+    return frame_mismatch(
+        found.learner.frame, found.estimate, *found.starts, found.expert.object_count
+    )
 
 
-def _effector_mistake(
-    expert: Layout, demonstrations: Sequence[Episode], learner: Layout, motion: Sequence[Episode]
-) -> str | None:
-    theirs, ours = effector_paths(expert, demonstrations), effector_paths(learner, motion)
-    if np.mean([np.any(np.diff(path, axis=0), axis=1).mean() for path in ours]) < 0.5:
-        return "they hardly ever move"
-    states = [np.concatenate([e.states for e in each]) for each in (demonstrations, motion)]
-    spread = spread_of(np.concatenate(theirs))
-    if expert.achieved.size == expert.position_dim:
-        at_home, here = (
-            float(np.median(np.linalg.norm(side.position(rows) - side.achieved(rows), axis=1)))
-            for side, rows in zip((expert, learner), states, strict=True)
-        )
-        if at_home < 0.01 * spread and here > _NEAR * spread:
-            return "the expert's effector is its achieved goal, and the learner's is not"
-    contacts = [
-        contact_distance(expert, demonstrations),
-        contact_distance(learner, motion, fast_step(theirs)),  # its own stride may be no length
-    ]
-    if contacts[1] > 2 * contacts[0] + 0.5 * spread:
+def _expert_model(found: Evidence) -> str | None:
+    model, at_home, trial = found.model, found.at_home, found.on_own_robot
+    if at_home is not None and at_home < _POOR_SUCCESS:
         return (
-            f"objects move when it is {contacts[1]:.2g} away, against {contacts[0]:.2g} "
-            "for the expert"
+            f"the expert succeeds in only {at_home:.0%} of its own episodes; check that its "
+            "`policy` is for this task, with its `normalizer` if it has one"
         )
-    ratio = spread_of(np.concatenate(ours)) / max(spread, 1e-12)
-    if ratio > 4:
-        return f"they range {ratio:.0f} times as widely as the expert's (or `frame.scale` is off)"
-    if ratio > 2 and fast_step(ours) > 0.4 * ratio * spread:
-        return "they cross much of their range in one step, as velocities do"
+    if model.get("asking_error", 0) > _POOR_ASKING:
+        return (
+            f"the expert reads columns that the robots do not share (its actions change by "
+            f"{model['asking_error']:.0%} without them); name them in `objects` or `goal`, or "
+            "use --method shadow"
+        )
+    if model.get("episode_drift", 0) > _POOR_DRIFT * found.spread:
+        return (
+            f"the model of the expert strays {model['episode_drift']:.2g} from the real one over "
+            "an episode; raise --data.expert-task, or record more episodes"
+        )
+    if at_home and trial is not None and trial < _POOR_SUCCESS * at_home:
+        return (
+            f"the method succeeds in only {trial:.0%} of episodes on the expert's own robot; the "
+            "skill may need more than positions and an opening"
+        )
     return None
+
+
+def _lag(found: Evidence) -> float:
+    return (found.measured["tracking_error"] or 0) / found.stride
+
+
+def _dead_joint(found: Evidence) -> str | None:
+    if found.workspace_share >= _ENOUGH_WORKSPACE and _lag(found) <= _POOR_TRACKING / 2:
+        return None  # a spare action that is dead does no harm
+    dead = dead_actions(found.learner, found.motion)
+    if len(dead) in (0, found.learner.spec.action_dim):  # all seem dead if they act very late
+        return None
+    return (
+        f"a joint of the learner seems dead: action {', '.join(map(str, dead))} moves nothing and "
+        f"it covers {found.workspace_share:.0%} of the expert's workspace; check that actuator"
+    )
+
+
+def _reach(found: Evidence) -> str | None:
+    if found.workspace_share >= _ENOUGH_WORKSPACE:
+        return None
+    return (
+        f"the learner cannot reach far enough: it covers {found.workspace_share:.0%} of the "
+        "expert's workspace; its arm may be too short, or its play too little"
+    )
+
+
+def _slow(found: Evidence) -> str | None:
+    if found.ground >= _ENOUGH_SPEED:
+        return None
+    return (
+        f"the learner is slow: in an episode it can go {found.ground:.0%} as far as the expert; "
+        "give it longer episodes"
+    )
+
+
+def _tracking(found: Evidence) -> str | None:
+    if _lag(found) > _POOR_TRACKING or found.measured["model_error"] > _POOR_MODEL:
+        return (
+            f"the learner follows the expert's motion poorly ({_lag(found):.1f} strides behind, "
+            f"model error {found.measured['model_error']:.2f}); give it more steps, or raise "
+            "--tracker.history if its actions are delayed"
+        )
+    return None
+
+
+def _grasp(found: Evidence) -> str | None:
+    expert, learner = found.expert, found.learner
+    if not (learner.gripper_columns and learner.object_count and learner.position_dim == 3):
+        return None
+    theirs = lifted_share(expert, found.demonstrations, _LIFT * found.spread)
+    if theirs < _FEW_LIFTS or not found.attempts:
+        return None
+    ours = lifted_share(learner, found.attempts, _LIFT * found.spread)
+    if ours >= _FEW_LIFTS * theirs:
+        return None
+    openings = np.concatenate([learner.effector(each.states)[:, -1] for each in found.attempts])
+    return (
+        f"the grasp fails: the expert lifts the object in {theirs:.0%} of episodes, the learner "
+        f"in {ours:.0%}, with its fingers between {openings.min():.3f} and {openings.max():.3f} m; "
+        "check the gripper's `closed` and `open`, the effector's `offset`, and the object's weight"
+    )
+
+
+_CHECKS: list[tuple[str, Callable[[Evidence], str | None]]] = [
+    ("columns", wrong_columns.in_any_frame),
+    ("frame", _frame),
+    ("columns", wrong_columns.in_this_frame),
+    ("tracking", _dead_joint),
+    ("tracking", _slow),
+    ("reach", _reach),
+    ("expert model", _expert_model),
+    ("tracking", _tracking),
+    ("grasp", _grasp),
+]

@@ -7,28 +7,36 @@ import numpy as np
 from dail.core.episodes import Episode
 from dail.evaluation.motion import effector_paths, fast_step
 from dail.features.frame import Frame
-from dail.features.frame_estimate import Estimate
+from dail.features.frame_estimate import Estimate, anchor_points
 from dail.scenarios.layout import Layout
 
 _OTHER_UNIT = 3.0  # scenes of two tasks differ by less than this factor
-_FAR = 0.75  # of the scenes' size
+# A shift along an axis counts beyond this many spreads of the objects along it, plus this share of
+# the scenes' size. So a table's height must agree closely, and a place on it only roughly.
+_FAR_SPREADS, _FAR = 1.5, 0.12
 _TURNED_DEGREES = 30
 _OPENINGS = (-0.02, 0.25)  # metres; the hand of no arm reads less or more
 _PLAY_PACE = 0.8  # of its stride, that a learner keeps up along a whole path
 
 
-def frame_mismatch(declared: Frame, estimate: Estimate, places: np.ndarray) -> str | None:
-    """`places` is [scenes, points, position_dim]: starts in the learner's own frame."""
+def frame_mismatch(
+    declared: Frame, estimate: Estimate, theirs: np.ndarray, ours: np.ndarray, objects: int
+) -> str | None:
+    """`estimate` is from `theirs`, `ours` and `objects`, as `estimate_frame` takes them."""
     found = estimate.frame
     fix = f'write frame = "auto" under [learner], or declare it: the starts suggest {found.line()}'
     ratio = declared.scale / found.scale
     if max(ratio, 1 / ratio) > _OTHER_UNIT:
         return f"the units differ: the learner's lengths read {ratio:.3g} times the expert's; {fix}"
-    centre = places[:, places.any(axis=(0, 2))].mean(axis=(0, 1)) if places.any() else places[0, 0]
-    gap = float(
-        np.linalg.norm(np.subtract(*(f.affine(len(centre))(centre) for f in (declared, found))))
+    size, anchors = theirs.shape[2], anchor_points(theirs, ours, objects)
+    places = (
+        theirs[:, anchors].reshape(-1, size),
+        declared.affine(size)(ours[:, anchors]).reshape(-1, size),
     )
-    if gap > _FAR * estimate.size:
+    gaps = np.abs(places[0].mean(axis=0) - places[1].mean(axis=0))
+    allowed = _FAR_SPREADS * np.max([each.std(axis=0) for each in places], 0) + _FAR * estimate.size
+    if (gaps > allowed).any():
+        gap = np.linalg.norm(gaps)
         return f"the frames differ: the learner's scenes lie {gap:.2g} from the expert's; {fix}"
     turn = abs((declared.yaw_degrees - found.yaw_degrees + 180) % 360 - 180)
     if estimate.turn_decided and estimate.alike and turn > _TURNED_DEGREES:

@@ -7,6 +7,8 @@ import numpy as np
 from dail.core.episodes import Episode
 from dail.scenarios.layout import Layout
 
+_SETTLING = 3  # steps in which an object that was set down comes to rest
+
 
 def fast_step(paths: Sequence[np.ndarray]) -> float:
     """A *stride*: the 95th percentile of the lengths of the steps along these paths."""
@@ -64,3 +66,29 @@ def effector_paths(layout: Layout, episodes: Sequence[Episode]) -> list[np.ndarr
 def spread_of(points: np.ndarray) -> float:
     """The root mean square distance of [N, size] points from their mean."""
     return float(np.linalg.norm(points.std(axis=0)))
+
+
+def first_touches(layout: Layout, episodes: Sequence[Episode], nudge: float) -> np.ndarray:
+    """How far the effector is from the first object when that has first gone `nudge` from rest.
+
+    One distance for each episode in which it does. Unlike `contact_distance`, this is not misled
+    by an object that rolls on by itself.
+    """
+    size, gaps = layout.position_dim, []
+    for episode in episodes if layout.objects.size >= size else ():
+        states = episode.states[min(_SETTLING, len(episode) // 4) :]
+        place = layout.objects(states)[:, :size]
+        if step := np.argmax(np.linalg.norm(place - place[0], axis=1) > nudge):
+            gaps.append(np.linalg.norm(layout.position(states[step]) - place[0]))
+    return np.array(gaps)
+
+
+def lifted_share(layout: Layout, episodes: Sequence[Episode], height: float) -> float:
+    """The share of episodes in which the first object rises by `height`, and with the hand."""
+    lifted = []
+    for episode in episodes:
+        place, hand = layout.objects(episode.states)[:, :3], layout.position(episode.states)
+        up = place[:, 2] - place[0, 2] > height
+        slip = np.linalg.norm(np.diff(place - hand, axis=0, prepend=0), axis=1)
+        lifted.append((up & (slip < 0.2 * height)).sum() >= 3)
+    return float(np.mean(lifted))

@@ -33,7 +33,7 @@ def results_text(results: Mapping[str, Any]) -> str:
         f"{title}, {results['learner_steps']:,} learner steps for {results['chosen']} (*)",
         success_table(results["success"], results["chosen"]),
         "",
-        "Diagnosis, without the target task:",
+        "Diagnosis, from motion alone:",
         f"  tracking error {_number(diagnosis['tracking_error'], '.2g')} (the expert's stride is "
         f"{diagnosis['expert_stride']:.2g}), learner model error {diagnosis['model_error']:.2f}",
         f"  covers {diagnosis['workspace_share']:.0%} of the expert's workspace and "
@@ -42,6 +42,15 @@ def results_text(results: Mapping[str, Any]) -> str:
     for name, figures in diagnosis["methods"].items():
         if "expert_model_error" in figures:
             lines.append(f"  {name}: expert model error {figures['expert_model_error']:.2f}")
+        if "episode_drift" in figures:
+            lines.append(f"  {name}: over whole episodes it drifts {figures['episode_drift']:.2g}")
+        if "network_drift" in figures:
+            lines[-1] += f" with a linear model, in place of {figures['network_drift']:.2g}"
+        if "asking_error" in figures:
+            lines.append(
+                f"  {name}: step error {figures['step_error']:.2f}, asking error "
+                f"{figures['asking_error']:.2f}, {figures['clock']:.2g} expert steps a step"
+            )
         if "clone_error" in figures:
             lines.append(f"  {name}: the clone's action error is {figures['clone_error']:.2f}")
         if "path_error" in figures:
@@ -54,5 +63,9 @@ def results_text(results: Mapping[str, Any]) -> str:
                 f"  {name}: the discriminator is right on {figures['expert_accuracy']:.0%} of the "
                 f"expert's steps and {figures['learner_accuracy']:.0%} of the learner's"
             )
+    if trials := results.get("trials"):
+        scores = ", ".join(f"{name} {score:.3g}" for name, score in trials.items())
+        lines.append(f"  on the expert's own robot: {scores}")
     lines += [f"note: {note}" for note in results["notes"]]
-    return "\n".join(lines + [f"warning: {warning}" for warning in diagnosis["warnings"]])
+    cause = f"({diagnosis['cause']}) " if diagnosis.get("cause") else ""
+    return "\n".join(lines + [f"warning: {cause}{text}" for text in diagnosis["warnings"]])

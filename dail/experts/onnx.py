@@ -40,9 +40,7 @@ def read_onnx(path: Path, spec: Spec) -> Controller:
 
 def _translate(model: onnx.ModelProto, spec: Spec) -> Program:
     graph = model.graph
-    known: dict[str, Any] = {
-        each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer
-    }
+    known = _weights(graph)
     shapes = {each.name: _shape(each) for each in graph.input if each.name not in known}
     memories = {name: shapes.pop(name) for name in list(shapes) if name.startswith(_MEMORY)}
     opsets = {each.domain: each.version for each in model.opset_import}
@@ -55,10 +53,7 @@ def _translate(model: onnx.ModelProto, spec: Spec) -> Program:
     names = [each.name for each in graph.output]
     wanted = [next((name for name in names if name in _ACTION_NAMES), names[0])]
     wanted += [f"next_{name}" for name in memories]
-    for node in _needed(graph, wanted):
-        inputs = [known[name] if name else None for name in node.input]
-        known |= dict(zip(node.output, translator.translate(node, inputs), strict=False))
-    outputs = [translator.as_value(known[name]) for name in wanted]
+    outputs = [translator.as_value(each) for each in _run(graph, wanted, known, translator)]
     if (size := math.prod(outputs[0].shape)) != spec.action_dim:
         raise InputError(f"gives {size} numbers as {wanted[0]}, for {spec.action_dim} actions")
     return Program(
@@ -67,6 +62,32 @@ def _translate(model: onnx.ModelProto, spec: Spec) -> Program:
         tuple(name.removeprefix(_MEMORY) for name in memories),
         tuple(math.prod(shape) for shape in memories.values()),
     )
+
+
+def _weights(graph: onnx.GraphProto) -> dict[str, Any]:
+    return {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+
+
+def _run(graph: onnx.GraphProto, wanted: list[str], known: dict, translator: Translator) -> list:
+    """The `wanted` tensors. Of an `If` on a constant, such as a shape, only one branch is read."""
+    for node in _needed(graph, wanted):
+        inputs = [known[name] if name else None for name in node.input]
+        if node.op_type == "If" and not isinstance(inputs[0], Value):
+            branch = onnx.helper.get_node_attr_value(
+                node, "then_branch" if inputs[0] else "else_branch"
+            )
+            names = [each.name for each in branch.output]
+            results = _run(branch, names, known | _weights(branch), translator)
+        else:
+            results = list(translator.translate(node, inputs))
+        known |= dict(zip(node.output, results, strict=False))
+    return [known[name] for name in wanted]
+
+
+def _reads(node: onnx.NodeProto) -> set[str]:
+    """Its inputs, and those of the nodes in its branches."""
+    inner = (_reads(each) for attribute in node.attribute for each in attribute.g.node)
+    return set(filter(None, node.input)).union(*inner)
 
 
 def _shape(port: onnx.ValueInfoProto) -> tuple[int, ...]:
@@ -93,6 +114,6 @@ def _needed(graph: onnx.GraphProto, outputs: list[str]) -> list[onnx.NodeProto]:
     names, nodes = set(outputs), []
     for node in reversed(graph.node):
         if names.intersection(node.output):
-            names.update(filter(None, node.input))
+            names |= _reads(node)
             nodes.append(node)
     return nodes[::-1]

@@ -56,11 +56,7 @@ def estimate_frame(
 
     The points are the effector, then as many `objects`, then any goals.
     """
-    used = theirs.any(axis=(0, 2)) & ours.any(axis=(0, 2))  # the others are padding
-    used[0] = True
-    # Objects lie on the table in both worlds, wherever each robot happens to hold its hand.
-    anchors = used & np.isin(np.arange(len(used)), range(1, 1 + objects))
-    anchors = anchors if anchors.any() else used
+    used, anchors = anchor_points(theirs, ours, 0), anchor_points(theirs, ours, objects)
     centres = [each[:, anchors].mean(axis=(0, 1), dtype=np.float64) for each in (theirs, ours)]
     theirs, ours = theirs[:, used] - centres[0], ours[:, used] - centres[1]
 
@@ -74,6 +70,17 @@ def estimate_frame(
     energy = 2 * cdist(x, y).mean() - cdist(x, x).mean() - cdist(y, y).mean()
     frame = Frame(yaw_degrees=yaw, offset=tuple((offset + 0.0).tolist()), scale=scale)
     return Estimate(frame, size, decided, bool(energy < _OTHER_SHAPE * size))
+
+
+def anchor_points(theirs: np.ndarray, ours: np.ndarray, objects: int) -> np.ndarray:
+    """Flags the points that decide the shift: the objects, or else all. Padding never does.
+
+    Objects lie on the table in both worlds, wherever each robot happens to hold its hand.
+    """
+    used = theirs.any(axis=(0, 2)) & ours.any(axis=(0, 2))
+    used[0] = True
+    anchors = used & np.isin(np.arange(len(used)), range(1, 1 + objects))
+    return anchors if anchors.any() else used
 
 
 def _lengths(scenes: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from dail.core.episodes import Episode, count_steps
+from dail.core.episodes import count_steps
 from dail.core.errors import InputError
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
@@ -11,6 +11,7 @@ from dail.evaluation.scores import evaluate
 from dail.methods import METHODS, REFINEMENTS, baselines
 from dail.methods.tracking.fit import learner_motion, tracker
 from dail.methods.workspace import Workspace
+from dail.pipeline.explain import explain
 from dail.pipeline.plan import Plan
 from dail.policies.behaviours import Acting
 from dail.policies.policy import policy_file
@@ -62,7 +63,7 @@ def align(work: Workspace, plan: Plan) -> Aligned:
 def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str, int]]:
     """`align`, and then the diagnosis and each method's steps."""
     aligned = align(work, plan)
-    return diagnosis_of(aligned.work, aligned.measured), aligned.steps
+    return explain(aligned.work, aligned.measured), aligned.steps
 
 
 def choose(work: Workspace, names: Sequence[str]) -> tuple[str, dict[str, float]]:
@@ -81,16 +82,6 @@ def choose(work: Workspace, names: Sequence[str]) -> tuple[str, dict[str, float]
     best = max(scores.values())
     rivals.sort(key=lambda name: not fitted[name].exact)  # among equals, guesses travel worse
     return next(name for name in rivals if scores[name] >= best - _LUCK * abs(best)), scores
-
-
-def diagnosis_of(
-    work: Workspace, measured: dict[str, Any], attempts: Sequence[Episode] = ()
-) -> dict[str, Any]:
-    """The diagnosis of a workspace whose stages are done."""
-    from dail.evaluation.diagnosis import diagnose
-
-    expert, learner = work.expert.layout, work.learner.layout
-    return diagnose(expert, work.examples, learner, learner_motion(work), measured)
 
 
 def _steps_by_method(work: Workspace, plan: Plan, names: list[str]) -> dict[str, int]:

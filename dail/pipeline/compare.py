@@ -1,11 +1,10 @@
 """Do a scenario's two domains fit together? Judged from resets and a moment of play."""
 
-import numpy as np
-
 from dail.core.episodes import Episode
 from dail.core.seeding import stream
 from dail.evaluation.mismatches import frame_mismatch, gripper_mismatch, time_mismatch
-from dail.pipeline.frames import compare_starts, in_frame
+from dail.features.frame_estimate import estimate_frame
+from dail.pipeline.frames import first_scenes, in_frame
 from dail.policies.behaviours import Acting, Play
 from dail.policies.network import Controller
 from dail.scenarios.domains import Domain
@@ -19,7 +18,9 @@ def compare(
     expert: Domain, learner: Domain, policy: Controller | None, steps: int, *, estimated: bool
 ) -> list[str]:
     """Notes and warnings on units, frames and time limits. `estimated` is for frame = "auto"."""
-    estimate, lines = compare_starts(expert, learner, _STARTS, 0), []
+    scenes = [first_scenes(each, _STARTS, 0) for each in (expert, learner)]
+    starts = scenes[0], scenes[1], expert.layout.object_count
+    estimate, lines = estimate_frame(*starts, stream(0, "check")), []
     if estimated:
         learner = in_frame(learner, estimate.frame)
         lines = [f"note: {text}" for text in (f"about {estimate.frame.line()}", *estimate.doubts())]
@@ -29,10 +30,9 @@ def compare(
         shown = expert.live.episodes(
             Acting(policy), _DEMONSTRATIONS, stream(0, "check"), until_success=True
         )
-    places = learner.layout.in_own_frame().scenes(np.stack([each.states[0] for each in ours]))
     # Speeds in the wrong unit would only add a second, false warning.
     warnings = [
-        frame_mismatch(learner.layout.frame, estimate, places)
+        frame_mismatch(learner.layout.frame, estimate, *starts)
         or time_mismatch(expert.layout, theirs, shown, learner.layout, ours),
         gripper_mismatch(expert.layout, theirs + shown, "expert"),
         gripper_mismatch(learner.layout, ours, "learner"),

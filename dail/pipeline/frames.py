@@ -2,20 +2,24 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from dail.core.seeding import stream
 from dail.features.frame import Frame
 from dail.features.frame_estimate import Estimate, estimate_frame
 from dail.scenarios.domains import Domain
 
 
+def first_scenes(domain: Domain, count: int, seed: int) -> np.ndarray:
+    """[count, points, position_dim] starts in the domain's own frame. No step is taken."""
+    states = domain.starts(count, stream(seed, domain.name, "frame"))
+    return domain.layout.in_own_frame().scenes(states)
+
+
 def compare_starts(expert: Domain, learner: Domain, count: int, seed: int) -> Estimate:
     """The frame that `count` resets of each domain suggest, whatever the scenario declares."""
-    theirs, ours = (
-        each.layout.in_own_frame().scenes(each.starts(count, stream(seed, each.name, "frame")))
-        for each in (expert, learner)
-    )
-    objects = expert.layout.objects.size / expert.layout.position_dim
-    return estimate_frame(theirs, ours, int(objects) * objects.is_integer(), stream(seed, "frame"))
+    theirs, ours = (first_scenes(each, count, seed) for each in (expert, learner))
+    return estimate_frame(theirs, ours, expert.layout.object_count, stream(seed, "frame"))
 
 
 def in_frame(learner: Domain, frame: Frame) -> Domain:

@@ -18,9 +18,10 @@ from dail.experts.scripted import Scripted
 from dail.features.frame import Frame
 from dail.methods.workspace import Workspace
 from dail.pipeline import reuse
-from dail.pipeline.align import align, choose, diagnosis_of
+from dail.pipeline.align import align, choose
 from dail.pipeline.check import probe_domain
 from dail.pipeline.expert import check_expert_training, expert_policy
+from dail.pipeline.explain import explain
 from dail.pipeline.frames import compare_starts, in_frame
 from dail.pipeline.plan import Plan, check_methods, make_plan
 from dail.pipeline.table import Table
@@ -176,6 +177,7 @@ class _Run:
         table = Table(self.folder, self.settings, chosen)
         for domain, names in ((self.expert, ["expert"]), (self.learner, fresh)):
             rows |= table.evaluate(domain, [name for name in names if name not in rows])
+        at_home = rows.get("expert", {}).get("rate")
         notes = self.frame_notes + self.plan.notes
         notes += [f"{name} is skipped: {reason}" for name, reason in skipped.items()]
         return {
@@ -190,7 +192,7 @@ class _Run:
             "skipped": skipped,
             "mean_return": rows.get(chosen, {}).get("mean_return"),
             "success": rows,
-            "diagnosis": diagnosis_of(work, measured),
+            "diagnosis": explain(work, measured, chosen, at_home, trials.get(chosen)),
             "frame": self.learner.layout.frame.model_dump(mode="json"),
             "notes": notes + table.notes(self.learner, rows),
         }

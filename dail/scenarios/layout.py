@@ -124,6 +124,12 @@ class Layout:
         return self.points(self.object_columns, self.offsets[1:])
 
     @property
+    def object_count(self) -> int:
+        """How many objects `scenes` has."""
+        count, rest = divmod(self.objects.size, self.position_dim)
+        return 0 if rest else count
+
+    @property
     def achieved(self) -> Affine:
         """The achieved goal."""
         return self.points([list(range(self.spec.state_dim)[self.spec.achieved])])

@@ -10,8 +10,12 @@ GOOD = EXPERT + LEARNER
 
 
 @pytest.mark.parametrize("name", [scenario.name for scenario in built_in()])
-def test_built_in_scenarios_pass(dail, name):
-    assert dail("check", name).endswith("ok\n")
+def test_built_in_scenarios_pass_with_no_warning(dail, name):
+    for package in ("metaworld", "panda_gym"):
+        if package in name.replace("-", "_"):
+            pytest.importorskip(package)
+    text = dail("check", name)
+    assert text.endswith("ok\n") and "warning" not in text
 
 
 def test_the_papers_names():

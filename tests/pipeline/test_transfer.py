@@ -94,7 +94,7 @@ def test_another_robots_alignment_is_refused(own_robot, refusal, tmp_path):
 
 def test_every_row_is_there(everything):
     results = everything[1]
-    methods = ["shadow", "anchored", "gama", "finetuned"]
+    methods = ["shadow", "direct", "anchored", "gama", "finetuned"]
     assert list(results["success"]) == [
         "expert",
         *methods,
@@ -103,7 +103,9 @@ def test_every_row_is_there(everything):
         "proxy_bc",
         "straight",
     ]
-    assert results["steps_by_method"] == dict(zip(methods, [600, 1100, 1100, 1500], strict=True))
+    assert results["steps_by_method"] == dict(
+        zip(methods, [600, 600, 1100, 1100, 1500], strict=True)
+    )
     assert 0 <= results["diagnosis"]["methods"]["gama"]["learner_accuracy"] <= 1
 
 

@@ -129,4 +129,5 @@ def _fit_with_rehearsal(work: Workspace, trainer: "TrackerTrainer", rng: Rng) ->
     trainer.fit([*play, *rehearsal], rng)
     trial = work.episodes(learner, "trial", try_out)
     lags = load_arrays(lags_path)[0]["lags"]
-    return {"model_error": trainer.model_error(trial), "tracking_error": float(lags.mean())}
+    lag = np.median(lags) if work.covers_workspace else lags.mean()  # tours run into the scenery
+    return {"model_error": trainer.model_error(trial), "tracking_error": float(lag)}
