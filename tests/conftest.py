@@ -1,3 +1,4 @@
+import logging
 import os
 import sys
 from pathlib import Path
@@ -18,6 +19,13 @@ def pytest_configure(config):
     os.environ.setdefault("DAIL_COMPILE_CACHE", str(config.cache.mkdir("compiled")))
     if hasattr(config, "workerinput") or not config.getoption("numprocesses", None):
         start_tensorflow()
+
+
+@pytest.fixture(autouse=True)
+def quiet_log():
+    """A command logs to its own test's standard error, which is closed by the next test."""
+    yield
+    logging.getLogger("dail").handlers.clear()
 
 
 @pytest.fixture

@@ -15,8 +15,15 @@ def draw_paths(intended: Sequence[np.ndarray], scenes: Sequence[np.ndarray], fil
     `intended` has [T, position_dim] paths, and `scenes` what `Layout.scenes` gives for each.
     """
     views = {1: [("step", "x")], 2: [("x", "y")]}.get(scenes[0].shape[2], [("x", "y"), ("y", "z")])
-    figure = Figure(figsize=(3 * len(scenes), 2.8 * len(views) + 0.4), layout="constrained")
-    panels = figure.subplots(len(views), len(scenes), squeeze=False)
+    figure = Figure(figsize=(3 * len(scenes), 2.8 * len(views) + 0.4))
+    margins = {
+        "left": 0.07,
+        "right": 0.99,
+        "bottom": 0.16 / len(views),
+        "top": 1 - 0.12 / len(views),
+    }
+    spacing = {"wspace": 0.35, "hspace": 0.25}  # a layout engine would take a second to find these
+    panels = figure.subplots(len(views), len(scenes), squeeze=False, gridspec_kw=margins | spacing)
     for (row, column), axes in np.ndenumerate(panels):
         scene, view = scenes[column], views[row]
         axes.plot(
@@ -44,7 +51,7 @@ def draw_paths(intended: Sequence[np.ndarray], scenes: Sequence[np.ndarray], fil
         for axes in panels.flat
         for line in axes.get_legend_handles_labels()[0]
     }
-    figure.legend(lines.values(), lines, loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(lines.values(), lines, loc="upper center", ncols=3, frameon=False)
     with replacing(file) as scratch:
         figure.savefig(scratch, dpi=80)
 

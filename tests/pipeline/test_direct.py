@@ -80,7 +80,7 @@ def test_methods_are_tried_on_the_experts_robot_and_shadows_drift_is_mended(tmp_
     text = f"{EXPERT}[learner]{PICKER}kwargs.block = 1"  # nothing can succeed here
     settings = QUICK | {
         "method": ["shadow", "direct"],
-        "data": TINY["data"] | {"expert_task": 1500},
+        "data": {"learner_play": 1500, "expert_play": 1500, "expert_task": 1500},
     }
     results = package.transfer(write_scenario(tmp_path, text), tmp_path / "run", **settings)
     assert results["trials"]["direct"] >= 0.9 and results["chosen"] == "direct"

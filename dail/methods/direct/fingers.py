@@ -15,6 +15,7 @@ from dail.scenarios.layout import Layout
 _STOP = 0.15  # of the fingers' range: this near an end, one of them may be at its stop
 _QUICK = 0.25  # of that range in one step; such fingers are hardly ever seen between their stops
 _SLIGHT = 0.3  # of the action's effect; a smaller spring or bias is the fit's noise
+_EXPLAINED = 0.05  # of a usual step
 _SHARPNESS = (1, 3, 10, 30)
 _STUCK = 1e-3  # metres
 
@@ -60,7 +61,11 @@ def _fit_slow(shares: np.ndarray, pushes: np.ndarray) -> tuple[np.ndarray, float
         return _fit_quick(shares, pushes)
     inputs = np.column_stack([np.ones(len(change)), shares[1] - 0.5, *pushes, before])
     usual = np.median(np.abs(change[free])) + 1e-12
-    bias, spring, *gains, carry = robust_fit(inputs[free], change[free] / usual) * usual
+    x, y = inputs[free], change[free] / usual
+    found, plain = robust_fit(x, y), np.insert(robust_fit(x[:, [0, 1, 3]], y), [2, 3], 0)
+    if np.median(np.abs(x @ plain - y)) < _EXPLAINED:  # the last step then only repeats its action
+        found = plain
+    bias, spring, *gains, carry = found * usual
     inertia = float(np.clip(carry, 0, 0.95))
     effects = np.array([bias, spring, sum(gains)]) / (1 - inertia)
     return effects * (np.abs(effects) > _SLIGHT * abs(effects[2])), inertia, 1.0

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dail.core.episodes import Episode, transitions
-from dail.evaluation.motion import effector_paths
+from dail.evaluation.motion import effector_paths, fast_step
 from dail.methods.direct.controller import Arm, Fingers
 from dail.methods.direct.fingers import fit_fingers
 from dail.methods.direct.meaning import Sweep, fill_inputs, fit_arm, fit_fill, with_box
@@ -28,14 +28,15 @@ _SETTLED = 0.1  # of the farthest that anything was from its last place
 class Study:
     """What is known of an expert whose actions are steps of its effector.
 
-    `duration` is the steps that its skill takes, `lowest` the least that each coordinate of its
-    effector was, and `arm_error` is from `fit_arm`.
+    `duration` is the steps that its skill takes, `stride` its fast step in play, `lowest` the
+    least that each coordinate of its effector was, and `arm_error` is from `fit_arm`.
     """
 
     arm: Arm
     fingers: Fingers | None
     fill: Affine
     duration: float
+    stride: float
     lowest: np.ndarray
     arm_error: float
 
@@ -77,6 +78,7 @@ def study_expert(work: "Workspace") -> Study | str:
         fit_fingers(layout, play, examples) if layout.gripper_columns else None,
         fit_fill(layout, [*examples, *play]),
         float(np.percentile([_duration(layout, each) for each in examples], 75)),
+        fast_step(effector_paths(layout, play)),
         np.concatenate(effector_paths(layout, [*sweeps, *play, *examples])).min(axis=0),
         error,
     )

@@ -22,7 +22,6 @@ _REHEARSAL, _TRIAL = 0.35, 0.1  # shares of the learner's budget; the rest is pl
 # A skill should fit into an episode this many times, since some scenes take longer. Much more, and
 # a script that waits a fixed while for its fingers sets off before they grip.
 _TIME_MARGIN = 1.7
-_STEADY_SPEED = 0.7  # of its fastest steps in play, that a learner can make in any direction
 
 
 def tracker(work: Workspace, domain: Domain) -> tuple[Tracker, dict[str, Any]]:
@@ -70,9 +69,9 @@ def learner_clock(work: Workspace) -> float:
     study, learner = work.study, work.learner
     if isinstance(study, str) or learner is work.expert:
         return 1.0
-    possible = fast_step(effector_paths(learner.layout, learner_play(work))) / study.arm.speed
+    possible = fast_step(effector_paths(learner.layout, learner_play(work))) / study.stride
     needed = 0 if learner.recipe is None else _TIME_MARGIN * study.duration / learner.spec.horizon
-    return float(np.clip(min(max(needed, 1), _STEADY_SPEED * possible), 0.02, None))
+    return float(np.clip(min(max(needed, 1), possible), 0.02, None))
 
 
 def learner_play(work: Workspace) -> list[Episode]:

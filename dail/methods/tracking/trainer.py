@@ -33,16 +33,19 @@ def robot_steps(
     return np.concatenate(inputs), np.concatenate(changes)
 
 
-def unobstructed(inputs: np.ndarray, changes: np.ndarray) -> np.ndarray:
+def unobstructed(inputs: np.ndarray, changes: np.ndarray, layout: Layout) -> np.ndarray:
     """Flags the rows of `robot_steps` in which nothing in the scene held the robot up.
 
     Joints follow their commands almost linearly. A joint's limit stops that one alone, and
     belongs to the robot; an obstacle stops several.
     """
     x = np.c_[inputs, np.ones(len(inputs))].astype(np.float64)
-    y = changes / (np.median(np.abs(changes), axis=0) + 1e-12)
+    elsewhere = layout.gripper_columns + layout.effector_columns  # the effector comes once, below
+    own = [index for index, column in enumerate(layout.robot_columns) if column not in elsewhere]
+    y = changes[:, own + [len(layout.robot_columns) + i for i in range(layout.position_dim)]]
+    y = y / (np.median(np.abs(y), axis=0) + 1e-12)
     misses = np.abs(np.column_stack([x @ robust_fit(x, each) for each in y.T]) - y)
-    linear = (np.median(misses, axis=0) < _LINEAR) & y.any(axis=0)
+    linear = (np.median(misses, axis=0) < _LINEAR) & (np.median(np.abs(y), axis=0) > 0.5)
     return (misses[:, linear] > _HELD_UP).sum(axis=1) < 2
 
 
@@ -72,7 +75,7 @@ class TrackerTrainer:
         nets, settings = self.nets, self.settings
         inputs, changes = robot_steps(episodes, self.layout, settings.tracker.history)
         if self.for_any_scene:
-            kept = unobstructed(inputs, changes)
+            kept = unobstructed(inputs, changes, self.layout)
             inputs, changes = inputs[kept], changes[kept]
         starts = inputs[:, : nets.state_dim]
         if not self.unroll:
