@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+VENV_LOWEST ?= .venv-lowest
 DEMO = runs/demo
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/transfer.py push-embodiment --out $(DEMO)
@@ -15,6 +16,12 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# Meta-World needs MuJoCo 3.3, so the outside packages are tested with the lowest versions.
+test-lowest: $(VENV_LOWEST)/.installed-lowest
+	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile -o cache_dir=$(VENV_LOWEST)/cache \
+		tests/suites tests/experts tests/envs tests/datasets tests/release/test_stored.py \
+		tests/test_report.py tests/pipeline/test_check.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -32,3 +39,11 @@ $(VENV)/.installed: pyproject.toml setup.py constraints.txt | $(BIN)/python
 $(VENV)/.installed-dev: pyproject.toml setup.py constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+$(VENV_LOWEST)/.installed-lowest: pyproject.toml setup.py .ci/lowest.py
+	$(PYTHON) -m venv $(VENV_LOWEST)
+	$(PYTHON) .ci/lowest.py > $(VENV_LOWEST)/lowest.txt
+	$(VENV_LOWEST)/bin/python -m pip install --quiet torch==2.13.0
+	$(VENV_LOWEST)/bin/python -m pip install --quiet --constraint $(VENV_LOWEST)/lowest.txt \
+		--editable '.[lerobot,metaworld,onnx,sb3]' panda-gym==3.0.7 hypothesis pytest pytest-xdist
+	@touch $@

@@ -77,7 +77,7 @@ def anchor_points(theirs: np.ndarray, ours: np.ndarray, objects: int) -> np.ndar
 
     Objects lie on the table in both worlds, wherever each robot happens to hold its hand.
     """
-    used = theirs.any(axis=(0, 2)) & ours.any(axis=(0, 2))
+    used = np.array(theirs.any(axis=(0, 2)) & ours.any(axis=(0, 2)))
     used[0] = True
     anchors = used & np.isin(np.arange(len(used)), range(1, 1 + objects))
     return anchors if anchors.any() else used
@@ -113,7 +113,7 @@ def _yaw(theirs: np.ndarray, ours: np.ndarray, rng: np.random.Generator) -> tupl
     ]
     degrees, flat = np.arange(-179, 181), theirs.reshape(len(theirs), -1)
     costs, resampled = np.zeros(360), np.zeros((360, _RESAMPLES))
-    for index, yaw in enumerate(degrees):
+    for index, yaw in enumerate(degrees.tolist()):
         turned = Frame(yaw_degrees=yaw).affine(ours.shape[2])(ours)
         distances = cdist(flat, turned.reshape(len(ours), -1))  # all that a turn changes
         costs[index] = distances.mean()
@@ -121,5 +121,5 @@ def _yaw(theirs: np.ndarray, ours: np.ndarray, rng: np.random.Generator) -> tupl
     best = costs.argmin()
     noise = _SIGMAS * (resampled - resampled[best]).std(axis=1) + 1e-6 * costs.max()
     possible = degrees[costs - costs[best] <= noise]
-    yaw = next((each for each in (0, 90, -90, 180) if each in possible), int(degrees[best]))
-    return yaw, bool(np.abs((possible - yaw + 180) % 360 - 180).max() <= _DECIDED_DEGREES)
+    plain = [each for each in (0, 90, -90, 180) if each in possible] or [int(degrees[best])]
+    return plain[0], bool(np.abs((possible - plain[0] + 180) % 360 - 180).max() <= _DECIDED_DEGREES)

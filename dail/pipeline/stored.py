@@ -73,7 +73,7 @@ class Subject:
         except InputError as error:
             raise InputError(f"{recipe.name} {error}; choose another --env") from None
         bounds = [[each.action_low.ravel(), each.action_high.ravel()] for each in (own, spec)]
-        if not np.array_equal(*bounds):
+        if not np.array_equal(bounds[0], bounds[1]):
             controller = rebounded(controller, own.action_low, own.action_high, spec)
         return cls(folder, path.stem, recipe, spec, controller)
 

@@ -100,7 +100,8 @@ def _open(
         sampler = Sampler(lambda: open_batch(recipe, copies, spec, env), any_step=recipe.any_step)
         return stack.enter_context(sampler)
 
-    recipe, spec, recordings = _recipe(file, scenario, expert), None, []
+    recipe, spec = _recipe(file, scenario, expert), None
+    recordings: list[Episode] = []
     owner = recipe.name.rpartition(":")[2] if recipe else "the recording"
     if recipe:
         env = recipe.make()
@@ -137,8 +138,10 @@ def _needs_every_key(file: DomainFile, scenario: Scenario, env: gym.Env) -> bool
         return False
     if any(split_key(text, GOAL_KEYS)[0] not in GOAL_KEYS for text in file.named_columns()):
         return True
-    if not policy or not is_code(policy, scenario.path.parent):
-        return bool(policy) and reads_other_keys(scenario.resolve(policy))
+    if not policy:
+        return False
+    if not is_code(policy, scenario.path.parent):
+        return reads_other_keys(scenario.resolve(policy))
     code = import_object(policy, str(scenario.path.parent), ACTING_METHODS)
     observation = env.reset(seed=0)[0]
     try:  # a function that does without the others keeps the states that its stored runs have
