@@ -47,8 +47,8 @@ class Workspace:
     expert_task_steps: int
     proxy_steps: int
     expert_is_cloned: bool = False  # from its recordings, less those that `hold_out` keeps back
-    covers_workspace: bool = False  # rehearsal tours all of it, and not only this task's part
     _loaded: dict[Path, list[Episode]] = field(default_factory=dict)
+    covers_workspace: bool = False  # rehearsal tours all of it, and not only this task's part
 
     def path(self, domain: Domain, name: str) -> Path:
         """The file of the part called `name` in the domain's save group."""

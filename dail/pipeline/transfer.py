@@ -206,6 +206,5 @@ class _Run:
         policy = expert_policy(self.scenario, self.expert, self.named, self.folder, self.settings)
         steps = plan.budget, plan.expert_task, plan.proxy
         cloned = bool(self.expert.recordings) and not self.named and not self.settings.retrain
-        return Workspace(
-            self.folder, self.settings, *domains, policy, *steps, cloned, plan.covers_workspace
-        )
+        given = self.folder, self.settings, *domains, policy, *steps, cloned
+        return Workspace(*given, covers_workspace=plan.covers_workspace)

@@ -24,7 +24,8 @@ _LEASH = 2.0
 _GRIP_SLACK = 0.1  # of the fingers' fastest step: how far their target leads with no command
 _GRIP_LEAD = 2.0  # strides; a greater error in the opening would crowd out the position's
 _GRIP_MEMORY = ("grip", "squeeze", "opening", "credit")
-_ON_THE_FLOOR = 2.0  # of the expert's steps above it
+ON_THE_FLOOR = 2.0  # of the expert's steps above it
+_FAST, _LEAST_PACE = 0.5, 0.6  # of the expert's full speed; and of its fingers' speed
 _STALLED = 0.1  # fingers that make less than this share of the commanded step hold something
 
 
@@ -129,7 +130,8 @@ class Direct:
         own |= self._move(real[:, :size], low, expert_action, memory)
         lead = step = own["step"]
         if self.fingers:
-            own |= self._grip(self.fingers, opening, shown, expert_action, memory)
+            clock = self.clock * self._kept_up(real[:, :size], memory)
+            own |= self._grip(self.fingers, opening, shown, expert_action, clock, memory)
             scale, most = self.widest / self.fingers.widest, _GRIP_LEAD * self.tracker.stride
             lead = join(lead, clip(scale * (own["grip"] - opening), -most, most))
             step = join(step, clip(scale * own["squeeze"], -most, most))
@@ -148,6 +150,17 @@ class Direct:
         step = (1 - (1 - arm.response) ** clock) * gap
         return {"target": place + gap, "step": step + arm.inertia**clock * (memory["step"] - step)}
 
+    def _kept_up(self, place: Array, memory: Memory) -> Array:
+        """The [N, 1] share of its last step that the effector made, if that step was a fast one.
+
+        Fingers that close during the approach must not arrive before a slower arm does.
+        """
+        xp, step = place.__array_namespace__(), memory["step"]
+        made = xp.sum((place - memory["shared"][:, : place.shape[1]]) * step, axis=1, keepdims=True)
+        fast = (_FAST * self.arm.speed * self.clock) ** 2
+        wanted = xp.sum(step * step, axis=1, keepdims=True)
+        return clip(1 - (wanted - made) / xp.maximum(wanted, fast), _LEAST_PACE, 1.0)
+
     def _floor(self, height: Array, holds: Array, floor: Array) -> tuple[Array, Array]:
         """The box's low corner, and the [N, 1] height of its floor while something is held.
 
@@ -155,20 +168,29 @@ class Direct:
         larger object than the expert's, it would drag there and slip from the hand.
         """
         xp, lowest = height.__array_namespace__(), self.arm.low[2:3]
-        lies_there = height < lowest + _ON_THE_FLOOR * self.arm.speed
+        lies_there = height < lowest + ON_THE_FLOOR * self.arm.speed
         floor = xp.where(holds, floor, xp.where(lies_there, xp.maximum(height, lowest), lowest))
         return join(0.0 * height + self.arm.low[:2], xp.where(holds, floor, lowest)), floor
 
     def _grip(
-        self, fingers: Fingers, opening: Array, shown: Array, action: Array, memory: Memory
+        self,
+        fingers: Fingers,
+        opening: Array,
+        shown: Array,
+        action: Array,
+        clock: Array,
+        memory: Memory,
     ) -> Memory:
         """The fingers' next target, `grip`, and their `squeeze`, on the expert's scale.
 
         The target starts where the expert's fingers do, which may take no command to stay open.
         """
         xp = opening.__array_namespace__()
-        squeeze = self.clock * fingers.change(shown, action)
-        squeeze = squeeze + fingers.inertia**self.clock * (memory["squeeze"] - squeeze)
+        squeeze = clock * fingers.change(shown, action)
+        # Fingers that were pressed against a stop or an object have no speed to lose first.
+        moved = (opening - memory["opening"]) * memory["started"]
+        last = xp.where(squeeze * memory["squeeze"] < 0, moved, memory["squeeze"])
+        squeeze = squeeze + fingers.inertia**self.clock * (last - squeeze)
         grip = xp.where(memory["started"] > 0, memory["grip"], 0.0 * opening + fingers.start)
         most = xp.maximum(xp.abs(squeeze), _GRIP_SLACK * fingers.speed)
         # Closing starts from the real fingers, and leads them by one step, which sets the force.

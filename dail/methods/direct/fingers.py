@@ -15,7 +15,7 @@ from dail.scenarios.layout import Layout
 _STOP = 0.15  # of the fingers' range: this near an end, one of them may be at its stop
 _QUICK = 0.25  # of that range in one step; such fingers are hardly ever seen between their stops
 _SLIGHT = 0.3  # of the action's effect; a smaller spring or bias is the fit's noise
-_EXPLAINED = 0.05  # of a usual step
+_EXPLAINED, _EXACT = 0.05, 0.005  # of a usual step; an exact fit has no noise
 _SHARPNESS = (1, 3, 10, 30)
 _STUCK = 1e-3  # metres
 
@@ -65,10 +65,11 @@ def _fit_slow(shares: np.ndarray, pushes: np.ndarray) -> tuple[np.ndarray, float
     found, plain = robust_fit(x, y), np.insert(robust_fit(x[:, [0, 1, 3]], y), [2, 3], 0)
     if np.median(np.abs(x @ plain - y)) < _EXPLAINED:  # the last step then only repeats its action
         found = plain
+    slight = 0 if np.median(np.abs(x @ found - y)) < _EXACT else _SLIGHT
     bias, spring, *gains, carry = found * usual
     inertia = float(np.clip(carry, 0, 0.95))
     effects = np.array([bias, spring, sum(gains)]) / (1 - inertia)
-    return effects * (np.abs(effects) > _SLIGHT * abs(effects[2])), inertia, 1.0
+    return effects * (np.abs(effects) > slight * abs(effects[2])), inertia, 1.0
 
 
 def _fit_quick(shares: np.ndarray, pushes: np.ndarray) -> tuple[np.ndarray, float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from dail.core.episodes import Episode
-from dail.methods.direct.controller import Arm
+from dail.methods.direct.controller import ON_THE_FLOOR, Arm
 from dail.policies.behaviours import Decide
 from dail.policies.network import Affine, side_by_side
 from dail.scenarios.layout import Layout
@@ -34,9 +34,11 @@ def fit_arm(layout: Layout, play: Sequence[Episode]) -> tuple[Arm, float]:
     def fit(axis: int, response: float, inertia: float) -> tuple[float, np.ndarray, tuple]:
         pull = response * (1 - inertia)
         lagged = lfilter([pull], [1, pull - 1 - inertia, inertia], actions, axis=1)[taken]
-        gain = robust_fit(lagged, steps[:, axis] / usual)
+        # A hand that lies on something would be explained best by a gain of zero.
+        moves = np.abs(steps[:, axis]) >= _TOLERATED * np.abs(steps[:, axis]).mean()
+        gain = robust_fit(lagged[moves], steps[moves, axis] / usual)
         misses = np.abs(lagged @ gain - steps[:, axis] / usual)
-        return float(np.log(_TOLERATED + misses).mean()), misses, (gain, response, inertia)
+        return float(np.log(_TOLERATED + misses[moves]).mean()), misses, (gain, response, inertia)
 
     best = [
         min((fit(axis, *each) for each in product(_RESPONSES, _INERTIAS)), key=lambda x: x[0])
@@ -101,6 +103,20 @@ def with_box(arm: Arm, layout: Layout, sweeps: Sequence[Episode], others: Sequen
             places.append(visited[[np.argmax(visited @ way)]] + arm.leash * way)
     inside = np.concatenate(places, dtype=np.float32)
     return replace(arm, low=inside.min(axis=0), high=inside.max(axis=0))
+
+
+def with_floor(arm: Arm, layout: Layout, examples: Sequence[Episode]) -> Arm:
+    """`arm` with its box's floor raised to where the hand stops in `examples`, if that is near it.
+
+    A soft hand that is sent to the floor comes to rest on its object. A stiff learner that was
+    sent there would jam that object against the table.
+    """
+    if len(arm.low) < 3:
+        return arm
+    rest = min(layout.position(each.states)[:, 2].min() for each in examples)
+    if rest > arm.low[2] + ON_THE_FLOOR * arm.speed:
+        return arm
+    return replace(arm, low=np.append(arm.low[:2], rest).astype(np.float32))
 
 
 def shared_columns(layout: Layout) -> Affine:

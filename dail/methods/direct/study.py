@@ -10,7 +10,7 @@ from dail.core.episodes import Episode, transitions
 from dail.evaluation.motion import effector_paths, fast_step
 from dail.methods.direct.controller import Arm, Fingers
 from dail.methods.direct.fingers import fit_fingers
-from dail.methods.direct.meaning import Sweep, fill_inputs, fit_arm, fit_fill, with_box
+from dail.methods.direct.meaning import Sweep, fill_inputs, fit_arm, fit_fill, with_box, with_floor
 from dail.policies.behaviours import Play
 from dail.policies.network import Affine
 from dail.scenarios.layout import Layout
@@ -74,7 +74,7 @@ def study_expert(work: "Workspace") -> Study | str:
     )
     examples = work.examples
     return Study(
-        with_box(arm, layout, sweeps, [*play, *examples]),
+        with_floor(with_box(arm, layout, sweeps, [*play, *examples]), layout, examples),
         fit_fingers(layout, play, examples) if layout.gripper_columns else None,
         fit_fill(layout, [*examples, *play]),
         float(np.percentile([_duration(layout, each) for each in examples], 75)),

@@ -9,7 +9,7 @@ class TrackerSettings(Group):
     hidden: Sizes = (96, 96)
     """Hidden layer sizes."""
     updates: Count = 1000
-    """Updates before rehearsal; as many again follow it."""
+    """Updates before rehearsal; as many again follow it. Tripled to cover a workspace."""
     batch_size: Count = 64
     """Imagined episodes in an update."""
     learning_rate: Positive = 5e-3

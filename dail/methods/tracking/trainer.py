@@ -16,6 +16,7 @@ from dail.scenarios.layout import Layout
 
 # As shares of a column's usual change: the usual miss of a linear one, and a miss by an obstacle.
 _LINEAR, _HELD_UP = 0.05, 0.2
+_WHOLE_WORKSPACE = 3  # times the updates, which halves the tracking error over so many poses
 
 
 def robot_steps(
@@ -84,7 +85,7 @@ class TrackerTrainer:
         return descend(
             self.tracker_block,
             [nets.optimiser],
-            settings.tracker.updates,
+            settings.tracker.updates * (_WHOLE_WORKSPACE if self.for_any_scene else 1),
             lambda: self._references(starts, rng),
         )
 
