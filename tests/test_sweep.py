@@ -85,7 +85,6 @@ def test_a_run_is_retried_when_its_ray_node_is_killed(dail, tmp_path, monkeypatc
     """Two worker nodes on loopback; the scenario's module reaches them only through Ray."""
     from concurrent.futures import ThreadPoolExecutor
 
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on 127.0.0.1
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     # Without this file, Ray's head asks cloud metadata services where it is running.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")

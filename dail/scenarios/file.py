@@ -94,6 +94,7 @@ class LearnerFile(DomainFile):
     """The `[learner]` table."""
 
     arm: str | None = None
+    goal_offset: Annotated[tuple[float, ...], Field(max_length=3)] = ()
     frame: Annotated[Literal["auto"] | Frame, text_or(Frame, "auto")] = Frame()
 
 

@@ -31,6 +31,7 @@ class Layout:
     offsets: tuple[tuple[float, ...], ...] = ()  # of the effector, then of each object
     gripper_units: tuple[float, float] = (0.0, 1.0)  # its reading when shut; metres per unit
     rotation_columns: tuple[int, ...] = ()  # of the effector
+    goal_offset: tuple[float, ...] = ()
 
     @classmethod
     def parse(cls, file: DomainFile, spec: Spec, owner: str) -> "Layout":
@@ -78,7 +79,12 @@ class Layout:
         axis /= np.linalg.norm(axis) or 1
         named = effector, objects, gripper, joints, steady, sorted(robot)
         offsets = tuple(point.offset for point in points)
-        return cls(spec, *named, frame, axis, offsets, units, tuple(upright))
+        goal_offset = getattr(file, "goal_offset", ())
+        if goal_offset and not len(goal_offset) == len(effector) == spec.goal_dim:
+            raise InputError(
+                f"goal_offset must have {len(effector)} numbers, and the goal must be one position"
+            )
+        return cls(spec, *named, frame, axis, offsets, units, tuple(upright), goal_offset)
 
     @property
     def position_dim(self) -> int:
@@ -137,7 +143,8 @@ class Layout:
     @property
     def goal(self) -> Affine:
         """The desired goal; no columns if there is none."""
-        return self.points([list(range(self.spec.state_dim)[self.spec.desired])])
+        columns = list(range(self.spec.state_dim)[self.spec.desired])
+        return self.points([columns], [self.goal_offset] if self.goal_offset else [])
 
     @property
     def observation(self) -> Affine:
@@ -163,9 +170,8 @@ class Layout:
     def for_proxy(self, spec: Spec) -> "Layout":
         """The layout on the proxy task, whose achieved goal is the effector."""
         effector = list(range(spec.state_dim)[spec.achieved])
-        return replace(
-            self, spec=spec, effector_columns=effector, object_columns=[], offsets=self.offsets[:1]
-        )
+        reaching = replace(self, spec=spec, effector_columns=effector, object_columns=[])
+        return replace(reaching, offsets=self.offsets[:1], goal_offset=())
 
     def in_own_frame(self) -> "Layout":
         """The same columns, with positions left in this domain's frame."""

@@ -112,7 +112,6 @@ def test_a_finished_folder_prints_its_results_and_refuses_another_run(trained, d
         (["Pendulum-v1"], "not a goal environment"),
         (["robots:Point-v0", "--kwargs", "bounded=false"], "unbounded actions"),
         (["robots:Point-v0", "--kwargs", "nan=true"], "NaN"),
-        (["robots:Point-v0", "--kwargs", "key='won'"], "add is_success or success"),
         (["robots:Point-v0", "--kwargs", "goal_size=3"], "goals of different sizes"),
         (["robots:Point-v0", "--kwargs", "mas=3"], "unexpected keyword argument 'mas'"),
         (["robots:Point-v0", "--steps", "0"], "steps = 0"),

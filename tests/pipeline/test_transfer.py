@@ -81,7 +81,7 @@ def test_an_alignment_is_reused_with_no_learner_steps(own_robot, tmp_path):
         episodes=20,
         baselines=False,
     )
-    assert robots.STEPS["Scara"] - before == 20 * 60  # the evaluation's
+    assert robots.STEPS["Scara"] - before == 2 * 20 * 60  # to evaluate shadow and direct
     assert results["learner_steps"] == 0
     assert results["success"]["shadow"]["rate"] >= 0.85
     assert [note.split()[0] for note in results["notes"]] == ["anchored", "gama"]
