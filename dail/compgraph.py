@@ -5,7 +5,7 @@
 | name | what | when |
 |---|---|---|
 | policy | actor, critic and their targets; or PPO's policy and value | always |
-| dynamics | a model of the domain | always |
+| dynamics | a model of the domain | unless `with_dynamics` is false |
 | tracking | the robot's model and its tracker | with a `layout` in the domain's entry of `env` |
 | models | `shadow`'s models of the expert | the same, expert |
 | readout | the effector, read from an observation | the same, expert |

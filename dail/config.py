@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from dail.core.settings import Count, Group, Natural, Share, Weight
+from dail.core.settings import Count, Episodes, Group, Natural, Processes, Share, Weight
 from dail.methods.gama.settings import AlignmentSettings
 from dail.methods.pixels.settings import PixelSettings
 from dail.methods.tracking.settings import TrackerSettings
@@ -18,7 +18,7 @@ class TrainSettings(Group):
 
     seed: Natural = 0
     """The same seed gives the same weights."""
-    episodes: Count = 200
+    episodes: Episodes = 200
     """Episodes in the final evaluation."""
     algo: Literal["ddpg", "ppo", "opposd"] = "ddpg"
     """The expert's learning algorithm. opposd learns from --recordings."""
@@ -28,10 +28,13 @@ class TrainSettings(Group):
     """The expert's steps. Default: 300,000; 200,000 for PPO; a million for planar arms."""
     stop_at_success: Share | None = None
     """Stop at this validation success rate. Default: 0.99 without --steps, never with it."""
-    workers: Count = 1
+    workers: Processes = 1
     """Sampler processes. With 1, episodes are collected in the main process."""
-    copies: Count = 8
-    """Copies of the environment that each sampler steps in turn. Use 1 for a real robot."""
+    copies: Processes = 8
+    """Copies of the environment that each sampler steps in turn. Use 1 for a real robot.
+    Unless it is given, a run that is carried on keeps its own."""
+    accept_changes: bool = False
+    """Carry on in a run folder although code or model files changed; it is evaluated again."""
     checkpoint_seconds: Weight = 30.0
     """Time between checkpoints."""
     ddpg: DDPGSettings = DDPGSettings()

@@ -1,6 +1,7 @@
 """The `dail` command. Each subcommand imports what it needs only when it runs."""
 
 import contextlib
+import errno
 import importlib
 import io
 import logging
@@ -45,7 +46,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         return _fail(error, 2)
     except (RunError, OSError) as error:
-        return _fail(error, 1)
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = "; free some disk space, and run the same command again" if full else ""
+        return _fail(f"{str(error) or type(error).__name__}{advice}", 1)
+    except MemoryError as error:
+        cause = f" ({error})" if str(error) else ""
+        return _fail(f"out of memory{cause}; ask for fewer episodes or steps", 1)
     except KeyboardInterrupt:
         return _fail("interrupted; the same command carries on from here", 130)
     return 0
@@ -64,8 +70,11 @@ def _run(name: str, arguments: list[str]) -> None:
             prog, about = f"dail {name}", COMMANDS[name]
             command = tyro.cli(PARSERS[name], args=arguments, prog=prog, description=about)
     except SystemExit as stop:
-        if isinstance(stop.__context__, ValidationError):
-            raise explain(stop.__context__, PARSERS[name], "setting") from None
+        cause, group = stop.__context__, ""
+        if cause and isinstance(cause.__context__, ValidationError):  # in a group of settings
+            cause, group = cause.__context__, f"{cause.args[-1]}."
+        if isinstance(cause, ValidationError):
+            raise explain(cause, PARSERS[name], "setting", group) from None
         sys.stderr.write(complaints.getvalue())
         raise
     command.run()

@@ -7,6 +7,7 @@ import os
 import sys
 import tomllib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +16,7 @@ from tyro.conf import Positional, UseAppendAction, arg
 
 from dail.config import Settings, TrainSettings
 from dail.core.errors import InputError
-from dail.core.settings import Count, Group, Natural
+from dail.core.settings import Count, Episodes, Group, Natural, Processes
 from dail.evaluation.tables import results_text, success_table
 
 # `--flag a b` and `--flag a --flag b` mean the same.
@@ -73,10 +74,14 @@ class _TransferArguments(Group):
 
 
 class Transfer(Settings, _TransferArguments):
+    copies: Processes | None = None  # type: ignore[assignment]
+    """Copies of the environment that each sampler steps in turn. Use 1 for a real robot.
+    Default: as the run had; 8 in a new one."""
+
     def run(self) -> None:
         from dail.pipeline.transfer import transfer
 
-        settings = self.model_dump(exclude={"method"})
+        settings = self.model_dump(exclude={"method"}, exclude_none=True)
         with _only_our_output():
             results = transfer(method=_flat(self.method), **settings)
         print(results_text(results))
@@ -138,11 +143,17 @@ class _TrainArguments(Group):
 
 
 class Train(TrainSettings, _TrainArguments):
+    copies: Processes | None = None  # type: ignore[assignment]
+    """Copies of the environment that each sampler steps in turn. Use 1 for a real robot.
+    Default: as the run had; 8 in a new one."""
+
     def run(self) -> None:
         from dail.envs.making import Recipe
         from dail.pipeline.train import train_expert
 
-        settings = TrainSettings(**self.model_dump(include=set(TrainSettings.model_fields)))
+        settings = TrainSettings(
+            **self.model_dump(include=set(TrainSettings.model_fields), exclude_defaults=True)
+        )
         recipe = Recipe(self.env, _toml(self.kwargs, "--kwargs"), str(Path.cwd()))
         with _only_our_output():
             results = train_expert(recipe, self.out, settings, self.recordings)
@@ -165,18 +176,21 @@ class _ActingArguments(_RunArguments):
     """The environment. Default: the run's own."""
     kwargs: Pairs = []
     """Keyword arguments for the environment, as in links=3."""
-    episodes: Count = 200
+    episodes: Episodes = 200
     """How many episodes."""
     seed: Natural = 0
     """Decides which episodes."""
-    workers: Count = 1
+    workers: Processes = 1
     """Sampler processes."""
+    copies: Processes | None = None
+    """Copies of the environment in each. Use 1 for a real robot. Default: as the run had, or 8."""
 
     def subject(self) -> Any:
         from dail.pipeline.stored import Subject
 
         kwargs = _toml(self.kwargs, "--kwargs")
-        return Subject.of(self.folder, self.method, self.env, kwargs, self.normalizer)
+        subject = Subject.of(self.folder, self.method, self.env, kwargs, self.normalizer)
+        return replace(subject, copies=self.copies)
 
 
 class Evaluate(_ActingArguments):
@@ -230,7 +244,7 @@ class Collect(_ActingArguments):
 
 class Inspect(Group):
     path: Annotated[Positional[Path], arg(metavar="PATH")]
-    """A recording: Minari, robomimic, D4RL, LeRobot, imitation .npz or CSV."""
+    """A recording: Minari, robomimic, D4RL, LeRobot, imitation or CSV."""
     as_json: Json = False
     """Print JSON."""
 
@@ -263,14 +277,16 @@ class Sweep(Group):
     """The first of them."""
     method: Repeated = []
     """Any of shadow, direct, anchored and gama. Default: all that apply."""
-    episodes: Count = 200
+    episodes: Episodes = 200
     """Evaluation episodes in each run."""
     learner_steps: Annotated[list[Count], arg(metavar="N ...")] = []
     """Caps on the learner's steps; each is tried."""
     vary: Pairs = []
     """Settings of `dail transfer`, each with a list of values: tracker.history=[2,4]."""
-    jobs: Count | None = None
-    """Runs at once. Default: one for each core."""
+    jobs: Processes | None = None
+    """Runs at once. Default: one for each usable core."""
+    copies: Processes | None = None
+    """Copies of the environment in each run. With 1, for a real robot, the runs go one by one."""
     ray: Annotated[str | None, arg(metavar="ADDRESS")] = None
     """Run on this Ray cluster."""
 
@@ -284,6 +300,7 @@ class Sweep(Group):
             grid["learner_steps"] = self.learner_steps
         seeds = range(self.first_seed, self.first_seed + self.seeds)
         fixed = {"method": _flat(self.method), "episodes": self.episodes}
+        fixed |= {"copies": self.copies} if self.copies else {}
         with _only_our_output():
             jobs = plan_jobs(self.scenarios, seeds, grid, fixed, self.out)
             run_sweep(jobs, self.jobs, self.ray)
@@ -303,10 +320,10 @@ class Suite(Group):
     """The first of them."""
     method: Repeated = []
     """Default: direct."""
-    episodes: Count = 10
+    episodes: Episodes = 10
     """Evaluation episodes for each task and seed."""
-    jobs: Count | None = None
-    """Runs at once. Default: one for each core."""
+    jobs: Processes | None = None
+    """Runs at once. Default: one for each usable core."""
 
     def run(self) -> None:
         from dail.sweep.suite import run_suite

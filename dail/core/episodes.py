@@ -99,5 +99,18 @@ def load_motion(path: Path) -> list[Episode]:
 
 
 def hold_out(episodes: list[Episode]) -> tuple[list[Episode], list[Episode]]:
-    """Episodes to fit, and every tenth to check the fit on."""
-    return [e for i, e in enumerate(episodes) if i % 10 != 9], episodes[9::10] or episodes[-1:]
+    """Episodes to fit, and others to check the fit on: every tenth, or else the last one.
+
+    Of fewer than three, which could not spare a whole one, it is the last tenth of the last one.
+    """
+    if len(episodes) >= 10 or not episodes:
+        return [each for index, each in enumerate(episodes) if index % 10 != 9], episodes[9::10]
+    *others, last = episodes
+    if len(episodes) >= 3 or len(last) < 2:
+        return others or [last], [last]
+    cut = len(last) - max(1, len(last) // 10)
+    first, rest = (
+        Episode(last.states[a : b + 1], last.actions[a:b], last.raw_actions[a:b])
+        for a, b in ((0, cut), (cut, len(last)))
+    )
+    return [*others, first], [rest]

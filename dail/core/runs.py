@@ -1,4 +1,4 @@
-"""Run folders: which run owns one, and that only one process writes to it."""
+"""Run folders: which run owns one, what it was made from, and that one process writes to it."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -9,24 +9,33 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from dail.core.errors import InputError
+from dail.core.relocation import RUN
+from dail.core.sources import Sources, changed
 from dail.core.storage import PARTIAL, read_json, write_json
 
-RUN = "run.json"
 RESULTS = "results.json"
+OUTDATED = "results-before-changes.json"
 PATHS = "paths"
+_SINCE = " changed since it was made"
 _LOCK = ".lock"
+_CHECKSUMS = {"expert's checksum": "the expert's policy", "recordings' checksum": "the recordings"}
 
 
 @contextmanager
 def claim(
-    folder: Path, identity: Mapping[str, Any], details: Mapping[str, Any] | None = None
+    folder: Path,
+    identity: Mapping[str, Any],
+    details: Mapping[str, Any] | None = None,
+    *,
+    accept: bool = False,
 ) -> Iterator[None]:
     """Hold `folder` for the run described by `identity`; refuse it if it holds anything else.
 
-    `details` are stored too, but may change between two starts of the same run.
+    `details` are stored too, but may change between two starts of the same run. Their "sources"
+    may change only with `accept`, which takes away the results that they gave.
     """
-    identity = json.loads(json.dumps(identity))
-    check_owner(folder, identity)
+    details = dict(details or {})
+    check_owner(folder, identity, details.get("sources"), accept=accept)
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / _LOCK, blocking=False)
     try:
@@ -36,25 +45,68 @@ def claim(
             f"{folder} is in use by another process; wait for it, or choose another --out"
         ) from None
     try:
-        check_owner(folder, identity)
-        write_json(folder / RUN, {"identity": identity, **(details or {})})
+        changes = check_owner(folder, identity, details.get("sources"), accept=accept)
+        if changes and (folder / RESULTS).exists():
+            (folder / RESULTS).replace(folder / OUTDATED)
+        if accepted := sorted({*stored(folder, "accepted", ()), *changes}):
+            details["accepted"] = accepted
+        write_json(folder / RUN, {"identity": identity, **details})
         yield
     finally:
         lock.release()
 
 
-def check_owner(folder: Path, identity: Mapping[str, Any]) -> None:
-    """Refuse a `folder` that holds another run than `identity`, or files that are no run's."""
-    if (folder / RUN).exists():
-        difference = _difference(read_run(folder)["identity"], identity, "")
-        if difference:
-            raise InputError(f"{folder} holds another run ({difference}); choose another --out")
-    elif folder.is_file():
+def check_owner(
+    folder: Path,
+    identity: Mapping[str, Any],
+    sources: Sources | None = None,
+    *,
+    accept: bool = False,
+) -> list[str]:
+    """Refuse a `folder` that holds another run than `identity`, or files that are no run's.
+
+    A run that was made from other `sources` is refused too; or with `accept`, they are listed.
+    Runs of the first release have no record of theirs, and pass.
+    """
+    if folder.is_file():
         raise InputError(f"{folder} is a file; give --out a folder")
-    elif folder.exists() and any(
-        not path.name.startswith((_LOCK, PARTIAL)) for path in folder.iterdir()
-    ):
-        raise InputError(f"{folder} holds files that are not this run's; choose another --out")
+    if not (folder / RUN).exists():
+        if any(not path.name.startswith((_LOCK, PARTIAL)) for path in folder.glob("*")):
+            raise InputError(f"{folder} holds files that are not this run's; choose another --out")
+        return []
+    run, wanted = read_run(folder), json.loads(json.dumps(identity))
+    names = [] if sources is None else changed(run.get("sources", sources), sources)
+    edited = ", ".join(names) + _SINCE
+    if difference := _difference(portable(run["identity"]), portable(wanted), ""):
+        cause = edited if names and difference.endswith(_SINCE) else difference
+        raise InputError(f"{folder} holds another run ({cause}); choose another --out")
+    if names and not accept:
+        raise InputError(
+            f"{folder} holds another run ({edited}); choose another --out. If the change leaves "
+            "what robot and expert do as it was, --accept-changes carries on"
+        )
+    return names
+
+
+def accepted_notes(folder: Path) -> list[str]:
+    """What a reader of the run's table must know about changes that it carried on through."""
+    names = stored(folder, "accepted", ())
+    return [f"part of it was learned before {', '.join(names)} changed"] if names else []
+
+
+def stored(folder: Path, key: str, default: Any = None) -> Any:
+    """An entry of `run.json`, or `default` if there is no such entry or file."""
+    return read_json(folder / RUN).get(key, default) if (folder / RUN).is_file() else default
+
+
+def portable(identity: Mapping[str, Any]) -> dict[str, Any]:
+    """`identity` with names in place of absolute paths, whose contents are among the sources."""
+    result = dict(identity)
+    if result.get("alignment"):
+        result["alignment"] = Path(result["alignment"]).name
+    if result.get("env") == "dail/Mjcf-v0":
+        result["kwargs"] = result["kwargs"] | {"path": Path(result["kwargs"]["path"]).name}
+    return result
 
 
 def read_run(folder: Path) -> dict[str, Any]:
@@ -67,11 +119,13 @@ def read_run(folder: Path) -> dict[str, Any]:
     return run
 
 
-def _difference(stored: Any, wanted: Any, name: str) -> str | None:
-    if isinstance(stored, dict) and isinstance(wanted, Mapping):
-        found = (_difference(stored.get(key), wanted.get(key), key) for key in {**stored, **wanted})
+def _difference(theirs: Any, wanted: Any, name: str) -> str | None:
+    if isinstance(theirs, dict) and isinstance(wanted, Mapping):
+        found = (_difference(theirs.get(key), wanted.get(key), key) for key in {**theirs, **wanted})
         return next(filter(None, found), None)
-    if stored == wanted:
+    if theirs == wanted:
         return None
-    was, now = ("the default" if value is None else repr(value) for value in (stored, wanted))
+    if name in _CHECKSUMS:
+        return _CHECKSUMS[name] + _SINCE
+    was, now = ("the default" if value is None else repr(value) for value in (theirs, wanted))
     return f"its {name} is {was}, not {now}"

@@ -1,5 +1,6 @@
 """What all settings share: validated values, and one-line errors about them."""
 
+import json
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -7,7 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from dail.core.errors import InputError, unknown
 
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Episodes = Annotated[int, Field(ge=1, le=10**6)]  # their states are all held in memory
+Processes = Annotated[int, Field(ge=1, le=1024)]
 Natural = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
@@ -37,8 +40,13 @@ def validate(kind: type[G], values: Mapping[str, Any] | BaseModel, noun: str = "
         raise explain(error, kind, noun) from error
 
 
-def explain(error: ValidationError, kind: type[BaseModel], noun: str) -> InputError:
-    """pydantic's `error` about a `kind` as one line, in which a field is called a `noun`."""
+def explain(
+    error: ValidationError, kind: type[BaseModel], noun: str, above: str = ""
+) -> InputError:
+    """pydantic's `error` about a `kind` as one line, in which a field is called a `noun`.
+
+    `above` goes before the field's name, if `error` is about a group inside `kind`.
+    """
     # A misspelt key also makes the right one missing; the misspelling is the cause.
     fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     path = [part for part in fault["loc"] if isinstance(part, str)]
@@ -50,7 +58,7 @@ def explain(error: ValidationError, kind: type[BaseModel], noun: str) -> InputEr
     if fault["type"] == "missing":
         return InputError(f"the {noun} {'.'.join(path)} is missing; add it")
     cause = fault["msg"].removeprefix("Value error, ")
-    return InputError(f"{noun} {'.'.join(path)} = {fault['input']!r}: {cause}")
+    return InputError(f"{noun} {above}{'.'.join(path)} = {fault['input']!r}: {cause}")
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,3 +85,16 @@ def text_or(table: type[Group], *words: str) -> BeforeValidator:
         return value.lower() if words else value
 
     return BeforeValidator(check)
+
+
+def storable(kwargs: dict[str, Any]) -> dict[str, Any]:
+    """An environment's `kwargs`, if a run folder can record them."""
+    for key, value in kwargs.items():
+        try:
+            json.dumps(value, allow_nan=False)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"kwargs has {key} = {value}, which a run cannot record; write a finite number, "
+                "text, a list or a table"
+            ) from None
+    return kwargs

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from dail.core.errors import InputError
 from dail.core.observations import NOWHERE, ObservationForm, Part
 
 GOAL_KEYS = ("observation", "achieved_goal", "desired_goal")
+WIDEST = 20_000  # columns of an observation that is not an image
 LONGEST_EPISODE = 10_000  # steps, in an environment that declares no time limit
 
 
@@ -180,3 +182,17 @@ def take_columns(states: Any, columns: Any) -> Any:
     xp = states.__array_namespace__()
     padded = xp.concat([xp.zeros_like(states[:, :1]), states], axis=1)
     return xp.take(padded, columns - NOWHERE, axis=1)
+
+
+def is_bounded(limits: Any, beyond: float = 1e9) -> bool:
+    """Whether all `limits` are real ones. A number like 1e30 only stands for "unbounded"."""
+    return bool((np.abs(np.asarray(limits, np.float64)) < beyond).all())
+
+
+def check_width(spec: Spec, name: str) -> None:
+    """Refuse an observation past the limit. `name` is what it belongs to."""
+    if spec.state_dim > WIDEST and not spec.sees_pixels:
+        raise InputError(
+            f"{name} has {spec.state_dim:,} observation columns, past the limit of {WIDEST:,}; "
+            "leave out those that the task does not need"
+        )

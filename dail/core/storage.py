@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from dail.core.errors import InputError
 
 VERSION = 1
 PARTIAL = ".partial-"
+_MEND = "restore it, or remove it and run the command that made it again"
 
 
 @contextmanager
@@ -28,8 +30,33 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if error.errno:
+            error.filename = error.filename or str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `path` once it is whole. A failure leaves nothing."""
+    existing = next(each for each in path.resolve().parents if each.exists())
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=existing) as scratch:
+        inner = Path(scratch) / "new"  # which has the usual permissions
+        try:
+            inner.mkdir()
+            yield inner
+        except OSError as error:
+            if error.errno:
+                error.filename = str(path)
+            raise
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_dir():  # an empty one, which may be the current folder
+            for each in inner.iterdir():
+                each.replace(path / each.name)
+        else:
+            inner.replace(path)
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -56,7 +83,10 @@ def read_json(path: Path) -> dict[str, Any]:
         document = json.loads(path.read_bytes())
         version = document["version"]
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged or was not written by dail ({error})") from error
+        raise InputError(
+            f"{path} is damaged or was not written by dail ({error}); "
+            + ("restore it, or choose another folder" if path.stem == "run" else _MEND)
+        ) from error
     check_version(path, version)
     return document
 
@@ -86,10 +116,10 @@ def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
             version, stored, notes = header["version"], header["checksum"], header["notes"]
             arrays = file.get_tensors()
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged ({error}); restore it or remove it") from error
+        raise InputError(f"{path} is damaged ({error}); {_MEND}") from error
     check_version(path, version)
     if stored != checksum(arrays, notes):
-        raise InputError(f"{path} is damaged (its checksum is wrong); restore it or remove it")
+        raise InputError(f"{path} is damaged (its checksum is wrong); {_MEND}")
     return arrays, notes
 
 

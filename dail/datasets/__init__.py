@@ -1,9 +1,11 @@
 """Recordings in other people's formats.
 
 A format is a module with `read(path, selection)`, which yields `Take`s, and a line in `FORMATS`.
+If its files say how much they hold, it also has `totals(path, selection)`.
 """
 
 import importlib
+import logging
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,7 +15,9 @@ from typing import Any
 import numpy as np
 
 from dail.core.errors import InputError
-from dail.datasets.takes import Selection, Take, check_take
+from dail.datasets.takes import Selection, Take, Totals, check_take
+
+log = logging.getLogger(__name__)
 
 
 def _hdf5_has(path: Path, key: str) -> bool:
@@ -33,7 +37,9 @@ FORMATS: dict[str, Callable[[Path], bool]] = {
     "lerobot": lambda path: (path / "meta" / "info.json").is_file(),
     "robomimic": lambda path: _hdf5_has(path, "data"),
     "d4rl": lambda path: _hdf5_has(path, "observations"),
-    "imitation": lambda path: path.is_file() and path.suffix.lower() == ".npz",
+    "imitation": lambda path: (
+        (path / "state.json").is_file() if path.is_dir() else path.suffix.lower() == ".npz"
+    ),
     "csv": lambda path: path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt"),
 }
 
@@ -52,17 +58,30 @@ class Recording:
     def takes(self) -> Iterator[Take]:
         """Its episodes, checked, one at a time."""
         reader = importlib.import_module(f"dail.datasets.{self.format}")
-        first = None
+        first, episodes, steps = None, 0, 0
         try:
             for take in reader.read(self.path, self.selection):
                 check_take(take, first := first or take)
+                episodes, steps = episodes + 1, steps + len(take.actions)
                 yield take
+            listed = (
+                reader.totals(self.path, self.selection) if hasattr(reader, "totals") else Totals()
+            )
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
         except (*_DAMAGE, zipfile.BadZipFile, RuntimeError) as error:
             raise _damaged(self.path, error) from error
         if first is None:
             raise InputError(f"{self.path}: there are no episodes in it; record it again")
+        self._compare(Totals(episodes, steps), listed)
+
+    def _compare(self, found: Totals, listed: Totals) -> None:
+        for unit, count, said in zip(Totals._fields, found, listed, strict=True):
+            if said and count != said:
+                text = "holds %d of its %s %s; a partial download?"
+                text = text if (count or 0) < said else "holds %d, and says that it holds %s %s"
+                log.warning(f"warning: %s {text}", self.path, count, said, unit)
+                return
 
     def summary(self) -> dict[str, Any]:
         """What `dail inspect` prints: counts, widths and the mean return."""
@@ -96,8 +115,8 @@ def read_recording(path: str | Path, selection: Selection | None = None) -> Reco
         raise _damaged(path, error) from error
     if name is None:
         raise InputError(
-            f"{path} is not a recording that dail knows; give a Minari or LeRobot folder, a "
-            "robomimic or D4RL .hdf5, an imitation .npz, or a .csv"
+            f"{path} is not a recording that dail knows; give a Minari, LeRobot or imitation "
+            "folder, a robomimic or D4RL .hdf5, an imitation .npz, or a .csv"
         )
     return Recording(path, name, selection or Selection())
 

@@ -1,5 +1,6 @@
 """From recordings to episodes in dail's own units."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +11,15 @@ from dail.core.columns import parse_columns
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.settings import Group, Texts
+from dail.core.sources import digest
 from dail.core.specs import Spec
 from dail.datasets import read_recording
 from dail.datasets.takes import Selection, Take
+
+log = logging.getLogger(__name__)
+_MOTION = ("observations", "achieved", "desired", "actions")
+_FAR_OUTSIDE = 4.5  # times the bound; a Gaussian policy that is logged before clipping stays within
+_OFTEN_OUTSIDE = 0.01
 
 
 class Columns(Group):
@@ -23,6 +30,7 @@ class Columns(Group):
     observation: str | None = None
     achieved_goal: str | None = None
     desired_goal: str | None = None
+    clip_actions: bool = False
 
 
 def read_takes(paths: Sequence[Path], columns: Columns) -> list[Take]:
@@ -47,6 +55,37 @@ def infer_spec(takes: Sequence[Take], goal_dim: int) -> Spec:
     horizon = max(len(take.actions) for take in takes)
     size = goal_dim if goal is None else goal.shape[1]
     return Spec((first.observations.shape[1],), size, low, high, horizon)
+
+
+def takes_digest(takes: Sequence[Take]) -> str:
+    """A digest of the motion as it was recorded, before actions are scaled or clipped."""
+    arrays = (getattr(take, key) for take in takes for key in _MOTION)
+    return digest(
+        *(digest(each.astype(np.float32).tobytes()).encode() for each in arrays if each is not None)
+    )
+
+
+def check_actions(takes: Sequence[Take], spec: Spec, *, clip: bool) -> None:
+    """Refuse actions that are in other units than the environment's, unless told to `clip`."""
+    if clip or spec.choices or any(take.actions.shape[1] != spec.action_dim for take in takes):
+        return
+    low, high = (each.ravel().astype(np.float64) for each in (spec.action_low, spec.action_high))
+    actions = np.concatenate([take.actions for take in takes])
+    reach = np.abs(2 * actions - high - low) / np.where(high > low, high - low, np.inf)
+    far, outside = np.percentile(reach, 99, axis=0), (reach > 1.01).mean(axis=0)
+    column = int(far.argmax())
+    text = (
+        f"action {column} is recorded from {actions[:, column].min():.3g} to "
+        f"{actions[:, column].max():.3g}, and its bounds are {low[column]:.3g} to "
+        f"{high[column]:.3g}"
+    )
+    if far[column] > _FAR_OUTSIDE:
+        raise InputError(
+            f"{text}; record actions in the environment's units. If the robot itself clipped "
+            "them, set columns.clip_actions = true in the scenario"
+        )
+    if outside[column] > _OFTEN_OUTSIDE:
+        log.warning("warning: %s, so %.0f%% of them are clipped", text, 100 * outside[column])
 
 
 def to_episodes(takes: Sequence[Take], spec: Spec, keep_terminal: bool = False) -> list[Episode]:
@@ -85,6 +124,7 @@ def rewarded_episodes(paths: Sequence[Path], spec: Spec) -> list[Episode]:
             raise InputError(
                 f"{take.name} has actions that are not among the {spec.choices} choices"
             )
+    check_actions(takes, spec, clip=False)
     return to_episodes(takes, spec, keep_terminal=True)
 
 

@@ -7,23 +7,45 @@ import h5py
 import numpy as np
 
 from dail.core.errors import InputError
-from dail.datasets.takes import Selection, Take, check_size, hdf5_headers, spans, table
+from dail.datasets.takes import (
+    Selection,
+    Take,
+    check_size,
+    hdf5_arrays,
+    hdf5_headers,
+    joined,
+    spans,
+)
 
-_KEYS = ("observations", "actions", "rewards", "terminals", "timeouts", "next_observations")
+_SINGLE = ("actions", "rewards", "terminals", "timeouts")
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
     """The episodes of a D4RL file."""
+    selection.refuse_split("a D4RL file")
     with h5py.File(path, "r") as file:
         if "actions" not in file:
             raise InputError("it has observations but no actions")
-        found = {key: file[key] for key in _KEYS if key in file}
-        check_size(hdf5_headers(found.values()))
-        rows = len(found["observations"])
-        for key, dataset in found.items():
-            if len(dataset) != rows:
-                raise InputError(f"it has {len(dataset)} rows of {key} for {rows} observations")
-        arrays = {key: table(dataset[()]) for key, dataset in found.items()}
+        observed = ["observations"]
+        if isinstance(file["observations"], h5py.Group):
+            inside = hdf5_arrays(file["observations"])
+            keys = selection.pick(inside, [key for key in inside if inside[key].ndim <= 2])
+            observed = [f"observations/{key}" for key in keys]
+        else:
+            selection.refuse_both("this D4RL file")
+        names = {key: [key] for key in _SINGLE}
+        names |= {f"{when}observations": [when + key for key in observed] for when in ("", "next_")}
+        found = {
+            key: [file[name] for name in group]
+            for key, group in names.items()
+            if all(name in file for name in group)
+        }
+        check_size(hdf5_headers(each for group in found.values() for each in group))
+        rows = len(found["observations"][0])
+        for key, group in found.items():
+            if odd := [len(each) for each in group if len(each) != rows]:
+                raise InputError(f"it has {odd[0]} rows of {key} for {rows} observations")
+        arrays = {key: joined(group, key) for key, group in found.items()}
     never = np.zeros((rows, 1), bool)
     terminals, timeouts = (arrays.get(key, never)[:, 0] > 0.5 for key in ("terminals", "timeouts"))
     for index, span in enumerate(spans(np.flatnonzero(terminals | timeouts) + 1, rows)):

@@ -1,6 +1,7 @@
-"""The `imitation` library's .npz. Its `infos` are pickled, so they are never opened."""
+"""The `imitation` library's .npz or folder. Its `infos` are pickled, so they are never opened."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from zipfile import ZipFile
@@ -15,7 +16,18 @@ _KEYS = ("obs", "acts", "indices", "rews", "terminal")
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
-    """The trajectories of an `imitation` archive."""
+    """The trajectories of an `imitation` archive or folder."""
+    selection.refuse_both("a recording of imitation's")
+    if path.is_dir():
+        from dail.datasets.imitation_folder import read_folder
+    found = read_folder(path) if path.is_dir() else list(_read_archive(path))
+    # `terminal` is often true after a time limit too, so only an early end counts.
+    longest = max((len(take.actions) for take, _ in found), default=0)
+    for take, ended in found:
+        yield replace(take, terminated=ended and len(take.actions) < longest)
+
+
+def _read_archive(path: Path) -> Iterator[tuple[Take, bool]]:
     with ZipFile(path) as archive:
         keys = [key for key in _KEYS if f"{key}.npy" in archive.namelist()]
         if missing := [key for key in _KEYS[:3] if key not in keys]:
@@ -31,18 +43,15 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
             f"{len(observations)} observations do not fit {len(actions)} actions in "
             f"{len(lengths)} episodes split at its `indices`"
         )
-    # `terminal` is often true after a time limit too, so only an early end counts.
-    ended = arrays.get("terminal", np.zeros(len(lengths))).ravel().astype(bool) & (
-        lengths < lengths.max()
-    )
+    ended = arrays.get("terminal", np.zeros(len(lengths))).ravel()
     for index, (start, stop) in enumerate(pairwise(bounds)):
-        yield Take(
+        take = Take(
             str(index),
             observations[start + index : stop + index + 1],
             actions[start:stop],
             arrays["rews"][start:stop] if "rews" in arrays else None,
-            terminated=bool(ended[index]),
         )
+        yield take, bool(ended[index])
 
 
 def _header(archive: ZipFile, key: str) -> tuple[str, Sequence[int], int]:

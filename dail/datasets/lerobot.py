@@ -1,99 +1,147 @@
 """LeRobot v2 and v3: Parquet files of frames, with one episode or many in each."""
 
 import json
-import logging
+import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from dail.core.errors import InputError, require_extra
-from dail.datasets.takes import Selection, Take, check_size, spans
+from dail.core.errors import InputError, unknown
+from dail.datasets.arrow import RaggedError, depth_of_numbers, pa, pq, rows
+from dail.datasets.takes import Selection, Take, Totals, check_size, spans
 
-with require_extra("lerobot", "reading LeRobot recordings"):
-    import pyarrow as pa
-    import pyarrow.compute as pc
-    import pyarrow.parquet as pq
-
-log = logging.getLogger(__name__)
-_REWARD = "next.reward"
+_REWARD, _EPISODE, _FRAME = "next.reward", "episode_index", "frame_index"
+_STATES, _ACTIONS = ("observation.state", "state"), ("action", "actions")  # openpi's come second
+_BOOKKEEPING = (_EPISODE, _FRAME, "index", "task_index", "timestamp")
+Piece = tuple[int, str, dict[str, np.ndarray]]  # an episode's number, a file, and its rows there
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
     """The episodes of a LeRobot folder, as far as it has been downloaded."""
-    listed = json.loads((path / "meta" / "info.json").read_bytes()).get("total_episodes", 0)
-    files = [_open(each) for each in sorted((path / "data").rglob("[!.]*.parquet"))]
+    split, files = _split(path, selection), sorted((path / "data").rglob("[!.]*.parquet"))
     if not files:
         return
-    names = files[0][1].schema_arrow.names
-    observed = [name for name in names if name.startswith("observation")]
-    keys = selection.pick(observed, [key for key in observed if key == "observation.state"])
-    wanted = ["episode_index", "action", *keys, *({_REWARD, "frame_index"} & set(names))]
-    check_size(header for name, file in files for header in _headers(name, file, wanted))
-    count = 0
-    for name, file in files:
-        for take in _takes(name, file, wanted, keys):
-            count += 1
-            yield take
-    if count < listed:
-        log.warning(
-            "warning: %s holds %d of its %d episodes; a partial download?", path, count, listed
-        )
+    schema = _open(files[0]).schema_arrow
+    names = [field.name for field in schema if depth_of_numbers(field.type) is not None]
+    acted = _usual(names, _ACTIONS)
+    if not acted:
+        raise InputError(f"{files[0].name} has no column 'action', only {', '.join(names)}")
+    others = [name for name in names if name not in (*_BOOKKEEPING, *acted, _REWARD)]
+    keys = selection.pick(others, _usual(others, _STATES))
+    wanted = [_EPISODE, *acted, *keys, *({_REWARD, _FRAME} & set(names))]
+    check_size(header for file in files for header in _headers(file, wanted))
+    seen: set[int] = set()
+    pieces = (piece for file in files for piece in _pieces(file, wanted))
+    for number, group in groupby(pieces, key=lambda piece: piece[0]):
+        _, (name, *_), parts = zip(*group, strict=True)
+        if number in seen:
+            raise InputError(f"episode {number} starts again in {name}; renumber one of the two")
+        seen.add(number)
+        if split is None or number in split:
+            columns = {key: np.concatenate([part[key] for part in parts]) for key in wanted}
+            _check_frames(columns, f"{number} in {name}")
+            yield Take(
+                f"{number} in {name}",
+                np.hstack([columns[key] for key in keys]),
+                np.hstack([columns[key] for key in acted]),
+                columns.get(_REWARD),
+            )
 
 
-def _open(path: Path) -> tuple[str, pq.ParquetFile]:
+def totals(path: Path, selection: Selection) -> Totals:
+    """What the dataset, or its selected split, says it holds."""
+    info, split = _info(path), _split(path, selection)
+    if split is None:
+        return Totals(info.get("total_episodes"), info.get("total_frames"))
+    return Totals(len(split), None)
+
+
+def _info(path: Path) -> dict[str, Any]:
+    return json.loads((path / "meta" / "info.json").read_bytes())
+
+
+def _split(path: Path, selection: Selection) -> range | None:
+    if selection.split is None:
+        return None
+    splits = _info(path).get("splits") or {}
+    if selection.split not in splits:
+        raise unknown("split", selection.split, splits)
+    if not (ends := re.fullmatch(r"(\d+):(\d+)", str(splits[selection.split]))):
+        raise InputError(f'its split is {splits[selection.split]!r}; write it as in "0:100"')
+    return range(int(ends[1]), int(ends[2]))
+
+
+def _usual(names: list[str], stems: Sequence[str]) -> list[str]:
+    """The column with one of these names; or else its parts, such as action.left and .right."""
+    whole = ([stem] for stem in stems if stem in names)
+    return next(whole, [name for name in names if name.startswith(tuple(f"{s}." for s in stems))])
+
+
+def _open(path: Path) -> "pq.ParquetFile":
     try:
-        return path.name, pq.ParquetFile(path, pre_buffer=False)  # which would hold a second copy
+        return pq.ParquetFile(path, pre_buffer=False)  # which would hold a second copy
     except pa.ArrowInvalid as error:
         raise InputError(
             f"{path.name} is truncated or damaged ({error}); fetch it again"
         ) from error
 
 
-def _headers(
-    name: str, file: pq.ParquetFile, wanted: list[str]
-) -> Iterator[tuple[str, Sequence[int], int]]:
+def _headers(path: Path, wanted: list[str]) -> Iterator[tuple[str, Sequence[int], int]]:
+    file = _open(path)
     if missing := set(wanted) - set(file.schema_arrow.names):
-        raise InputError(f"{name} has no column {min(missing)!r}")
+        raise InputError(f"{path.name} has no column {min(missing)!r}")
     for group in map(file.metadata.row_group, range(file.num_row_groups)):
         for column in map(group.column, range(group.num_columns)):
             if any(f"{column.path_in_schema}.".startswith(f"{key}.") for key in wanted):
-                yield name, (column.num_values,), 4 if column.physical_type == "FLOAT" else 8
+                yield path.name, (column.num_values,), 4 if column.physical_type == "FLOAT" else 8
 
 
-def _takes(name: str, file: pq.ParquetFile, wanted: list[str], keys: list[str]) -> Iterator[Take]:
-    episodes = _column(file, "episode_index", None)[:, 0]
-    columns = {key: _column(file, key, episodes) for key in wanted[1:]}
-    frames = columns.get("frame_index", np.zeros((len(episodes), 1)))[:, 0]
-    order = np.lexsort((frames, episodes))
+def _pieces(path: Path, wanted: list[str]) -> Iterator[Piece]:
+    file = _open(path)
+    episodes = _column(file, _EPISODE, None)[:, 0]
+    columns = {key: _column(file, key, episodes) for key in wanted}
+    order = np.lexsort((columns.get(_FRAME, columns[_EPISODE])[:, 0], episodes))
     episodes = episodes[order]
     for span in spans(np.flatnonzero(np.diff(episodes)) + 1, len(episodes)):
-        rows = order[span]
-        yield Take(
-            f"{episodes[span.start]} in {name}",
-            np.hstack([columns[key][rows] for key in keys]),
-            columns["action"][rows],
-            columns[_REWARD][rows] if _REWARD in columns else None,
+        part = {key: values[order[span]] for key, values in columns.items()}
+        yield int(episodes[span.start]), path.name, part
+
+
+def _check_frames(columns: dict[str, np.ndarray], name: str) -> None:
+    frames = columns.get(_FRAME, np.zeros((1, 1)))[:, 0]
+    if (odd := np.flatnonzero(np.diff(frames) != 1)).size:
+        before, after = frames[odd[0] : odd[0] + 2]
+        if after <= before:
+            raise InputError(
+                f"episode {name} has frame {after} twice; give each take its own {_EPISODE}"
+            )
+        raise InputError(
+            f"episode {name} goes from frame {before} to {after}; fetch it again, or make two "
+            "episodes of it"
         )
 
 
-def _column(file: pq.ParquetFile, key: str, episodes: np.ndarray | None) -> np.ndarray:
+def _column(file: "pq.ParquetFile", key: str, episodes: np.ndarray | None) -> np.ndarray:
     """Read in pieces: whole, a list column takes several times its size while it is decoded."""
     table, start = np.zeros((0, 1)), 0
     for batch in file.iter_batches(columns=[key], use_threads=False):
-        values, widths = batch.column(0), np.ones(len(batch), int)
-        if pa.types.is_nested(values.type):
-            widths = pc.list_value_length(values).fill_null(0).to_numpy()
-            values = values.flatten()
-        numbers = values.to_numpy(zero_copy_only=False)
-        if not start:
-            check_size([(key, (file.metadata.num_rows, int(widths[0])), numbers.itemsize)])
-            table = np.zeros((file.metadata.num_rows, widths[0]), numbers.dtype)
-        if episodes is not None and (odd := np.flatnonzero(widths != table.shape[1])).size:
+        try:
+            numbers = rows(batch[key])
+            if start and numbers.shape[1] != table.shape[1]:
+                raise RaggedError(0, numbers.shape[1], table.shape[1])
+        except RaggedError as error:
+            number = "?" if episodes is None else episodes[start + error.row]
             raise InputError(
-                f"episode {episodes[start + odd[0]]} has a frame with {widths[odd[0]]} values of "
-                f"{key}, not {table.shape[1]}"
-            )
-        table[start : start + len(batch)] = numbers.reshape(len(batch), -1)
+                f"episode {number} has a frame with {error.found} values of {key}, "
+                f"not {error.usual}"
+            ) from None
+        if not start:
+            check_size([(key, (file.metadata.num_rows, numbers.shape[1]), numbers.itemsize)])
+            table = np.zeros((file.metadata.num_rows, numbers.shape[1]), numbers.dtype)
+        table = table.astype(np.result_type(table, numbers), copy=False)  # a null makes a NaN
+        table[start : start + len(batch)] = numbers
         start += len(batch)
     return table

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,15 +22,48 @@ class Selection:
     split: str | None = None
 
     def pick(self, available: Iterable[str], default: Iterable[str]) -> list[str]:
-        """The keys to join: the selected ones, which must be `available`, or else `default`."""
-        names = list(available)
-        missing = [key for key in self.keys if key not in names]
-        if missing or not (chosen := list(self.keys or default)):
-            raise InputError(
-                f"it has no observation key {missing[0] if missing else 'of plain numbers'!r}; "
-                f"set columns.keys to some of: {', '.join(names)}"
-            )
+        """The keys to join: the selected ones, which must be `available`, or else `default`.
+
+        The name of a group, such as "arm" of "arm.position", stands for all that it holds.
+        """
+        names, chosen = list(available), []
+        for key in self.keys:
+            inside = [name for name in names if name.startswith((f"{key}.", f"{key}/"))]
+            if key not in names and not inside:
+                raise _no_key(repr(key), names)
+            chosen += [key] if key in names else inside
+        if not (chosen := chosen or list(default)):
+            raise _no_key("that dail reads by itself", names)
         return chosen
+
+    def refuse_split(self, holder: str) -> None:
+        """For a format that has no splits. `holder` is what to call a recording in it."""
+        if self.split is not None:
+            raise InputError(f"{holder} has no splits; remove columns.split")
+
+    def refuse_both(self, holder: str) -> None:
+        """For a format that has neither splits nor keys."""
+        self.refuse_split(holder)
+        if self.keys:
+            raise InputError(
+                f"{holder} has no observation keys; in place of columns.keys, write "
+                'columns.observation = "observation[0:6]" or the like'
+            )
+
+
+def _no_key(which: str, names: list[str]) -> InputError:
+    if not names:
+        return InputError("its observations are only images or text; dail needs plain numbers")
+    return InputError(
+        f"it has no observation key {which}; set columns.keys to some of: {', '.join(names)}"
+    )
+
+
+class Totals(NamedTuple):
+    """What a recording says it holds; None where it does not say."""
+
+    episodes: int | None = None
+    steps: int | None = None
 
 
 @dataclass(frozen=True)
@@ -111,3 +144,22 @@ def check_take(take: Take, first: Take) -> None:
                 f"{what} hold a NaN, infinite or missing value at step {step}, column {column}; "
                 "mend or remove that episode"
             )
+
+
+def hdf5_arrays(group: Any, above: str = "") -> dict[str, Any]:
+    """Every dataset of numbers in an HDF5 `group` or below it, by its path from there."""
+    found: dict[str, Any] = {}
+    for name, item in sorted(group.items()):
+        if hasattr(item, "items"):
+            found |= hdf5_arrays(item, f"{above}{name}/")
+        elif item is not None and item.ndim and item.dtype.kind in "biuf":
+            found[above + name] = item
+    return found
+
+
+def joined(datasets: Iterable[Any], name: str, rows: slice = slice(None)) -> np.ndarray:
+    """These `rows` of the `datasets` of episode `name`, side by side."""
+    parts = [table(each[rows]) for each in datasets]
+    if len({len(each) for each in parts}) > 1:
+        raise InputError(f"episode {name}'s keys differ in length")
+    return np.hstack(parts)

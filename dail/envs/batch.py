@@ -1,5 +1,6 @@
 """Several copies of an environment, stepped together in dail's own units."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -8,10 +9,11 @@ import numpy as np
 
 from dail.core.specs import GOAL_KEYS, Spec
 from dail.envs import PLANAR_VECTOR
+from dail.envs.guard import SUCCESS_KEYS as SUCCESS_KEYS
+from dail.envs.guard import close, guarded, keep_numbers
 from dail.envs.making import Recipe
 from dail.envs.spaces import describe
 
-SUCCESS_KEYS = ("is_success", "success")
 BATCHED_LANES = 64
 
 
@@ -68,7 +70,10 @@ class CopyBatch:
         """Start one copy for each seed."""
         self._envs += [self._recipe.make() for _ in range(len(seeds) - len(self._envs))]
         started = zip(self._envs, seeds, strict=False)
-        self._states = np.stack([self.spec.to_state(_reset(env, seed)) for env, seed in started])
+        with guarded(self.name):
+            self._states = np.stack(
+                [self.spec.to_state(_reset(env, seed)) for env, seed in started]
+            )
         return self._states
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
@@ -77,13 +82,20 @@ class CopyBatch:
         self._states = self._states.copy()
         step = Step(self._states, np.zeros(count), np.zeros(count, bool), np.zeros(count, bool), {})
         env_actions = self.spec.to_env_actions(actions)
-        for lane in np.flatnonzero(active).tolist():
-            observation, reward, *ends, info = self._envs[lane].step(env_actions[lane])
-            step.states[lane] = self.spec.to_state(observation)
-            step.rewards[lane : lane + 1] = reward
-            step.terminated[lane], step.truncated[lane] = ends
-            _keep_numbers(info, step.infos, lane, count)
+        with guarded(self.name):
+            for lane in np.flatnonzero(active).tolist():
+                observation, reward, *ends, info = self._envs[lane].step(env_actions[lane])
+                step.states[lane] = self.spec.to_state(observation)
+                step.rewards[lane : lane + 1] = reward
+                step.terminated[lane], step.truncated[lane] = ends
+                keep_numbers(info, step.infos, lane, count)
         return step
+
+    def seen_as(self, spec: Spec) -> "CopyBatch":
+        """The very same copies, with their observations read as `spec` says."""
+        other = copy.copy(self)
+        other.spec = spec
+        return other
 
     def inverse_kinematics(self, step: np.ndarray, opening: float, lane: int) -> np.ndarray:
         """What the copy in `lane` answers, for the `ik` baseline."""
@@ -92,24 +104,13 @@ class CopyBatch:
     def close(self) -> None:
         """Close every copy."""
         for env in self._envs:
-            env.close()
+            close(env, self.name)
 
 
 def _reset(env: gym.Env, seed: int) -> Any:
     # Some suites ignore `reset`'s seed, and their copies would all play the same scenes.
     env.unwrapped.np_random = np.random.default_rng(seed)
     return env.reset(seed=seed)[0]
-
-
-def _keep_numbers(info: Mapping, infos: dict[str, np.ndarray], lane: int, count: int) -> None:
-    for key, value in info.items():
-        is_array = isinstance(value, np.ndarray | np.generic)
-        if value.dtype.kind in "biuf" if is_array else isinstance(value, int | float):
-            shape = value.shape if is_array else ()
-            if key not in infos:
-                infos[key] = np.zeros((count, *shape), np.float32)
-            if infos[key].shape[1:] == shape:
-                infos[key][lane] = value
 
 
 class PlanarBatch:

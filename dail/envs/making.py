@@ -4,15 +4,20 @@ import contextlib
 import importlib
 import io
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
 from dail.core.errors import InputError
-from dail.core.user_code import import_module
+from dail.core.relocation import moved_file, moved_folder
+from dail.core.sources import Sources, code_sources, model_sources, named_sources
+from dail.core.user_code import failure, import_module
 from dail.moved import released_names
+
+MJCF = "dail/Mjcf-v0"
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,31 @@ class Recipe:
         except InputError:
             raise
         except Exception as error:  # the environment's constructor is the user's code
-            cause = str(error).split(" was raised from the environment creator")[0]
+            # Gymnasium raises a TypeError anew, with a long text and without its place.
+            restated = " was raised from the environment creator" in str(error)
+            cause = failure((error.__context__ or error) if restated else error)
             raise InputError(
-                f"{self.name} could not be made ({type(error).__name__}: {cause}); check its kwargs"
+                f"{self.name} could not be made ({cause}); check its kwargs"
             ) from error
+
+    def sources(self, env: gym.Env) -> Sources:
+        """Digests of the code and the models that `env`, made by this recipe, comes from."""
+        layers = [env]
+        while isinstance(layers[-1], gym.Wrapper):
+            layers.append(layers[-1].env)
+        entry = env.spec and env.spec.entry_point
+        entry = entry if isinstance(entry, str) else getattr(entry, "__module__", "")
+        modules = [self.name.rpartition(":")[0], entry.partition(":")[0]]
+        modules += [kind.__module__ for each in layers for kind in type(each).__mro__]
+        sources = code_sources(filter(None, modules))
+        sources |= named_sources(self.kwargs.values(), Path(self.folder))
+        return sources | (model_sources(Path(self.kwargs["path"])) if self.name == MJCF else {})
+
+    def as_seen_from(self, run: Path) -> "Recipe":
+        """The recipe that `run` stored, with its paths where the project lies now."""
+        paths = {"path": moved_file(run, self.kwargs["path"])} if self.name == MJCF else {}
+        folder = moved_folder(run, self.folder, self.name)
+        return replace(self, kwargs=self.kwargs | paths, folder=folder)
 
 
 def register(name: str, folder: str = ".") -> str:

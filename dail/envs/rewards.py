@@ -9,15 +9,18 @@ import numpy as np
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.specs import Spec
+from dail.envs.guard import guarded
 
 Infos = Mapping[str, np.ndarray]
+_COMPARED_IN_FULL, _THEN_ONE_IN = 30_000, 100  # rows
 
 
 class GoalReward:
     """Calls `compute_reward` and `compute_terminated` on many rows, however they are written.
 
     `example` is any episode of `env`; the functions are tried on it to see whether they take
-    batches, read `info`, or ever terminate.
+    single rows or batches, read `info`, or ever terminate. Some batched forms are wrong for a few
+    rows in a thousand, so they are compared with the single form for as long as they are used.
     """
 
     def __init__(self, env: gym.Env, name: str, spec: Spec, example: Episode) -> None:
@@ -26,42 +29,70 @@ class GoalReward:
                 f"{name} has no compute_reward(achieved_goal, desired_goal, info); "
                 "add it, or pass --ddpg.relabel 0"
             )
-        self._reward = env.get_wrapper_attr("compute_reward")
+        self._name, self._reward = name, env.get_wrapper_attr("compute_reward")
         achieved, desired = example.states[1:, spec.achieved], example.states[:-1, spec.desired]
         # Rows with both outcomes, in a number that no broadcast can confuse with the goal's size.
         rows = np.arange(spec.goal_dim + 5) % len(example)
         achieved, desired = achieved[rows], desired[rows]
         desired[::2] = achieved[::2]
         infos = {key: values[rows] for key, values in example.infos.items()}
-        expected = _attempt(_by_row, self._reward, achieved, desired, infos)
+        self._single, expected = _for_one_row(self._reward, achieved, desired, infos)
         if expected is None:
             raise InputError(
                 f"{name}'s compute_reward(achieved_goal, desired_goal, info) fails on one of its "
                 "own steps; it must return one number, and may read only numbers from info"
             )
         self.reads_info = not _same(
-            _attempt(_by_row, self._reward, achieved, desired, {}), expected
+            _attempt(_by_row, self._single, achieved, desired, {}), expected
         )
-        self._batched = not self.reads_info and _same(
-            _attempt(self._reward, achieved, desired, {}), expected
-        )
+        self._batched, self._compared = not self.reads_info, 0
         self._terminated: Callable | None = None
         if env.has_wrapper_attr("compute_terminated"):
             function = env.get_wrapper_attr("compute_terminated")
-            if np.any(_attempt(_by_row, function, achieved, desired, infos)):
+            function, ends = _for_one_row(function, achieved, desired, infos)
+            if np.any(ends):
                 self._terminated = function
                 self.reads_info |= _attempt(_by_row, function, achieved, desired, {}) is None
 
     def __call__(self, achieved: np.ndarray, desired: np.ndarray, infos: Infos) -> np.ndarray:
-        if self._batched:
-            return np.asarray(self._reward(achieved, desired, {}), np.float32).reshape(-1)
-        return _by_row(self._reward, achieved, desired, infos)
+        """[N] rewards for [N, goal_dim] goals, and `infos` of N rows each."""
+        with guarded(self._name):
+            if self._batched and len(achieved):
+                rewards = _attempt(self._reward, achieved, desired, {})
+                if np.size(rewards) == len(achieved) and rewards is not None:
+                    rewards = np.asarray(rewards, np.float32).reshape(-1)
+                    if self._agrees(rewards, achieved, desired):
+                        return rewards
+                self._batched = False
+            return _by_row(self._single, achieved, desired, infos)
 
     def terminated(self, achieved: np.ndarray, desired: np.ndarray, infos: Infos) -> np.ndarray:
         """[N] flags: would the episode end at these [N, goal_dim] goals?"""
         if self._terminated is None:
             return np.zeros(len(achieved), bool)
-        return _by_row(self._terminated, achieved, desired, infos) > 0
+        with guarded(self._name):
+            return _by_row(self._terminated, achieved, desired, infos) > 0
+
+    def _agrees(self, rewards: np.ndarray, achieved: np.ndarray, desired: np.ndarray) -> bool:
+        every = 1 if self._compared < _COMPARED_IN_FULL else _THEN_ONE_IN
+        rows = np.r_[: len(rewards) : every, rewards.argmin(), rewards.argmax()]
+        self._compared += len(rows)
+        return _same(rewards[rows], _by_row(self._single, achieved[rows], desired[rows], {}))
+
+
+def _for_one_row(function: Callable, *rows: Any) -> tuple[Callable, Any]:
+    """`function` for a single row, even if it takes only batches; and its values on `rows`."""
+
+    def as_batch(achieved: np.ndarray, desired: np.ndarray, info: dict) -> Any:
+        return function(achieved[None], desired[None], np.array([info]))  # as Stable-Baselines3
+
+    def as_columns(achieved: np.ndarray, desired: np.ndarray, info: dict) -> Any:
+        return function(achieved[None], desired[None], {k: v[None] for k, v in info.items()})
+
+    for form in (function, as_batch, as_columns):
+        if (values := _attempt(_by_row, form, *rows)) is not None:
+            return form, values
+    return function, None
 
 
 def _by_row(function: Callable, achieved: np.ndarray, desired: np.ndarray, infos: Infos) -> Any:
@@ -80,4 +111,6 @@ def _attempt(function: Callable, *arguments: Any) -> Any:
 
 
 def _same(found: Any, expected: np.ndarray) -> bool:
-    return np.size(found) == expected.size and np.allclose(np.ravel(found), expected, atol=1e-6)
+    return np.size(found) == expected.size and np.allclose(
+        np.ravel(found), expected, atol=1e-6, rtol=1e-4
+    )

@@ -8,9 +8,11 @@ import numpy as np
 
 from dail.core.errors import InputError
 from dail.core.observations import ObservationForm, Part
-from dail.core.specs import GOAL_KEYS, LONGEST_EPISODE, Spec
+from dail.core.specs import GOAL_KEYS, LONGEST_EPISODE, Spec, check_width, is_bounded
+from dail.core.user_code import failure
 
-_NUMBERS = (gym.spaces.Box, gym.spaces.Discrete, gym.spaces.MultiBinary, gym.spaces.MultiDiscrete)
+_NO_TIME_LIMIT = 1e6  # steps
+NUMBERS = (gym.spaces.Box, gym.spaces.Discrete, gym.spaces.MultiBinary, gym.spaces.MultiDiscrete)
 
 
 def describe(env: gym.Env, name: str, *, every_key: bool = False) -> Spec:
@@ -20,9 +22,11 @@ def describe(env: gym.Env, name: str, *, every_key: bool = False) -> Spec:
     declared, one episode is played to find its length.
     """
     horizon = env.spec and env.spec.max_episode_steps
+    horizon = horizon if is_bounded(horizon or np.inf, _NO_TIME_LIMIT) else None
     spec = _with_observation(
         _actions(env.action_space, name), env.observation_space, name, every_key
     )
+    check_width(spec, name)
     return replace(
         spec, horizon=horizon or _episode_length(env, spec, name), ends_itself=not horizon
     )
@@ -68,7 +72,7 @@ def _actions(space: gym.Space, name: str) -> Spec:
         return Spec((), 0, low, np.array(low + space.n - 1), 0, int(space.n))
     if not isinstance(space, gym.spaces.Box):
         raise InputError(f"{name}'s actions are {type(space).__name__}; use a Box or Discrete")
-    if not space.is_bounded():
+    if not is_bounded([space.low, space.high]):
         raise InputError(f"{name} has unbounded actions; give its action Box finite bounds")
     return Spec((), 0, space.low, space.high, 0)
 
@@ -76,7 +80,7 @@ def _actions(space: gym.Space, name: str) -> Spec:
 def _with_observation(spec: Spec, space: gym.Space, name: str, every_key: bool) -> Spec:
     if isinstance(space, gym.spaces.Box) and len(space.shape) == 3:
         return replace(spec, observation_shape=space.shape)
-    found = {path: each for path, each in leaves(space) if isinstance(each, _NUMBERS)}
+    found = {path: each for path, each in leaves(space) if isinstance(each, NUMBERS)}
     parts = [Part(path, each.shape or (), str(each.dtype)) for path, each in found.items()]
     achieved, desired = (sum(p.size for p in parts if p.path[:1] == (k,)) for k in GOAL_KEYS[1:])
     if achieved and desired and achieved != desired:
@@ -112,9 +116,9 @@ def _episode_length(env: gym.Env, spec: Spec, name: str) -> int:
     )
 
 
-def first_steps_failed(name: str, error: Exception) -> InputError:
+def first_steps_failed(name: str, error: BaseException) -> InputError:
     """The error for an environment that raises as soon as it is used."""
     return InputError(
-        f"{name} fails on its first steps ({type(error).__name__}: {error}); "
+        f"{name} fails on its first steps ({failure(error)}); "
         "try it with gymnasium.utils.env_checker.check_env"
     )

@@ -11,7 +11,7 @@ import numpy as np
 from dail.core.episodes import Episode
 from dail.evaluation import wrong_columns
 from dail.evaluation.evidence import Evidence
-from dail.evaluation.mismatches import frame_mismatch
+from dail.evaluation.mismatches import frame_mismatch, goal_unit_mismatch
 from dail.evaluation.motion import dead_actions, lifted_share
 from dail.scenarios.layout import Layout
 
@@ -63,6 +63,11 @@ def diagnose(
         "cause": cause,
         "warnings": [text] if text else [],
     }
+
+
+def _goal_units(found: Evidence) -> str | None:
+    ours = found.attempts or found.motion
+    return goal_unit_mismatch(found.expert, found.demonstrations, found.learner, ours)
 
 
 def _frame(found: Evidence) -> str | None:
@@ -160,6 +165,7 @@ def _grasp(found: Evidence) -> str | None:
 
 
 _CHECKS: list[tuple[str, Callable[[Evidence], str | None]]] = [
+    ("frame", _goal_units),
     ("columns", wrong_columns.in_any_frame),
     ("frame", _frame),
     ("columns", wrong_columns.in_this_frame),

@@ -1,16 +1,18 @@
 """Units, frames and time limits that do not fit. Each check returns a warning, or None."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from dail.core.episodes import Episode
-from dail.evaluation.motion import effector_paths, fast_step
+from dail.evaluation.motion import effector_paths, fast_step, spread_of
 from dail.features.frame import Frame
 from dail.features.frame_estimate import Estimate, anchor_points
 from dail.scenarios.layout import Layout
 
 _OTHER_UNIT = 3.0  # scenes of two tasks differ by less than this factor
+_GOAL_UNIT = 20.0  # judged from only a few starts, so it takes more
 # A shift along an axis counts beyond this many spreads of the objects along it, plus this share of
 # the scenes' size. So a table's height must agree closely, and a place on it only roughly.
 _FAR_SPREADS, _FAR = 1.5, 0.12
@@ -42,6 +44,30 @@ def frame_mismatch(
     if estimate.turn_decided and estimate.alike and turn > _TURNED_DEGREES:
         return f"the frames differ: the learner's scenes are turned by {turn:.0f} degrees; {fix}"
     return None
+
+
+def goal_unit_mismatch(
+    expert: Layout, theirs: Sequence[Episode], learner: Layout, ours: Sequence[Episode]
+) -> str | None:
+    """Whether the learner's goals alone are in another unit, which no `frame` can mend."""
+    if not expert.goal.size or expert.goal.size % expert.position_dim:
+        return None
+    sizes: list[Any] = []
+    for layout, episodes in ((expert.in_own_frame(), theirs), (learner.in_own_frame(), ours)):
+        starts = np.stack([each.states[0] for each in episodes])
+        goals = layout.goal(starts)[:, : layout.position_dim].astype(np.float64)
+        away = np.linalg.norm(goals - layout.position(starts), axis=1).mean()
+        motion = spread_of(np.concatenate(effector_paths(layout, episodes)))
+        sizes.append([np.linalg.norm(np.ptp(goals, axis=0)), away, motion])
+    varied = min(sizes[0][0], sizes[1][0]) > 0
+    spread, away, motion = np.maximum(sizes[1], 1e-12) / np.maximum(sizes[0], 1e-12)
+    ratio = spread if varied else away
+    if min(np.abs(np.log([ratio, ratio / motion]))) < np.log(_GOAL_UNIT):
+        return None
+    return (
+        f"the units differ: the learner's goals read about {ratio:.2g} times the expert's, and its "
+        "effector does not; give its goals in the unit of its effector"
+    )
 
 
 def gripper_mismatch(layout: Layout, episodes: Sequence[Episode], name: str) -> str | None:

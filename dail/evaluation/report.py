@@ -12,7 +12,8 @@ from scipy.stats import bootstrap
 
 from dail.core import runs
 from dail.core.errors import InputError
-from dail.core.storage import read_json, write_bytes
+from dail.core.storage import new_folder
+from dail.evaluation.distinct import distinct_runs
 
 # Runs that differ only in these belong to one line of the table.
 _REPEATS = ("seed", "episodes")
@@ -22,9 +23,7 @@ def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
     """One row for each run and method."""
     found = sorted({path.parent.resolve() for folder in folders for path in _results_under(folder)})
     rows = []
-    for folder in found:
-        results = read_json(folder / runs.RESULTS)
-        identity = runs.read_run(folder)["identity"] if (folder / runs.RUN).exists() else {}
+    for folder, title, results, identity, methods in distinct_runs(found):
         settings = dict(_leaves(identity.get("settings", {})))
         if identity.get("alignment"):
             settings["alignment"] = "reused"
@@ -32,7 +31,7 @@ def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
         home = results["success"].get("expert", {})
         rows += [
             {
-                "scenario": results["scenario"],
+                "scenario": title,
                 "settings": " ".join(f"{k}={v}" for k, v in settings.items() if k not in _REPEATS),
                 "cap": cap,
                 "method": method,
@@ -47,6 +46,7 @@ def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
                 "folder": str(folder),
             }
             for method, row in results["success"].items()
+            if method in methods
             if row["rate"] is not None or row.get("mean_return") is not None
         ]
     if not rows:
@@ -102,15 +102,13 @@ def write_report(folders: Sequence[Path], out: Path | None) -> str:
     elif out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} is not an empty folder; choose another --out")
     summary = summarise(table)
-    for name, frame in (("runs", table), ("summary", summary)):
-        write_bytes(
-            out / f"{name}.csv",
-            frame.map(_as_cell).to_csv(index=False, float_format="%.6g").encode(),
-        )
-    pictures = "\n\n".join(f"![{path.stem}]({path.name})" for path in draw_all(table, summary, out))
-    write_bytes(
-        out / "report.md", f"# Success rates\n\n{_markdown(summary)}\n\n{pictures}\n".encode()
-    )
+    with new_folder(out) as scratch:
+        for name, frame in (("runs", table), ("summary", summary)):
+            frame.map(_as_cell).to_csv(scratch / f"{name}.csv", index=False, float_format="%.6g")
+        drawn = draw_all(table, summary, scratch)
+        pictures = "\n\n".join(f"![{path.stem}]({path.name})" for path in drawn)
+        text = f"# Success rates\n\n{_markdown(summary)}\n\n{pictures}\n"
+        (scratch / "report.md").write_text(text, "utf-8")
     return f"{_markdown(summary)}\n\nwrote {out}"
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dail.core.episodes import Episode
-from dail.core.errors import InputError
+from dail.core.errors import RunError
 from dail.envs.spaces import first_steps_failed
 from dail.policies.behaviours import Behaviour, Uniform
 from dail.sampling.sampler import Sampler
@@ -76,7 +76,5 @@ def probe(sampler: Sampler, steps: int = 1) -> Episode:
     behaviour = Uniform(sampler.spec.action_dim, sampler.spec.choices)
     try:
         return sampler.episodes(behaviour, 1, np.random.default_rng(0), steps)[0]
-    except InputError:
-        raise
-    except Exception as error:  # the environment is the user's code
-        raise first_steps_failed(sampler.name, error) from error
+    except RunError as error:
+        raise first_steps_failed(sampler.name, error.__cause__ or error) from error

@@ -3,13 +3,15 @@
 from pathlib import Path
 
 from dail.core.errors import InputError
+from dail.core.sources import MODELS, WEIGHTS, Sources, code_sources
 from dail.core.specs import Spec
+from dail.core.user_code import import_module
 from dail.experts.sb3 import read_agent
 from dail.experts.scripted import Scripted
 from dail.policies.mapped import rearranged
 from dail.policies.network import Controller
 from dail.policies.policy import policy_path
-from dail.policies.store import load_controller
+from dail.policies.store import flatten, load_controller, scripts_in
 
 SUFFIXES = (".zip", ".onnx")
 
@@ -57,3 +59,13 @@ def read_expert(path: Path, spec: Spec, normalizer: Path | None = None) -> Contr
 def reads_other_keys(path: Path) -> bool:
     """Whether the expert at `path` may need more of a goal dict than its three usual keys."""
     return path.is_file() or (path.is_dir() and bool(load_controller(policy_path(path))[0].form))
+
+
+def expert_sources(controller: Controller | None) -> Sources:
+    """Digests of any Python code that `controller` calls, and of the weights that this names."""
+    sources: Sources = {}
+    for script in scripts_in(flatten(controller, "", {})):
+        module = script["reference"].partition(":")[0]
+        import_module(module, script["folder"])
+        sources |= code_sources([module], MODELS + WEIGHTS)
+    return sources

@@ -10,7 +10,7 @@ import numpy as np
 
 from dail.core.errors import InputError
 from dail.core.specs import Spec
-from dail.core.user_code import import_object
+from dail.core.user_code import failure, import_object
 from dail.policies.network import Array, Memory
 
 ACTING_METHODS = ("get_action", "predict", "__call__")  # the first that an object has is used
@@ -82,8 +82,7 @@ class Scripted:
         return self.spec.from_env_actions(actions), memory
 
     def _failed(self, error: Exception, fix: str) -> InputError:
-        cause = f"{type(error).__name__}: {error}"
-        return InputError(f"the policy {self.reference} failed ({cause}); {fix}")
+        return InputError(f"the policy {self.reference} failed ({failure(error)}); {fix}")
 
 
 def _acting_method(source: Any) -> Callable:

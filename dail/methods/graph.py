@@ -29,11 +29,14 @@ def build_compgraph(
     env: Mapping[str, Shapes],
     algo: str = "ddpg",
     is_transfer: bool = False,
+    *,
+    with_dynamics: bool = True,
 ) -> CompGraph:
     """Build every network for `env`, which maps "expert" and "learner" to their shapes.
 
     `params` is a `Settings`, or a mapping of overrides. `algo` is "ddpg" or "ppo". With
-    `is_transfer`, the maps between the domains are added and the expert is frozen.
+    `is_transfer`, the maps between the domains are added and the expert is frozen. Training
+    a policy alone does without `with_dynamics`, whose models grow with the square of the state.
     """
     if algo not in ALGOS:
         raise unknown("algo", algo, ALGOS)
@@ -45,13 +48,14 @@ def build_compgraph(
         frozen = is_transfer and domain == "expert"
         rng = partial(stream, settings.seed, domain)
         with frozen_if(frozen):
-            nets = built.graph[domain] = {
-                "policy": ALGOS[algo](shapes, settings, rng("policy")),
-                "dynamics": Dynamics(shapes, settings.model, rng("dynamics")),
-            }
+            nets = built.graph[domain] = {"policy": ALGOS[algo](shapes, settings, rng("policy"))}
+            if with_dynamics:
+                nets["dynamics"] = Dynamics(shapes, settings.model, rng("dynamics"))
             if "layout" in shapes:
                 nets["tracking"] = Tracking(shapes["layout"], settings, rng("tracking"))
-        built.targets[domain] = dynamics_steps(nets["dynamics"], ph[domain], frozen=frozen)
+        built.targets[domain] = {}
+        if with_dynamics:
+            built.targets[domain] |= dynamics_steps(nets["dynamics"], ph[domain], frozen=frozen)
         if not frozen:
             built.targets[domain] |= _policy_steps(nets["policy"], shapes, ph[domain], settings)
     for name in dict.fromkeys(each.networks for each in METHODS.values() if each.networks):

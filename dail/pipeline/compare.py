@@ -2,7 +2,12 @@
 
 from dail.core.episodes import Episode
 from dail.core.seeding import stream
-from dail.evaluation.mismatches import frame_mismatch, gripper_mismatch, time_mismatch
+from dail.evaluation.mismatches import (
+    frame_mismatch,
+    goal_unit_mismatch,
+    gripper_mismatch,
+    time_mismatch,
+)
 from dail.features.frame_estimate import estimate_frame
 from dail.pipeline.frames import first_scenes, in_frame
 from dail.policies.behaviours import Acting, Play
@@ -32,7 +37,8 @@ def compare(
         )
     # Speeds in the wrong unit would only add a second, false warning.
     warnings = [
-        frame_mismatch(learner.layout.frame, estimate, *starts)
+        goal_unit_mismatch(expert.layout, theirs + shown, learner.layout, ours)
+        or frame_mismatch(learner.layout.frame, estimate, *starts)
         or time_mismatch(expert.layout, theirs, shown, learner.layout, ours),
         gripper_mismatch(expert.layout, theirs + shown, "expert"),
         gripper_mismatch(learner.layout, ours, "learner"),

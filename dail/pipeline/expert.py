@@ -70,7 +70,7 @@ def _clone(expert: Domain, teacher: Controller | None, settings: Settings) -> Co
         episodes = expert.live.steps(
             Acting(teacher, 0.2), 4 * (settings.data.expert_task or 16_000), rng
         )
-    compgraph = build_compgraph(settings, {"expert": shapes_of(expert.spec)})
+    compgraph = build_compgraph(settings, {"expert": shapes_of(expert.spec)}, with_dynamics=False)
     updates = 6 * settings.clone.updates
     fit_clone(compgraph, "expert", transitions(episodes), settings.clone, rng, updates)
     return compgraph.graph["expert"]["policy"].export()

@@ -12,12 +12,14 @@ from dail.methods.inverse_kinematics import has_kinematics
 from dail.pipeline.reuse import fits_as_it_is
 from dail.policies.vision import NATURE_LAYERS, check_image, keypoint_layers
 from dail.scenarios.domains import LEAST_STEPS, Domain
+from dail.scenarios.narrowing import LOOKING_STEPS, is_wide
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Learner steps: `probe` checks the environment, `looking` trains an image encoder, and
-    `budget` is for play and rehearsal. `expert_task` and `proxy` are `DataSettings`', resolved.
+    """Learner steps: `probe` checks the environment, `looking` trains an image encoder or picks
+    among many columns, and `budget` is for play and rehearsal. `expert_task` and `proxy` are
+    `DataSettings`', resolved.
     """
 
     methods: list[str]
@@ -57,11 +59,12 @@ def make_plan(
     most = 8000 if covers else 14_000
     wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), most)
     looking = settings.pixels.steps * learner.spec.sees_pixels
+    looking += LOOKING_STEPS * (is_wide(learner.spec) and not learner.recordings)
     budget = bool(probe) * (int(min(wanted, cap - looking)) - probe)
     if probe and 1 + budget < LEAST_STEPS:
         least = LEAST_STEPS + looking + probe - 1
         raise InputError(f"no method can learn from so few learner steps; allow {least} or more")
-    if looking:
+    if learner.spec.sees_pixels:
         pixels = settings.pixels
         layers = NATURE_LAYERS if pixels.encoder == "nature_cnn" else keypoint_layers(1)
         check_image(learner.spec.observation_shape, layers)
@@ -112,7 +115,8 @@ def make_plan(
     reaches = learner.layout.position_dim == ours.goal_dim
     applies = {
         "random": True,
-        "unaligned": (ours.state_dim, ours.action_dim) == (theirs.state_dim, theirs.action_dim),
+        "unaligned": (ours.state_dim, ours.action_dim) == (theirs.state_dim, theirs.action_dim)
+        and not is_wide(ours),
         "proxy_bc": reaches and not obstacle,
         "straight": reaches,
         "ik": has_kinematics(learner)

@@ -1,5 +1,6 @@
 """A finished run's policy, or an expert's file, with the environment to run it in."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -11,14 +12,16 @@ import numpy as np
 from dail.config import TrainSettings
 from dail.core import runs
 from dail.core.errors import InputError
+from dail.core.parallel import robot_copies
 from dail.core.seeding import stream
+from dail.core.sources import Sources, owned_by
 from dail.core.specs import Spec
 from dail.core.startup import start_tensorflow
 from dail.datasets.conversion import rewarded_episodes
 from dail.envs.making import Recipe
 from dail.envs.spaces import describe
 from dail.evaluation.scores import Score, evaluate, probe
-from dail.experts.loading import is_code, is_file, named_expert
+from dail.experts.loading import expert_sources, is_code, is_file, named_expert
 from dail.policies.behaviours import Acting
 from dail.policies.mapped import rearranged, rebounded
 from dail.policies.network import Controller
@@ -26,6 +29,8 @@ from dail.policies.policy import Policy, policy_path
 from dail.policies.stochastic import Stochastic
 from dail.policies.store import load_controller
 from dail.sampling.sampler import Sampler
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Subject:
     recipe: Recipe
     spec: Spec
     controller: Controller
+    copies: int | None = None  # of the environment; by default, as many as the run had
 
     @classmethod
     def of(
@@ -55,7 +61,8 @@ class Subject:
             if method or not env:
                 raise InputError(f"{folder} is not a run folder, so it needs --env and no --method")
             recipe = Recipe(env, kwargs or {}, str(Path.cwd()))
-            spec = _spec_of(recipe, every_key=True)
+            with closing(recipe.make()) as made:
+                spec = describe(made, recipe.name, every_key=True)
             controller = named_expert(str(folder), Path.cwd(), spec, normalizer)
             return cls(folder, "expert", recipe, spec, controller)
 
@@ -64,10 +71,13 @@ class Subject:
         stored = {"name": env} if env else runs.read_run(folder)["recipes"][domain]
         if not stored:
             raise InputError(f"the {domain} in {folder} has no environment; name one with --env")
-        recipe = Recipe(**stored)
+        recipe = Recipe(**stored).as_seen_from(folder)
         recipe = replace(recipe, kwargs=recipe.kwargs | (kwargs or {}))
         own, controller = load_controller(path)
-        spec = _spec_of(recipe, every_key=bool(own.form))
+        with closing(recipe.make()) as made:
+            spec = describe(made, recipe.name, every_key=bool(own.form))
+            sources = owned_by(domain, recipe.sources(made))
+        _warn_of_changes(folder, sources | owned_by("expert", expert_sources(controller)))
         try:
             controller = rearranged(controller, own, spec)
         except InputError as error:
@@ -79,14 +89,20 @@ class Subject:
 
     def sampler(self, workers: int = 1) -> Sampler:
         """A sampler of the environment, once a trial step has shown that it works."""
+        copies = robot_copies(self.copies, workers, self.folder)
         with Sampler.of(self.recipe, copies=1, spec=self.spec) as trial:
             probe(trial)
-        return Sampler.of(self.recipe, workers=workers, spec=self.spec)
+        return Sampler.of(self.recipe, copies, workers, self.spec)
 
 
-def _spec_of(recipe: Recipe, *, every_key: bool) -> Spec:
-    with closing(recipe.make()) as env:
-        return describe(env, recipe.name, every_key=every_key)
+def _warn_of_changes(folder: Path, sources: Sources) -> None:
+    stored = runs.stored(folder, "sources", {})
+    if names := [name for name, now in sources.items() if stored.get(name, now) != now]:
+        log.warning(
+            "warning: %s changed since %s was made, so its table may no longer hold",
+            ", ".join(names),
+            folder,
+        )
 
 
 def load_expert(

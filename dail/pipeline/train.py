@@ -4,13 +4,17 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dail.config import TrainSettings
 from dail.core import runs
 from dail.core.episodes import Episode, count_steps, episodes_checksum
 from dail.core.errors import InputError
+from dail.core.parallel import robot_copies
+from dail.core.relocation import project_record
 from dail.core.seeding import stream
+from dail.core.settings import storable
+from dail.core.sources import Sources, owned_by
 from dail.core.startup import start_tensorflow
 from dail.core.storage import read_json, write_json
 from dail.datasets.conversion import rewarded_episodes
@@ -27,7 +31,22 @@ from dail.policies.vision import NATURE_LAYERS, check_image
 from dail.sampling.sampler import Sampler
 
 # Settings that change how fast a run goes, and may differ when it is carried on.
-PACE = {"workers", "copies", "checkpoint_seconds"}
+PACE = {"workers", "copies", "checkpoint_seconds", "accept_changes"}
+AnySettings = TypeVar("AnySettings", bound=TrainSettings)
+
+
+def with_copies(settings: AnySettings, *folders: Path | None) -> AnySettings:
+    """`settings`, with the copies of the first run in `folders` unless they give their own."""
+    asked = settings.copies if "copies" in settings.model_fields_set else None
+    return settings.model_copy(update={"copies": robot_copies(asked, settings.workers, *folders)})
+
+
+def origin(
+    folder: Path, project: Path, sources: Sources, settings: TrainSettings
+) -> dict[str, Any]:
+    """What `run.json` records for later commands: sources, the project's place, and copies."""
+    pace = {"copies": settings.copies, "workers": settings.workers}
+    return {"sources": sources, **project_record(folder, project), **pace}
 
 
 def train_expert(
@@ -37,6 +56,8 @@ def train_expert(
     started = time.monotonic()
     if (settings.algo == "opposd") != bool(recordings):
         raise InputError("--algo opposd and --recordings go together; give both or neither")
+    storable(recipe.kwargs)
+    settings = with_copies(settings, folder)
     with Sampler.of(recipe, settings.copies, settings.workers) as sampler:
         example, reward = check_trainable(sampler, settings)
         recorded = []
@@ -49,8 +70,11 @@ def train_expert(
             "settings": settings.model_dump(mode="json", exclude_defaults=True, exclude=PACE),
             "recordings' checksum": episodes_checksum(recorded) or None,
         }
-        with runs.claim(folder, identity, {"recipes": {"expert": asdict(recipe)}}):
-            if (folder / runs.RESULTS).exists():
+        sources = owned_by("expert", recipe.sources(sampler.batch.env))
+        details = origin(folder, Path(recipe.folder), sources, settings)
+        details["recipes"] = {"expert": asdict(recipe)}
+        with runs.claim(folder, identity, details, accept=settings.accept_changes):
+            if (folder / runs.RESULTS).exists() and policy_file(folder, "expert").exists():
                 return read_json(folder / runs.RESULTS)
             start_tensorflow()
             if recorded:
@@ -75,6 +99,8 @@ def train_expert(
                 "mean_return": row["mean_return"],
                 "success": {"expert": row},
             }
+            if notes := runs.accepted_notes(folder):
+                results["notes"] = notes
             write_json(folder / runs.RESULTS, results)
             return read_json(folder / runs.RESULTS)
 
@@ -109,7 +135,8 @@ def _learn(
     stop_at = settings.stop_at_success
     if stop_at is None and settings.steps is None:
         stop_at = 0.99
-    compgraph = build_compgraph(settings, {"expert": shapes_of(sampler.spec)}, settings.algo)
+    env = {"expert": shapes_of(sampler.spec)}
+    compgraph = build_compgraph(settings, env, settings.algo, with_dynamics=False)
     agent: Agent
     if settings.algo == "ppo":
         from dail.rl.ppo.agent import PPOAgent

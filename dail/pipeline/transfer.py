@@ -4,7 +4,8 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from dail.core import runs
 from dail.core.episodes import episodes_checksum
 from dail.core.errors import InputError
 from dail.core.settings import validate
+from dail.core.sources import Sources, owned_by
 from dail.core.storage import read_json, write_json
+from dail.experts.loading import expert_sources
 from dail.experts.scripted import Scripted
 from dail.features.frame import Frame
 from dail.methods.workspace import Workspace
@@ -22,11 +25,14 @@ from dail.pipeline.align import align, choose
 from dail.pipeline.check import probe_domain
 from dail.pipeline.expert import check_expert_training, expert_policy
 from dail.pipeline.explain import explain
+from dail.pipeline.first_steps import check_same_robot
 from dail.pipeline.frames import compare_starts, in_frame
 from dail.pipeline.plan import Plan, check_methods, make_plan
 from dail.pipeline.table import Table
-from dail.pipeline.train import PACE
+from dail.pipeline.train import PACE, origin, with_copies
+from dail.pipeline.wide import narrow_expert, narrow_learner
 from dail.policies.network import Controller
+from dail.policies.policy import UNSTORED, policy_file
 from dail.policies.store import fingerprint
 from dail.scenarios.domains import Domain, named_policy, open_domains
 from dail.scenarios.file import Scenario, load_scenario
@@ -77,6 +83,7 @@ def _prepare(
     settings, loaded = validate(Settings, overrides), load_scenario(scenario, task)
     folder = Path(out or f"runs/{loaded.title}-seed{settings.seed}")
     source = Path(alignment).resolve() if alignment else None
+    settings = with_copies(settings, folder, source)
     with open_domains(loaded, settings.copies) as (expert, learner):
         if settings.retrain and not expert.recipe:
             raise InputError("--retrain needs an `env` under [expert] to train in")
@@ -90,7 +97,8 @@ def _prepare(
         run = _Run(
             loaded, folder, settings, expert, learner, named, source, plan, frame_notes, asked
         )
-        runs.check_owner(folder, run.identity())
+        if runs.check_owner(folder, run.identity(), run.sources, accept=settings.accept_changes):
+            run = replace(run, is_outdated=True)
         yield run
 
 
@@ -118,6 +126,14 @@ class _Run:
     plan: Plan
     frame_notes: list[str]  # of an estimated frame
     asked: list[str]  # methods; none stands for all
+    is_outdated: bool = False  # its sources changed, and the user accepts that
+
+    @cached_property
+    def sources(self) -> Sources:
+        """The code, models, recordings and alignment that the run is made from."""
+        sources = owned_by("expert", self.expert.sources | expert_sources(self.named))
+        sources |= owned_by("learner", self.learner.sources)
+        return sources | reuse.alignment_sources(self.source)
 
     def identity(self) -> dict[str, Any]:
         """What makes two starts the same run. Asking for more rows does not make another."""
@@ -139,11 +155,22 @@ class _Run:
         path = self.folder / runs.RESULTS
         return read_json(path) if path.exists() else {}
 
+    def _lost(self) -> set[str]:
+        """The planned rows whose policy file is not there."""
+        names = {"expert", *self.plan.methods, *self.plan.baselines} - set(UNSTORED)
+        return {name for name in names if not policy_file(self.folder, name).exists()}
+
     def is_finished(self) -> bool:
         results = self.stored_results()
         methods, baselines = set(self.plan.methods), set(self.plan.baselines)
         if results and "trials" not in results:  # the first release's, which knew neither
             methods, baselines = methods - ({"direct"} - set(self.asked)), baselines - {"ik"}
+        if self.is_outdated or self._lost() & {
+            "expert",
+            *results.get("success", ()),
+            *results.get("steps_by_method", ()),
+        }:
+            return False
         settled = {*results.get("steps_by_method", ()), *results.get("skipped", ())}
         return methods <= settled and baselines <= set(results.get("success", ()))
 
@@ -152,18 +179,36 @@ class _Run:
         for domain in domains[: 1 + bool(self.plan.probe)]:
             probe_domain(self.scenario, domain)
         check_expert_training(self.scenario, self.expert, self.named, self.settings)
+        steps = self._check_alignment()
         details = {
             "recipes": {each.name: each.recipe and asdict(each.recipe) for each in domains},
             "robots": reuse.robots(*domains),
+            **origin(self.folder, self.scenario.path.parent, self.sources, self.settings),
         } | ({"frame notes": self.frame_notes} if self.frame_notes else {})
-        with runs.claim(self.folder, self.identity(), details):
+        with runs.claim(self.folder, self.identity(), details, accept=self.settings.accept_changes):
             for note in self.frame_notes:
                 log.info(note)
-            write_json(self.folder / runs.RESULTS, self._results(self.stored_results(), started))
+            results = self._results(self.stored_results(), started)
+            write_json(
+                self.folder / runs.RESULTS,
+                results | ({"check_steps": steps} if self.source else {}),
+            )
+
+    def _check_alignment(self) -> int:
+        """The steps that it took to see that a reused alignment fits this robot.
+
+        A simulation made of the same files needs none. One real robot may have changed since.
+        """
+        source, learner = self.source, self.learner
+        simulated = self.settings.copies > 1 or self.scenario.learner.suite
+        if not source or (simulated and reuse.is_same_simulation(source, learner)):
+            return 0
+        return check_same_robot(source, narrow_learner(source, learner, self.settings.seed))
 
     def _results(self, earlier: dict[str, Any], started: float) -> dict[str, Any]:
         """Learn and evaluate what the `earlier` results lack."""
-        measured, steps, skipped, work = align(self._workspace(), self.plan)
+        lost, begun = self._lost(), self._workspace()
+        measured, steps, skipped, work = align(begun, self.plan)
         measured["methods"] = earlier.get("diagnosis", {}).get("methods", {}) | measured["methods"]
         fresh = [name for name in self.plan.methods if name in steps] + self.plan.baselines
         steps, skipped = (
@@ -173,12 +218,18 @@ class _Run:
         chosen, trials = choose(work, list(steps))
         learned = time.monotonic()
 
-        rows = earlier.get("success", {})
+        rows = {name: row for name, row in earlier.get("success", {}).items() if name not in lost}
         table = Table(self.folder, self.settings, chosen)
-        for domain, names in ((self.expert, ["expert"]), (self.learner, fresh)):
+        for domain, names in ((self.expert, ["expert"]), (begun.learner, fresh)):
             rows |= table.evaluate(domain, [name for name in names if name not in rows])
         at_home = rows.get("expert", {}).get("rate")
-        notes = self.frame_notes + self.plan.notes
+        notes = self.frame_notes + self.plan.notes + runs.accepted_notes(self.folder)
+        notes += [
+            f"the {wide.name} has {wide.spec.observation_dim:,} observation columns, and "
+            f"methods read {narrow.spec.observation_dim} of them"
+            for wide, narrow in ((self.expert, begun.expert), (self.learner, begun.learner))
+            if narrow is not wide
+        ]
         notes += [f"{name} is skipped: {reason}" for name, reason in skipped.items()]
         return {
             "scenario": self.scenario.title,
@@ -206,5 +257,7 @@ class _Run:
         policy = expert_policy(self.scenario, self.expert, self.named, self.folder, self.settings)
         steps = plan.budget, plan.expert_task, plan.proxy
         cloned = bool(self.expert.recordings) and not self.named and not self.settings.retrain
-        given = self.folder, self.settings, *domains, policy, *steps, cloned
+        expert, policy = narrow_expert(self.folder, self.expert, policy, self.settings.seed)
+        learner = narrow_learner(self.folder, self.learner, self.settings.seed)
+        given = self.folder, self.settings, expert, learner, policy, *steps, cloned
         return Workspace(*given, covers_workspace=plan.covers_workspace)

@@ -27,10 +27,10 @@ def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
     if path.suffix.lower() not in (".gif", ".mp4"):
         raise InputError(f"--video must end in .gif or .mp4, not {path.name}")
     require_new(path)
-    subject.sampler().close()
     subjects = [subject]
     if subject.method != "expert" and runs.read_run(subject.folder)["recipes"]["expert"]:
         subjects.insert(0, Subject.of(subject.folder, "expert"))
+    undeclared = [each for each in subjects if not _declares_pictures(each)]
     seeds = draw_seeds(stream(seed, "evaluation"), episodes)
     backend = os.environ.get("MUJOCO_GL")
     if not backend and sys.platform == "linux" and not os.environ.get("DISPLAY"):
@@ -40,6 +40,8 @@ def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
     try:
         pool.submit(_film, subjects, seeds, path, backend).result()
     except (BrokenProcessPool, _CannotDraw) as error:
+        if undeclared:
+            raise _cannot_render(undeclared[0]) from error
         raise InputError(
             f"cannot draw {subject.recipe.name} ({error}). Without a screen, install EGL or "
             "OSMesa (on Debian: libegl1 or libosmesa6) and set MUJOCO_GL=egl or MUJOCO_GL=osmesa"
@@ -48,7 +50,23 @@ def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
         end_pool(pool)
 
 
+def _declares_pictures(subject: Subject) -> bool:
+    with subject.sampler() as sampler:
+        return "rgb_array" in (sampler.batch.env.metadata.get("render_modes") or ())
+
+
+def _cannot_render(subject: Subject) -> InputError:
+    return InputError(
+        f'{subject.recipe.name} cannot render: --video needs "rgb_array" among its '
+        "metadata's render_modes, and a render() that returns an image. Leave --video out"
+    )
+
+
 class _CannotDraw(Exception):
+    pass
+
+
+class _NoPicture(Exception):
     pass
 
 
@@ -59,6 +77,8 @@ def _film(subjects: list[Subject], seeds: list[int], path: Path, backend: str | 
         os.environ["MUJOCO_GL"] = backend
     try:
         clips = [_clips(subject, seeds) for subject in subjects]
+    except _NoPicture as error:
+        raise _cannot_render(error.args[0]) from None
     except Exception as error:  # OpenGL's failures have no common type
         raise _CannotDraw(str(error)[:200]) from None
     frames = [
@@ -81,7 +101,13 @@ def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
     clips: list[list[np.ndarray]] = []
 
     def capture() -> None:
-        image = Image.fromarray(np.asarray(batch.env.render()))
+        try:
+            pixels = batch.env.render()
+        except NotImplementedError:
+            pixels = None
+        if pixels is None:
+            raise _NoPicture(subject)
+        image = Image.fromarray(np.asarray(pixels))
         image = image.resize((round(image.width / image.height * _HEIGHT / 16) * 16, _HEIGHT))
         ImageDraw.Draw(image).text(
             (8, 6), label, "white", font_size=15, stroke_width=2, stroke_fill="black"

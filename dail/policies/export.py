@@ -10,16 +10,18 @@ from dail.core.specs import scale_actions, take_columns
 from dail.core.storage import VERSION, require_new, write_bytes
 from dail.policies.network import act_repeatably, join
 from dail.policies.policy import policy_path
-from dail.policies.store import flatten, load_controller, rebuild
+from dail.policies.store import flatten, load_controller, rebuild, scripts_in
 
 
 def export(folder: Path, out: Path, method: str | None = None) -> str:
     """Write the policy to `out`, and return a description of its inputs and outputs."""
+    if out.suffix.lower() != ".onnx":
+        raise InputError(f"export writes ONNX only, so --out must end in .onnx, not {out.name}")
     require_new(out)
     spec, controller = load_controller(policy_path(folder, method))
     arrays: dict[str, np.ndarray] = {}
     tree = flatten(controller, "", arrays)
-    if "'kind': 'Scripted'" in str(tree):
+    if any(scripts_in(tree)):
         raise InputError(
             "this policy calls Python code as its expert, and that cannot be exported; "
             "run the transfer again with --clone-expert and another --out to clone it"

@@ -11,6 +11,8 @@ from dail.core.storage import read_json
 from dail.policies.network import Controller, act_repeatably
 from dail.policies.store import load_controller
 
+UNSTORED = ("random", "ik")  # rows of a table that have no policy file
+
 
 class Policy:
     """Call `reset()` at each episode's start, then call the policy once a step."""
@@ -46,6 +48,11 @@ def policy_path(folder: Path, method: str | None = None) -> Path:
             )
         method = str(read_json(folder / "results.json").get("chosen"))
     stored = sorted(path.stem for path in (folder / "policies").glob("[!.]*.safetensors"))
+    results = read_json(folder / "results.json") if (folder / "results.json").is_file() else {}
+    if method not in [*stored, *UNSTORED] and method in results.get("success", ()):
+        raise InputError(
+            f"{policy_file(folder, method)} is missing; the command that made the run rebuilds it"
+        )
     if method not in stored:
         raise unknown(f"policy in {folder}:", method, stored)
     return policy_file(folder, method)

@@ -1,7 +1,7 @@
 """Controllers as safetensors files: arrays by path, and a JSON tree of named classes."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from dail.core.errors import InputError
 from dail.core.observations import ObservationForm, Part
+from dail.core.relocation import moved_folder
 from dail.core.specs import Spec
 from dail.core.storage import checksum, load_arrays, save_arrays
 from dail.experts.onnx_controller import Operation, Program
@@ -50,6 +51,10 @@ def load_controller(path: Path) -> tuple[Spec, Controller]:
     """What `save_controller` stored. No code in the file is run."""
     arrays, tree = load_arrays(path)
     try:
+        for script in scripts_in(tree["controller"]):  # the project may have moved since
+            script["folder"] = moved_folder(
+                path.parent.parent, script["folder"], script["reference"]
+            )
         return rebuild(tree["spec"], arrays.__getitem__), rebuild(
             tree["controller"], arrays.__getitem__
         )
@@ -64,6 +69,15 @@ def fingerprint(controller: Controller) -> int:
     arrays: dict[str, np.ndarray] = {}
     flatten(controller, "", arrays)
     return checksum(arrays, None)
+
+
+def scripts_in(tree: Any) -> Iterator[dict[str, Any]]:
+    """The fields of every `Scripted` in a tree that `flatten` made."""
+    if isinstance(tree, dict) and tree.get("kind") == Scripted.__name__:
+        yield tree["fields"]
+    elif isinstance(tree, dict | list):
+        for each in tree.values() if isinstance(tree, dict) else tree:
+            yield from scripts_in(each)
 
 
 def flatten(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:

@@ -83,6 +83,8 @@ def train(
     checkpoints = Checkpoints(folder / "checkpoints")
     best_path = folder / "checkpoints" / "best.safetensors"
     progress = _resume(agent, checkpoints)
+    if not best_path.exists():  # it was damaged, and removed
+        progress.best = []
     started -= progress.seconds
     saved = time.monotonic()
     with tqdm(total=steps, initial=progress.steps, unit="step", disable=None) as bar:
@@ -112,6 +114,8 @@ def train(
                 weights = {f"nets/{k}": v for k, v in read_variables(agent.nets).items()}
                 checkpoints.save(weights | agent.arrays(), asdict(progress))
                 saved = time.monotonic()
+    if not best_path.exists():
+        save_variables(best_path, agent.nets, {"steps": progress.steps})
     last, last_controller = read_variables(agent.nets), agent.controller()
     passed = restore_variables(best_path, agent.nets)["steps"] < progress.steps == steps
     if passed and sampler.spec.goal_dim:

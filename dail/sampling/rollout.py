@@ -7,7 +7,8 @@ import numpy as np
 
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
-from dail.envs.batch import SUCCESS_KEYS, Batch, Step
+from dail.envs.batch import Batch, Step
+from dail.envs.guard import SUCCESS_KEYS
 from dail.policies.behaviours import Behaviour
 
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import gymnasium as gym
@@ -13,11 +13,20 @@ from dail.core.columns import split_key
 from dail.core.episodes import Episode, count_steps
 from dail.core.errors import InputError
 from dail.core.seeding import draw_seeds
-from dail.core.specs import GOAL_KEYS, Spec, take_columns
+from dail.core.sources import Sources
+from dail.core.specs import GOAL_KEYS, Spec, check_width, take_columns
 from dail.core.user_code import import_object
-from dail.datasets.conversion import infer_spec, read_takes, to_episodes
+from dail.datasets.conversion import (
+    check_actions,
+    infer_spec,
+    read_takes,
+    takes_digest,
+    to_episodes,
+)
+from dail.datasets.takes import Take
 from dail.envs.batch import open_batch
-from dail.envs.making import Recipe
+from dail.envs.guard import guarded
+from dail.envs.making import MJCF, Recipe
 from dail.envs.proxy import reach_spec
 from dail.envs.spaces import describe, require_continuous
 from dail.experts.loading import is_code, named_expert, reads_other_keys
@@ -40,6 +49,7 @@ class Domain:
     sampler: Sampler | None
     proxy_sampler: Sampler | None  # of the `proxy` environment, where one is named
     recordings: list[Episode]
+    sources: Sources = field(default_factory=dict)  # of its code, models and recordings
 
     @property
     def spec(self) -> Spec:
@@ -102,9 +112,11 @@ def _open(
 
     recipe, spec = _recipe(file, scenario, expert), None
     recordings: list[Episode] = []
+    sources: Sources = {}
     owner = recipe.name.rpartition(":")[2] if recipe else "the recording"
     if recipe:
         env = recipe.make()
+        sources = recipe.sources(env)
         every_key = _needs_every_key(file, scenario, env)
         spec = describe(env, recipe.name, every_key=every_key)
         if file.mjcf:
@@ -113,7 +125,9 @@ def _open(
         if spec.sees_pixels:
             file = _for_images(file, spec, is_learner=bool(expert))
     if file.recordings:
-        spec, recordings = _recorded(file, scenario, spec, expert)
+        takes = read_takes([scenario.resolve(path) for path in file.recordings], file.columns)
+        spec, recordings = _recorded(takes, file, scenario, spec, expert)
+        sources[f"recording {', '.join(file.recordings)}"] = takes_digest(takes)
     if spec is None:
         raise InputError("needs one of the keys env, mjcf and recordings")
     layout = Layout.parse(file, with_named_goal(file, spec, owner), owner)
@@ -126,9 +140,11 @@ def _open(
     if file.proxy:
         other = Recipe(file.proxy, file.kwargs, str(scenario.path.parent))
         env = other.make()
+        sources |= other.sources(env)
         spec = describe(env, other.name, every_key=bool(recipe) and every_key)
         proxy = sample(other, env, _proxy_spec(file, spec, layout))
-    return Domain("learner" if expert else "expert", layout, recipe, sampler, proxy, recordings)
+    name = "learner" if expert else "expert"
+    return Domain(name, layout, recipe, sampler, proxy, recordings, sources)
 
 
 def _needs_every_key(file: DomainFile, scenario: Scenario, env: gym.Env) -> bool:
@@ -143,7 +159,8 @@ def _needs_every_key(file: DomainFile, scenario: Scenario, env: gym.Env) -> bool
     if not is_code(policy, scenario.path.parent):
         return reads_other_keys(scenario.resolve(policy))
     code = import_object(policy, str(scenario.path.parent), ACTING_METHODS)
-    observation = env.reset(seed=0)[0]
+    with guarded(str(file.env)):
+        observation = env.reset(seed=0)[0]
     try:  # a function that does without the others keeps the states that its stored runs have
         return not inspect.isfunction(code) or code({k: observation[k] for k in GOAL_KEYS}) is None
     except Exception:  # the function is the user's code
@@ -187,13 +204,16 @@ def _recipe(file: DomainFile, scenario: Scenario, expert: Layout | None) -> Reci
         )
     kwargs: dict[str, Any] = {"dimensions": expert.position_dim} if expert else {}
     kwargs |= {"path": str(scenario.resolve(file.mjcf)), "effector": file.effector}
-    return Recipe("dail/Mjcf-v0", kwargs | {"objects": list(file.objects)} | file.kwargs, *rest)
+    return Recipe(MJCF, kwargs | {"objects": list(file.objects)} | file.kwargs, *rest)
 
 
 def _recorded(
-    file: DomainFile, scenario: Scenario, spec: Spec | None, expert: Layout | None
+    takes: list[Take],
+    file: DomainFile,
+    scenario: Scenario,
+    spec: Spec | None,
+    expert: Layout | None,
 ) -> tuple[Spec, list[Episode]]:
-    takes = read_takes([scenario.resolve(path) for path in file.recordings], file.columns)
     # A play log, or a task with no goal, needs only the columns that the scenario points at.
     needed = ["achieved_goal", "desired_goal"]
     goalless = all(take.desired is None for take in takes) and bool(scenario.learner.env)
@@ -207,6 +227,8 @@ def _recorded(
                     f'columns.{key} = "observation[0:2]"'
                 )
     spec = spec or infer_spec(takes, expert.spec.goal_dim if expert and not file.goal else 0)
+    check_width(spec, "its recording")
+    check_actions(takes, spec, clip=file.columns.clip_actions)
     episodes = [episode.motion_only() for episode in to_episodes(takes, spec)]
     if count_steps(episodes) < LEAST_STEPS:
         raise InputError(

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from dail.config import TrainSettings
 from dail.core.errors import InputError, unknown
 from dail.core.locations import DATA
-from dail.core.settings import Group, Positive, Texts, text_or, validate
+from dail.core.settings import Group, Positive, Texts, storable, text_or, validate
 from dail.core.storage import check_version
 from dail.datasets.conversion import Columns
 from dail.envs.suites import adapter
@@ -184,6 +184,8 @@ def _read(path: Path) -> Scenario:
         document = tomllib.loads(_BEFORE_ANY_TEXT.sub(_plain_spaces, path.read_text("utf-8-sig")))
         check_version(path, document.get("version", 1))
         file = validate(ScenarioFile, document, "key")
+        for table in (file.expert, file.learner):
+            storable(table.kwargs)
         validate(TrainSettings, file.expert.train, "[expert] train setting")
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error

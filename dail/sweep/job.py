@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dail.core.errors import InputError
+from dail.core.parallel import robot_copies
 from dail.core.settings import merge
 from dail.pipeline.check import check
 from dail.pipeline.transfer import transfer
@@ -21,6 +22,11 @@ class Job:
     scenario: str
     folder: Path
     arguments: dict[str, Any]
+
+    def copies(self) -> int:
+        """The copies of each environment that it will step."""
+        source = self.arguments.get("alignment")
+        return robot_copies(self.arguments.get("copies"), 1, self.folder, source and Path(source))
 
     def run(self) -> None:
         """Carry out the transfer in this process."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from dail.core import runs
 from dail.core.errors import InputError, require_extra
 from dail.core.locations import DATA
+from dail.core.sources import model_files, project_files
 from dail.core.storage import load_arrays, save_arrays, write_bytes
 from dail.scenarios.file import load_scenario
 from dail.sweep.job import Job
@@ -52,7 +53,8 @@ def run_on_ray(jobs: Sequence[Job], address: str) -> Iterator[tuple[Job, BaseExc
 def _portable(job: Job) -> Job:
     """A built-in scenario goes by name: each node has it in its own installation."""
     path = Path(job.scenario)
-    return replace(job, scenario=path.stem) if path.is_relative_to(DATA) else job
+    scenario = path.stem if path.is_relative_to(DATA) else job.scenario
+    return replace(job, scenario=scenario, folder=job.folder.resolve())
 
 
 def _inputs(name: str) -> Files:
@@ -66,9 +68,10 @@ def _inputs(name: str) -> Files:
         paths += [path] if path.is_file() else [path / "policies", path / runs.RESULTS]
     for domain in (scenario.expert, scenario.learner):
         paths += map(scenario.resolve, domain.recordings)
-        if domain.mjcf:
-            models = scenario.resolve(domain.mjcf).parent.rglob("*")
-            paths += [p for p in models if p.suffix.lower() in (".xml", ".stl", ".obj", ".png")]
+        paths += model_files(scenario.resolve(domain.mjcf)) if domain.mjcf else []
+        names = filter(None, (domain.env, domain.proxy, getattr(domain, "policy", None)))
+        modules = [name.rpartition(":")[0] for name in names if ":" in name]
+        paths += project_files(modules, domain.kwargs.values(), scenario.path.parent)
     files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
     return {str(file): file.read_bytes() for file in files}
 
@@ -76,7 +79,8 @@ def _inputs(name: str) -> Files:
 def _run(job: Job, inputs: Files) -> Files:
     """On a node: lay the inputs out under a scratch root, run, and return the run's files."""
     with tempfile.TemporaryDirectory(prefix="dail-") as scratch:
-        root, folder = str(Path(scratch).resolve() / "root"), Path(scratch) / "run"
+        root = str(Path(scratch).resolve() / "root")
+        folder = Path(root + str(job.folder))  # so that the way to its project is the driver's
         for name, content in inputs.items():
             write_bytes(Path(root + name), content)
         replace(job, scenario=root * bool(inputs) + job.scenario, folder=folder).run()

@@ -1,12 +1,12 @@
 """`dail sweep`: scenarios x seeds x settings, on this machine's cores or on a Ray cluster."""
 
 import logging
-import os
 from collections.abc import Sequence
 
 from tqdm import tqdm
 
 from dail.core.errors import RunError
+from dail.core.parallel import usable_cores
 from dail.pipeline.transfer import is_finished
 from dail.sweep.job import Job
 from dail.sweep.local import run_here
@@ -21,12 +21,14 @@ def run_sweep(jobs: Sequence[Job], processes: int | None, ray_address: str | Non
         log.info("skipping %d finished runs", len(jobs) - len(left))
     if not left:
         return
+    if any(job.copies() == 1 for job in left) and not (processes or ray_address):
+        processes = 1  # they may all drive one real robot
     if ray_address:
         from dail.sweep.ray import run_on_ray
 
         outcomes = run_on_ray(left, ray_address)
     else:
-        outcomes = run_here(left, processes or os.cpu_count() or 1)
+        outcomes = run_here(left, processes or usable_cores())
     failures = [
         f"{job.folder.name}: {error}"
         for job, error in tqdm(outcomes, total=len(left), unit="run", disable=None)

@@ -1,6 +1,5 @@
 """`dail suite`: every task of a suite, from one alignment for each learner and seed."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from dail.core.errors import InputError, RunError
+from dail.core.parallel import usable_cores
 from dail.envs.suites import adapter
 from dail.evaluation.report import load_runs
 from dail.pipeline.check import check
@@ -66,7 +66,7 @@ def run_suite(
     first = [_Together((job(index, scenarios[index].task, seed),)) for index, seed in pairs]
     rest = [_Together(tuple(job(index, task, seed) for index, seed in pairs)) for task in tasks]
     for stage, unit in ((first, "alignment"), (rest, "task")):
-        outcomes: Any = run_here(stage, processes or os.cpu_count() or 1)  # type: ignore[arg-type]
+        outcomes: Any = run_here(stage, processes or usable_cores())  # type: ignore[arg-type]
         failures = [
             f"{each.jobs[0].folder.name}: {error}"
             for each, error in tqdm(outcomes, total=len(stage), unit=unit, disable=None)

@@ -20,6 +20,13 @@ SAVED = {
     "title": "Pushing, in the lab\n\n" + CLEAN,
     "quoted decimal commas": '"'
     + CLEAN.replace(",", '","').replace(".", ",").replace("\n", '"\n"')[:-1],
+    "a quoted title of several lines": '"Pushing, episode\nby episode\n"\n' + CLEAN,
+    "units in the header": CLEAN.replace("_1,", "_1 (m),").replace("reward", "Reward [pts]"),
+    "indices in brackets": CLEAN.replace("_4,", "[4],"),
+    "a total and a footnote": CLEAN + "Total" + ",1673" * 13 + "\nLogged on Monday\n",
+    "notes": CLEAN.replace("\n", ',a 3" cube\n')
+    .replace('a 3" cube', '"a,\nb"', 3)
+    .replace('"a,\nb"', "notes", 1),
     "spaces": CLEAN.replace(",", " , "),
     "trailing separators": CLEAN.replace("\n", ",\n"),
 }
@@ -57,11 +64,22 @@ def test_a_last_row_without_an_action_is_the_final_state(tmp_path):
         (CLEAN.replace("observation_4", "observation_3"), "observation_3 appears twice"),
         (CLEAN.replace("12.5", "12 cm"), "line 4, episode 0: observation_10 is '12 cm'"),
         (CLEAN.replace("12.5", '"1,000.5"'), "observation_10 is '1,000.5'"),
-        (CLEAN.replace("12.5", "nan"), "episode 0's observations hold a NaN"),
-        (CLEAN[:-30], "episode 1's observations hold a NaN, infinite or missing value"),
+        (CLEAN.replace("12.5", "nan"), "line 4, episode 0: observation_10 is NaN"),
+        (CLEAN[:-30], "line 7, episode 1: observation_5 is NaN, infinite or missing"),
         (CLEAN + CLEAN.splitlines()[1], "episode 0 starts again on line 8"),
         (CLEAN.replace(".", ","), "more cells than the header"),
         (CLEAN.splitlines()[0], "no episodes"),
+        (CLEAN.replace("\n1,", "\n0" + ",nan" * 13 + "\n1,", 1), "line 5, episode 0"),
+        (CLEAN + ("2" + "," * 13 + "\n") * 3, "line 8, episode 2"),
+        (CLEAN + "nan," * 13 + "nan\n", "line 8"),
+        (CLEAN.replace("\n", ",x\n").replace("1,x", '1,"x', 1), "line 2 opens a quote"),
+        (CLEAN.replace("\n", ",x\n").replace("1,x", '1,"x', 2), "line 2 opens a quote"),
+        (
+            'episode,observation_0,action_0\n0,980,1\n0,"1,020",1\n',
+            "line 3, episode 0: observation_0 is '1,020'",
+        ),
+        ("episode;observation_0;action_0\n0;980;1\n0;1.020;1\n", "may not be thousands"),
+        (CLEAN.replace("observation_10", "observation_10_mm"), "call it observation_10"),
     ],
     ids=lambda value: value[-20:],
 )

@@ -11,10 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
+from dail.cli import main
+from dail.core.errors import InputError
 from dail.core.locations import DATA
 from dail.core.specs import Spec
 from dail.datasets import read_recording
-from dail.datasets.conversion import Columns, read_takes, to_episodes
+from dail.datasets.conversion import Columns, check_actions, read_takes, to_episodes
 from dail.datasets.takes import Selection
 
 LENGTHS = [3, 4, 2]
@@ -173,7 +175,8 @@ def test_pickles_are_refused(refusal, tmp_path):
 
 def test_a_missing_extra_names_its_install_command(refusal, tmp_path, monkeypatch):
     path = lerobot(tmp_path)
-    monkeypatch.delitem(sys.modules, "dail.datasets.lerobot", raising=False)
+    for name in ("lerobot", "arrow"):
+        monkeypatch.delitem(sys.modules, f"dail.datasets.{name}", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert "pip install 'dail[lerobot]'" in refusal("inspect", path)
 
@@ -207,3 +210,44 @@ def test_minari_opens_what_collect_writes(dail, refusal, tmp_path, monkeypatch):
     with h5py.File(partial / "data" / "main_data.hdf5", "a") as file:
         del file["episode_1"]
     assert read_recording(partial).summary()["episodes"] == 2
+
+
+@pytest.mark.parametrize("write", [d4rl, robomimic, imitation, lerobot])
+@pytest.mark.parametrize("selection", [Selection(["nothing"]), Selection(split="nothing")])
+def test_a_selection_is_obeyed_or_refused(tmp_path, write, selection):
+    with pytest.raises(InputError, match=r"columns\.(keys|split)|unknown split"):
+        list(read_recording(write(tmp_path), selection).takes())
+
+
+@pytest.mark.parametrize(
+    ("frames", "cause"), [([0, 1, 0, 1], "frame 0 twice"), ([0, 1, 5, 6], "from frame 1 to 5")]
+)
+def test_lerobot_frames_must_follow_each_other(refusal, tmp_path, frames, cause):
+    (tmp_path / "meta").mkdir(), (tmp_path / "data").mkdir()
+    (tmp_path / "meta" / "info.json").write_text("{}")
+    columns = {"state": [[0.0]] * 4, "actions": [[1.0]] * 4, "episode_index": [0] * 4}
+    pq.write_table(pa.table(columns | {"frame_index": frames}), tmp_path / "data" / "0.parquet")
+    assert cause in refusal("inspect", tmp_path)
+
+
+def test_raw_robomimic_states_name_the_script(refusal, tmp_path):
+    with h5py.File(tmp_path / "demo.hdf5", "w") as file:
+        file.create_group("data/demo_1").update(actions=ACTIONS, states=OBSERVATIONS)
+    assert "dataset_states_to_obs.py" in refusal("inspect", tmp_path / "demo.hdf5")
+
+
+def test_steps_are_counted_against_the_files_own_total(tmp_path, capsys):
+    with h5py.File(robomimic(tmp_path), "a") as file:
+        file["data"].attrs["total"] = 20
+    assert main(["inspect", str(tmp_path / "data.hdf5")]) == 0
+    assert "holds 9 of its 20 steps" in capsys.readouterr().err
+
+
+def test_actions_in_other_units_are_refused_unless_the_robot_clipped_them(tmp_path):
+    takes, spec = (
+        read_takes([d4rl(tmp_path)], Columns()),
+        Spec((3,), 0, np.zeros(2), np.full(2, 0.17), 9),
+    )
+    with pytest.raises(InputError, match=r"recorded from 1 to 17, and its bounds are 0 to 0\.17"):
+        check_actions(takes, spec, clip=False)
+    check_actions(takes, spec, clip=True)

@@ -28,3 +28,22 @@ def test_each_row_gets_its_own_reward_behind_wrappers(function):
     )
     rows = zip(achieved, desired, effort, strict=True)
     np.testing.assert_allclose(rewards, [function(a, b, {"effort": e}) for a, b, e in rows], 1e-6)
+
+
+def takes_only_batches(achieved, desired, info):
+    return -np.linalg.norm(achieved - desired, axis=1)
+
+
+def wrong_for_some_rows_of_a_batch(achieved, desired, info):
+    distance = -np.linalg.norm(achieved - desired, axis=-1)
+    return distance if achieved.ndim == 1 else np.where(achieved[:, 0] > 1, 0, distance)
+
+
+@pytest.mark.parametrize("function", [takes_only_batches, wrong_for_some_rows_of_a_batch])
+def test_rewards_are_right_whatever_the_batched_form_does(function):
+    env, rng = Recipe("robots:Point-v0").make(), np.random.default_rng(0)
+    env.unwrapped.compute_reward = function
+    example = Episode(rng.random((10, 6)), np.zeros((9, 2)), np.zeros((9, 2)))
+    achieved, desired = 1.02 * rng.random((2, 1000, 2))
+    rewards = GoalReward(env, "Point", describe(env, "Point"), example)(achieved, desired, {})
+    np.testing.assert_allclose(rewards, -np.linalg.norm(achieved - desired, axis=1), 1e-6)

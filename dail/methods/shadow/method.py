@@ -9,6 +9,7 @@ from dail.methods.direct.study import Study
 from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
 from dail.methods.shadow.drift import episode_drift, stepping
 from dail.methods.shadow.graph import ExpertModels
+from dail.methods.shadow.hand import hand_pairs
 from dail.methods.shadow.paths import as_point, can_clone_paths
 from dail.methods.tracking.fit import learner_motion, tracker
 from dail.methods.workspace import Rng, Workspace
@@ -132,18 +133,8 @@ def _fit(work: Workspace, models: ExpertModels, rng: Rng) -> dict[str, float]:
         moved = changes @ layout.objects.matrix[:size]
         fit_regressor(models.informed, np.hstack([inputs, moved]), changes, settings, rng)
     if models.hand:
-        fit_regressor(models.hand, *_hand_pairs(work.expert_play, layout), settings, rng)
+        empty = hand_pairs(work.expert_play, layout, may_grasp=bool(work.expert.recordings))
+        fit_regressor(models.hand, *empty, settings, rng)
     position = layout.position.matrix[:size]
     error = relative_error(models.model.net.export(), *pairs(held_out), position)
     return {"expert_model_error": error, "may_step": True}  # the first release's runs never do
-
-
-def _hand_pairs(play: list[Episode], layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-    """Play almost never grasps, so it shows what an empty gripper does."""
-    inputs, changes = [], []
-    for episode in play:
-        opening = layout.effector(episode.states)[:, -1:]
-        change = np.diff(opening, axis=0, prepend=opening[:1])
-        inputs.append(np.hstack([opening[:-1], change[:-1], episode.actions]))
-        changes.append(change[1:])
-    return np.concatenate(inputs), np.concatenate(changes)

@@ -9,6 +9,7 @@ from dail.core.episodes import Episode
 from dail.evaluation.motion import fast_step
 from dail.methods.direct.meaning import robust_fit
 from dail.methods.tracking.graph import Tracking
+from dail.methods.tracking.steps import robot_steps
 from dail.nn.block import Block, Feed
 from dail.nn.fitting import BLOCK, descend, refit_regressor, relative_error
 from dail.nn.mlp import IGNORED_INPUT_STD
@@ -17,21 +18,6 @@ from dail.scenarios.layout import Layout
 # As shares of a column's usual change: the usual miss of a linear one, and a miss by an obstacle.
 _LINEAR, _HELD_UP = 0.05, 0.2
 _WHOLE_WORKSPACE = 3  # times the updates, which halves the tracking error over so many poses
-
-
-def robot_steps(
-    episodes: Sequence[Episode], layout: Layout, history: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of (robot state, action), and the change of the robot's columns that followed."""
-    inputs, changes, read = [], [], layout.robot
-    for episode in episodes:
-        robot, steps = read(episode.states), len(episode)
-        change = np.diff(robot, axis=0, prepend=robot[:1])
-        padded = np.pad(episode.actions, [(history, 0), (0, 0)])
-        past = [padded[history - age : history - age + steps] for age in range(1, history + 1)]
-        inputs.append(np.hstack([robot[:-1], change[:-1], *past, episode.actions]))
-        changes.append(change[1:])
-    return np.concatenate(inputs), np.concatenate(changes)
 
 
 def unobstructed(inputs: np.ndarray, changes: np.ndarray, layout: Layout) -> np.ndarray:

@@ -1,0 +1,72 @@
+"""Before a borrowed alignment drives a robot: does its model fit that robot's first steps?"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dail.core import runs
+from dail.core.episodes import Episode, count_steps, load_motion
+from dail.core.errors import InputError
+from dail.core.seeding import stream
+from dail.core.storage import load_arrays, read_json
+from dail.features.frame import Frame
+from dail.methods.tracking.recognise import stored_model, usual_miss
+from dail.pipeline import reuse
+from dail.policies.behaviours import Play
+from dail.policies.policy import policy_file
+from dail.policies.store import load_controller
+from dail.scenarios.domains import Domain
+from dail.scenarios.file import LearnerFile
+from dail.scenarios.layout import Layout
+
+STEPS, _EPISODE_STEPS = 60, 20
+_RECORDED_EPISODES = 20
+# The miss allowed, as a share of a step: this much, plus twice the model's miss on its own play.
+_MARGIN = 0.15
+
+
+def check_same_robot(source: Path, learner: Domain) -> int:
+    """Refuse a `learner` that moves unlike the one of `source`. Returns the steps that it took."""
+    arrays, notes = load_arrays(source / "learner" / "tracking.safetensors")
+    model, episodes = stored_model(arrays), learner.recordings[:_RECORDED_EPISODES]
+    if not episodes:
+        play, rng = Play(learner.spec.action_dim), stream(0, "first steps")
+        episodes = learner.live.steps(play, STEPS, rng, horizon=_EPISODE_STEPS)
+    layout, seen = _as_source_saw(source, learner, episodes)
+    usual = np.array([notes["model_error"]])
+    if (path := source / "learner" / "episodes-play.safetensors").exists():
+        theirs = reuse.in_our_columns(load_motion(path), source, learner)
+        usual = usual_miss(model, [_beginning(each) for each in theirs], layout)
+    misses = usual_miss(model, seen, layout)
+    worst = int(np.argmax(misses - 2 * usual))
+    miss, expected = misses[worst], np.broadcast_to(usual, misses.shape)[worst]
+    if miss > _MARGIN + 2 * expected:
+        raise InputError(
+            f"--alignment {source} is for another robot: its model misses this one's first "
+            f"{('effector', 'gripper')[worst]} steps by {miss:.0%}, and its own robot's by "
+            f"{expected:.0%}; run without --alignment"
+        )
+    return 0 if learner.recordings else count_steps(episodes)
+
+
+def _beginning(episode: Episode) -> Episode:
+    actions = episode.actions[:_EPISODE_STEPS]
+    return Episode(episode.states[: len(actions) + 1], actions, actions)
+
+
+def _as_source_saw(
+    source: Path, learner: Domain, episodes: list[Episode]
+) -> tuple[Layout, list[Episode]]:
+    """In the frame and units that `source` had, and through its encoder if it saw images."""
+    theirs = reuse.stored_robots(source)
+    frame, layout = Frame(**theirs["learner frame"]), learner.layout
+    if not learner.spec.sees_pixels:
+        offsets, units = tuple(theirs["learner offset"]), tuple(theirs["learner gripper units"])
+        return replace(layout, frame=frame, offsets=(offsets,), gripper_units=units), episodes
+    chosen = read_json(source / runs.RESULTS)["chosen"]
+    seeing: Any = load_controller(policy_file(source, chosen))[1]
+    spec = replace(learner.spec, observation_shape=seeing.encoder.readout.input_mean.shape)
+    encoded = [replace(each, states=seeing.encoder(each.states)) for each in episodes]
+    return Layout.parse(LearnerFile(frame=frame), spec, "the encoder"), encoded
