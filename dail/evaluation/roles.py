@@ -14,6 +14,8 @@ _SETTLED = 10  # steps after a reset, by which dropped objects have come to rest
 _MOSTLY = 0.6  # the share of steps in which a driven column moves
 _NUDGE = 0.02  # of the effector's range: an object that has gone this far was touched
 _LEAST_TOUCHES = 3
+# These keep the work linear in the width: neighbours compared with each other, and goals tried.
+_COMPARED, _MOST_ANCHORS = 256, 32
 
 
 class Role(NamedTuple):
@@ -46,16 +48,21 @@ class Columns:
     @cached_property
     def derived(self) -> np.ndarray:
         """Flags the velocities, the cosines and sines, and the last step's copies."""
-        now, spread = self.now, self.now.std(axis=0) + 1e-12
+        starts = range(0, self.spec.state_dim, _COMPARED)
+        return np.concatenate([self._derived(slice(at, at + _COMPARED)) for at in starts])
+
+    def _derived(self, block: slice) -> np.ndarray:
+        now, before, change = self.now[:, block], self.before[:, block], self.change[:, block]
+        spread = now.std(axis=0) + 1e-12
         values = (now - now.mean(axis=0)) / spread
-        changes = (self.change - self.change.mean(axis=0)) / (self.change.std(axis=0) + 1e-12)
+        changes = (change - change.mean(axis=0)) / (change.std(axis=0) + 1e-12)
         follows = np.abs(values.T @ changes) / len(now)  # [value, change]
         np.fill_diagonal(follows, 0)
-        jumpy = self.change.std(axis=0) / spread
+        jumpy = change.std(axis=0) / spread
         velocity = ((follows > 0.6) & (jumpy[:, None] > jumpy)).any(axis=1) | (jumpy > 0.7)
         some = slice(None, None, max(1, len(now) // 100))
         circle = np.abs(now[some, :, None] ** 2 + now[some, None] ** 2 - 1).max(axis=0) < 1e-3
-        lagged = (now[some, :, None] == self.before[some, None]).all(axis=0) & (self.moving > 0)
+        lagged = (now[some, :, None] == before[some, None]).all(axis=0) & (self.moving[block] > 0)
         turning = circle & (spread > 0.1) & (spread > 0.1)[:, None]
         return velocity | turning.any(axis=1) | lagged.any(axis=1)
 
@@ -81,7 +88,7 @@ class Columns:
         for size in [len(desired)] if len(desired) in (2, 3) else (3, 2):
             fixed = _most(self.windows(size, self.moving == 0), drawn)
             resting = _most(self.windows(size, ~driven & ~self.derived), drawn)
-            anchors = [desired] if len(desired) == size else fixed or resting
+            anchors = [desired] if len(desired) == size else (fixed or resting)[:_MOST_ANCHORS]
             pairs = [(w, anchor) for w in self.windows(size, driven) for anchor in anchors[::-1]]
             if pairs:
                 window, anchor = min(pairs, key=lambda pair: self._misfit(*pair))

@@ -7,6 +7,7 @@ from dail.methods.direct.meaning import robust_fit
 from dail.scenarios.layout import Layout
 
 _AT_STOP = 0.05  # of the widest opening
+_RESTING_WEIGHT = 0.05  # a hand at its stop only tells a command to open from one to close
 _STALLED, _SQUEEZING = 0.1, 0.15  # of a fast step of the fingers
 
 
@@ -37,10 +38,12 @@ def as_if_empty(opening: np.ndarray, actions: np.ndarray, change: np.ndarray) ->
     free = ~still | (opening > (1 - _AT_STOP) * widest)
     if still.all() or not fast:
         return change
+    weights = np.where(still, _RESTING_WEIGHT, 1.0)
     fits = []
     for action in actions.T:
         terms = np.column_stack([action, opening / widest, np.ones(len(action))])
-        commanded = fast * terms @ robust_fit(terms[free], change[free] / fast)
+        line = robust_fit((weights[:, None] * terms)[free], (weights * change / fast)[free])
+        commanded = fast * terms @ line
         fits.append((np.abs(commanded - change)[free].mean(), commanded))
     commanded = min(fits, key=lambda fit: fit[0])[1]
     held = ~free & (opening > _AT_STOP * widest) & (commanded < -_SQUEEZING * fast)
