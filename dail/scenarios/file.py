@@ -17,6 +17,7 @@ from dail.envs.suites import adapter
 from dail.features.frame import Frame
 
 MAX_BYTES = 1_000_000
+_CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")  # pasted with the text from a manual
 _BEFORE_ANY_TEXT = re.compile(r"^[^\"'\n]*", re.MULTILINE)
 
 
@@ -181,7 +182,8 @@ def _read(path: Path) -> Scenario:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"a scenario file may have {MAX_BYTES:,} bytes at most")
-        document = tomllib.loads(_BEFORE_ANY_TEXT.sub(_plain_spaces, path.read_text("utf-8-sig")))
+        text = _CODE_FENCE.sub("", path.read_text("utf-8-sig"))
+        document = tomllib.loads(_BEFORE_ANY_TEXT.sub(_plain_spaces, text))
         check_version(path, document.get("version", 1))
         file = validate(ScenarioFile, document, "key")
         for table in (file.expert, file.learner):

@@ -27,6 +27,9 @@ SAVED = {
     "notes": CLEAN.replace("\n", ',a 3" cube\n')
     .replace('a 3" cube', '"a,\nb"', 3)
     .replace('"a,\nb"', "notes", 1),
+    "a row of units": CLEAN.replace("\n", "\n-" + ",m" * 11 + ",N m,-\n", 1),
+    "negatives in brackets": CLEAN.replace("-0.25", "(0.25)"),
+    "trailing minus": CLEAN.replace("-0.25", "0.25-"),
     "spaces": CLEAN.replace(",", " , "),
     "trailing separators": CLEAN.replace("\n", ",\n"),
 }
@@ -49,6 +52,19 @@ def test_any_way_of_saving_reads_the_same(tmp_path, monkeypatch, text, cells):
     assert takes[1].actions.tolist() == [[-0.25]] * 3
 
 
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ('"1,020",0.5', [1020, 0.5]),
+        ('1.020,"0,5"', [1020, 0.5]),
+        ('1 020,"1,000.5"', [1020, 1000.5]),
+    ],
+)
+def test_thousands_are_read_once_the_decimal_mark_is_known(tmp_path, cells, values):
+    (take,) = read_recording(saved(tmp_path, f"episode,observation_0,action_0\n0,{cells}")).takes()
+    assert [take.observations.item(), take.actions.item()] == values
+
+
 def test_a_last_row_without_an_action_is_the_final_state(tmp_path):
     (take,) = read_recording(
         saved(tmp_path, "episode,observation_0,action_0\na,1,2\na,3,\n")
@@ -63,7 +79,7 @@ def test_a_last_row_without_an_action_is_the_final_state(tmp_path):
         (CLEAN.replace("observation_4", "speed"), "observation_4 is missing"),
         (CLEAN.replace("observation_4", "observation_3"), "observation_3 appears twice"),
         (CLEAN.replace("12.5", "12 cm"), "line 4, episode 0: observation_10 is '12 cm'"),
-        (CLEAN.replace("12.5", '"1,000.5"'), "observation_10 is '1,000.5'"),
+        (CLEAN.replace("12.5", '"1,250"'), "observation_10 is '1,250'"),
         (CLEAN.replace("12.5", "nan"), "line 4, episode 0: observation_10 is NaN"),
         (CLEAN[:-30], "line 7, episode 1: observation_5 is NaN, infinite or missing"),
         (CLEAN + CLEAN.splitlines()[1], "episode 0 starts again on line 8"),

@@ -79,7 +79,8 @@ def test_a_folder_of_other_files_is_left_alone(refusal, tmp_path):
 
 def test_a_file_pasted_and_saved_on_windows_reads_the_same(tmp_path):
     clean, windows = write_scenario(tmp_path), tmp_path / "windows.toml"
-    windows.write_text(GOOD.replace(" = ", "\xa0=\xa0"), encoding="utf-8-sig", newline="\r\n")
+    pasted = "```toml\n" + GOOD.replace(" = ", "\xa0=\xa0") + "```\n"
+    windows.write_text(pasted, encoding="utf-8-sig", newline="\r\n")
     assert load_scenario(windows).learner == load_scenario(clean).learner
 
 
