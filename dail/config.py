@@ -3,7 +3,7 @@
 from typing import Literal
 
 from dail.core.settings import Count, Episodes, Group, Natural, Processes, Share, Weight
-from dail.methods.gama.settings import AlignmentSettings
+from dail.methods.gama.settings import AlignmentSettings, FinetuneSettings
 from dail.methods.pixels.settings import PixelSettings
 from dail.methods.tracking.settings import TrackerSettings
 from dail.moved import released_names
@@ -60,7 +60,8 @@ class DataSettings(Group):
     proxy: Count | None = None
     """Proxy steps in each domain, for gama, anchored and proxy_bc. Default: 10,000, or a third."""
     proxy_training: Count = 100_000
-    """Most steps for training each proxy policy, with --proxy-policy ddpg."""
+    """Most steps for training each proxy policy, with --proxy-policy ddpg. Twice the default
+    if the learner has no effector."""
 
 
 class Settings(TrainSettings):
@@ -75,7 +76,7 @@ class Settings(TrainSettings):
     proxy_policy: Literal["tracker", "ddpg"] = "tracker"
     """How both robots learn the proxy task."""
     finetune_steps: Natural = 0
-    """Learner steps of DDPG on the discriminator's score, after anchored. Adds a row."""
+    """Learner steps of fine-tuning on the discriminator's score, after anchored. Adds a row."""
     baselines: bool = True
     """Evaluate the baselines too."""
     only_baselines: tuple[Literal["random", "unaligned", "proxy_bc", "straight", "ik"], ...] = ()
@@ -87,6 +88,7 @@ class Settings(TrainSettings):
     tracker: TrackerSettings = TrackerSettings()
     clone: CloneSettings = CloneSettings()
     maps: AlignmentSettings = AlignmentSettings()
+    finetune: FinetuneSettings = FinetuneSettings()
     pixels: PixelSettings = PixelSettings()
 
 

@@ -10,6 +10,7 @@ for _name, _horizon, _task, _goals in (
     ("ReachCorner", 50, "reach", "corners"),
     ("Push", 60, "push", "anywhere"),
     ("PushWall", 50, "reach-beside-puck", "walls"),
+    ("ReachBesidePuck", 50, "reach-beside-puck", "anywhere"),
     ("Write", 50, "write", "anywhere"),
 ):
     gym.register(

@@ -34,11 +34,15 @@ def results_text(results: Mapping[str, Any]) -> str:
         success_table(results["success"], results["chosen"]),
         "",
         "Diagnosis, from motion alone:",
-        f"  tracking error {_number(diagnosis['tracking_error'], '.2g')} (the expert's stride is "
-        f"{diagnosis['expert_stride']:.2g}), learner model error {diagnosis['model_error']:.2f}",
-        f"  covers {diagnosis['workspace_share']:.0%} of the expert's workspace and "
-        f"{diagnosis['speed_share']:.0%} of its speed",
     ]
+    if "expert_stride" in diagnosis:
+        lines += [
+            f"  tracking error {_number(diagnosis['tracking_error'], '.2g')} (the expert's stride "
+            f"is {diagnosis['expert_stride']:.2g}), "
+            f"learner model error {diagnosis['model_error']:.2f}",
+            f"  covers {diagnosis['workspace_share']:.0%} of the expert's workspace and "
+            f"{diagnosis['speed_share']:.0%} of its speed",
+        ]
     for name, figures in diagnosis["methods"].items():
         if "expert_model_error" in figures:
             lines.append(f"  {name}: expert model error {figures['expert_model_error']:.2f}")

@@ -40,6 +40,7 @@ class Method(NamedTuple):
     steps_setting: str | None = None
     asks_expert: bool = False
     follows: bool = False
+    needs_effector: bool = True  # of the learner
 
     def obstacle(self, work: Any) -> str | None:
         """Why the expert of a `Workspace` does not suit the method; None if it does."""
@@ -70,6 +71,7 @@ METHODS = {
     ),
     "gama": Method(
         "dail.methods.gama.method",
+        needs_effector=False,
         needs_proxy_episodes=True,
         networks="dail.methods.gama.networks:add_networks",
     ),

@@ -12,6 +12,7 @@ import numpy as np
 
 from dail.config import Settings
 from dail.core.episodes import Episode, count_steps, load_motion, save_motion
+from dail.core.groups import group_of, part_file
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.methods.direct.study import Study, study_expert
@@ -33,7 +34,7 @@ _FEWEST_EXAMPLES = 6
 
 @dataclass
 class Workspace:
-    """One transfer's inputs and its folder, where `expert/` and `learner/` are the save groups.
+    """One transfer's inputs and its folder, which holds the save groups.
 
     Episodes leave here without rewards or successes, so no method can read them.
     """
@@ -52,7 +53,7 @@ class Workspace:
 
     def path(self, domain: Domain, name: str) -> Path:
         """The file of the part called `name` in the domain's save group."""
-        return self.folder / domain.name / f"{name}.safetensors"
+        return part_file(self.folder, group_of(domain.name, name), name)
 
     def episodes(
         self, domain: Domain, name: str, collect: Callable[[Rng], list[Episode]]
@@ -67,14 +68,14 @@ class Workspace:
 
     def fitted(self, domain: Domain, name: str, module: Any, fit: Callable[[Rng], Any]) -> Any:
         """Restore `module`, or `fit` and save it. Returns the notes that `fit` returned."""
-        from dail.checkpoint import restore_variables, save_variables
+        from dail.nn.groups import SaveGroup
 
-        path = self.path(domain, name)
-        if not path.exists():
+        group = SaveGroup(group_of(domain.name, name), {name: module})
+        if not self.path(domain, name).exists():
             log.info("fitting the %s's %s", domain.name, name)
             notes = fit(stream(self.settings.seed, domain.name, "fit", name))
-            save_variables(path, module, notes)
-        return restore_variables(path, module)
+            group.save(self.folder, notes=notes)
+        return group.restore(self.folder, name)[name]
 
     def build(self, *, is_transfer: bool) -> "CompGraph":
         """The graph over the proxy task; the target task's policy is swapped in when acting."""

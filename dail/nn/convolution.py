@@ -89,6 +89,11 @@ class NatureCNN(tf.Module):
         """What an optimiser may change."""
         return [*self.stack.learned(), *self.top.learned()]
 
+    def share_trunk(self, other: "NatureCNN") -> None:
+        """From now on, use the very variables of `other` in all layers but the last."""
+        self.stack = other.stack
+        self.top.share_trunk(other.top)
+
     def __call__(self, inputs: tf.Tensor) -> tf.Tensor:
         return self.top.outputs.undo(self.forward(inputs)[0])
 

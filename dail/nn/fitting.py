@@ -17,7 +17,10 @@ BLOCK = 100  # updates
 
 
 def descend(
-    block: Block, optimisers: Sequence[Adam], updates: int, draw: Callable[[], Feed]
+    block: Callable[[Feed], dict[str, float]],
+    optimisers: Sequence[Adam],
+    updates: int,
+    draw: Callable[[], Feed],
 ) -> dict[str, float]:
     """Run `block` on feeds from `draw`, lowering the rate along a cosine; the last losses."""
     count = math.ceil(updates / BLOCK)

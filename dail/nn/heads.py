@@ -55,6 +55,10 @@ class Head(tf.Module):
         """What an optimiser may change."""
         return self.net.learned()
 
+    def share_trunk(self, other: "Head") -> None:
+        """Become a further head on the trunk of `other`."""
+        self.net.share_trunk(other.net)
+
     def set_statistics(self, mean: np.ndarray, std: np.ndarray) -> None:
         """Standardise the inputs by this mean and deviation of each column."""
         if isinstance(self.net, MLP):  # an image is only divided by 255
@@ -142,3 +146,8 @@ class PolicyHead(Head):
             self.inverse_temperature,
             None if self.spread is None else self.log_std().numpy(),
         )
+
+
+def learned_once(*heads: Head) -> list[tf.Variable]:
+    """What an optimiser of all these `heads` may change, with a shared trunk listed once."""
+    return list({id(each): each for head in heads for each in head.learned()}.values())

@@ -100,6 +100,12 @@ class MLP(tf.Module):
         """What an optimiser may change."""
         return [*self.weights, *self.biases, *([] if self.skip is None else [self.skip])]
 
+    def share_trunk(self, other: "MLP") -> None:
+        """From now on, use the very variables of `other` in all layers but the last."""
+        self.inputs = other.inputs
+        self.weights = [*other.weights[:-1], self.weights[-1]]
+        self.biases = [*other.biases[:-1], self.biases[-1]]
+
     def __call__(self, inputs: tf.Tensor) -> tf.Tensor:
         return self.outputs.undo(self.forward(inputs)[0])
 

@@ -35,14 +35,25 @@ class Adam(tf.Module):
         """Use `factor` times the base learning rate from now on."""
         self.rate.assign(self.base_rate * factor)
 
-    def minimise(self, tape: tf.GradientTape, loss: tf.Tensor, gate: tf.Tensor = 1.0) -> None:
-        """One step down `loss`. With `gate` 0, the parameters stay as they are."""
+    def reset(self) -> None:
+        """Forget all gradients so far."""
+        for slot in (self.count, *self.first, *self.second):
+            slot.assign(tf.zeros_like(slot))
+
+    def minimise(
+        self, tape: tf.GradientTape, loss: tf.Tensor, gate: tf.Tensor = 1.0, *, rest: bool = False
+    ) -> None:
+        """One step down `loss`. With `gate` 0, the parameters stay as they are; and with `rest`
+        the optimiser's own state does too, so that the step leaves no trace in later ones.
+        """
         if not self.parameters:
             return
         gradients = tape.gradient(loss, self.parameters, unconnected_gradients="zero")
         if self.clip:
             gradients, _ = tf.clip_by_global_norm(gradients, self.clip)
-        count = self.count.assign_add(1.0)
+        resting = tf.equal(gate, 0.0) if rest else False
+        beta1, beta2 = (tf.where(resting, 1.0, beta) for beta in (self.beta1, 0.999))
+        count = tf.maximum(self.count.assign_add(tf.where(resting, 0.0, 1.0)), 1.0)
         rate = self.rate * gate
         correction = tf.sqrt(1 - 0.999**count)
         size, epsilon = rate * correction / (1 - self.beta1**count), self.epsilon * correction
@@ -58,8 +69,8 @@ class Adam(tf.Module):
                 beta1_power=0.0,
                 beta2_power=0.0,
                 lr=size,
-                beta1=self.beta1,
-                beta2=0.999,
+                beta1=beta1,
+                beta2=beta2,
                 epsilon=epsilon,
                 grad=gradient,
             )

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from dail.core.errors import InputError, unknown
+from dail.core.groups import GROUPS, group_of
 from dail.core.specs import Spec
 from dail.nn.block import Step
+from dail.nn.groups import SaveGroup
 
 DOMAINS = ("expert", "learner")
-TYPES = ("goal",)
+TYPES = ("goal", "no_goal")
 
 Shapes = Mapping[str, Any]  # one domain: state_dim, action_dim, type, and optional keys
 Placeholders = dict[str, tf.TensorSpec]
@@ -19,7 +21,7 @@ Placeholders = dict[str, tf.TensorSpec]
 def shapes_of(spec: Spec) -> dict[str, Any]:
     """A domain's entry of `env`. Both goals count in `goal_dim`: no map changes either."""
     return {
-        "type": "goal",
+        "type": "goal" if spec.goal_dim else "no_goal",
         "state_dim": spec.state_dim,
         "action_dim": spec.action_dim,
         "goal_dim": 2 * spec.goal_dim,
@@ -42,6 +44,8 @@ def check_domains(env: Mapping[str, Shapes]) -> None:
         for key in ("state_dim", "action_dim"):
             if not shapes.get(key, 0) > 0:
                 raise InputError(f"the {domain}'s {key} must be given, and be at least 1")
+        if shapes["type"] == "no_goal" and shapes.get("goal_dim"):
+            raise InputError(f"the {domain}'s type is no_goal, so its goal_dim must be 0")
         if not 0 <= shapes.get("goal_dim", 0) < shapes["state_dim"]:
             raise InputError(f"the {domain}'s goal_dim must be less than its state_dim")
 
@@ -73,10 +77,19 @@ def feed(ph: Placeholders, **values: Any) -> dict[str, Any]:
 
 
 class CompGraph(NamedTuple):
-    """Input signatures, modules and compiled steps, each by domain and name; two save groups."""
+    """Input signatures, modules and compiled steps, each by domain and name; save groups."""
 
     ph: dict[str, Placeholders]
     graph: dict[str, dict[str, Any]]
     targets: dict[str, dict[str, Step]]
     expert_save_vars: list[tf.Variable]
-    learner_save_vars: list[tf.Variable]
+    learner_save_vars: list[tf.Variable]  # the learner's group and the alignment's
+
+    @property
+    def groups(self) -> dict[str, SaveGroup]:
+        """The "expert", "learner" and "alignment" save groups, which share no variable."""
+        modules: dict[str, dict[str, tf.Module]] = {name: {} for name in GROUPS}
+        for domain, parts in self.graph.items():
+            for part, module in parts.items():
+                modules[group_of(domain, part)][part] = module
+        return {name: SaveGroup(name, each) for name, each in modules.items()}

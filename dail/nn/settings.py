@@ -12,6 +12,8 @@ class NetworkSettings(Group):
     """Hidden layer sizes. Default: 256 256 for fcnet, 64 64 for mlp."""
     activation: Literal["tanh", "relu", "silu"] = "tanh"
     """For fcnet and mlp."""
+    shared_trunk: bool = False
+    """In PPO and opposd, the policy, value and ratio heads share their hidden layers."""
     free_logstd: bool = True
     """Log standard deviations are free variables, not the output's second half."""
     multiplier: Count = 10

@@ -48,7 +48,7 @@ def align(work: Workspace, plan: Plan) -> Aligned:
         from dail.methods.pixels.fit import see_features
 
         work, encoder, seeing = see_features(work)
-    measured = tracker(work, work.learner)[1] | seeing
+    measured = (tracker(work, work.learner)[1] if work.learner.layout.has_effector else {}) | seeing
     fitted = {name: each.fit(work) for name, each in methods.items() if name not in skipped}
     controllers = {name: each.controller for name, each in fitted.items()}
     for name in filter(lambda name: hasattr(baselines, name), plan.baselines):

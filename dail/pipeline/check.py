@@ -24,6 +24,8 @@ def check(scenario: Scenario, steps: int = 0) -> list[str]:
         for domain in domains:
             probe_domain(scenario, domain)
         lines = [line for domain in domains for line in _lines(domain)]
+        if not domains[1].layout.has_effector:
+            return [*lines, "note: with no learner `effector`, the domains are not compared"]
         estimated = scenario.learner.frame == "auto"
         return lines + (compare(*domains, policy, steps, estimated=estimated) if steps else [])
 

@@ -23,6 +23,8 @@ def explain(
     on_own_robot: float | None = None,
 ) -> dict[str, Any]:
     """The diagnosis of a workspace whose stages are done. Draws the `chosen` method's attempts."""
+    if not work.learner.layout.has_effector:  # every check reads its motion
+        return measured | {"cause": None, "warnings": []}
     file, layout = attempts_file(work.folder, chosen), work.learner.layout
     attempts = load_motion(file) if file.exists() else []
     if attempts:

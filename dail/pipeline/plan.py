@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dail.config import Settings
 from dail.core.errors import InputError, unknown
+from dail.core.settings import merge, validate
 from dail.envs.batch import PlanarBatch
 from dail.methods import METHODS, REFINEMENTS
 from dail.methods.inverse_kinematics import has_kinematics
@@ -38,6 +39,19 @@ def check_methods(names: Sequence[str]) -> None:
     for name in names:
         if name not in METHODS:
             raise unknown("method", name, METHODS)
+
+
+def settings_for(learner: Domain, settings: Settings) -> Settings:
+    """`settings`, with other defaults for a learner that has no `effector`, and so no tracker.
+
+    Its proxy policy learns without relabelling, which takes longer. A dense reward is flat near
+    the goal, where the usual penalty on actions would make it stop short.
+    """
+    if learner.layout.has_effector:
+        return settings
+    defaults = {"ddpg": {"action_penalty": 0.1}, "data": {"proxy_training": 200_000}}
+    given = settings.model_dump(exclude_defaults=True) | {"proxy_policy": "ddpg"}
+    return validate(Settings, merge(defaults, given))
 
 
 def make_plan(
@@ -82,8 +96,6 @@ def make_plan(
     obstacle = None
     if expert.recordings or learner.recordings:
         obstacle = "it needs proxy episodes, and a domain given as recordings is never stepped"
-    elif not (expert.spec.goal_dim and learner.spec.goal_dim):
-        obstacle = "it passes a goal through its maps, and this task has none"
     elif reused:
         if not fits_as_it_is(reused, expert, learner):
             obstacle = f"it needs proxy episodes, and those of {reused} are for another expert"
@@ -93,9 +105,14 @@ def make_plan(
         obstacle = f"it needs {needed:,} learner steps, and the cap is {cap:,}"
 
     names = [name for name in METHODS if name in asked or not asked]
-    skipped = [name for name in names if obstacle and METHODS[name].needs_proxy_episodes]
-    notes = [f"{name} is skipped: {obstacle}" for name in skipped]
-    methods = [name for name in names if name not in skipped]
+    reasons = {name: obstacle for name in names if obstacle and METHODS[name].needs_proxy_episodes}
+    if not learner.layout.has_effector:
+        unseen = "it needs the learner's `effector`"
+        reasons |= {name: unseen for name in names if METHODS[name].needs_effector}
+    notes = [f"{name} is skipped: {reason}" for name, reason in reasons.items()]
+    methods = [name for name in names if name not in reasons]
+    if not methods and not learner.layout.has_effector:
+        raise InputError(f"{notes[-1]}; without an `effector`, only gama can run")
     if not methods:
         others = [name for name, method in METHODS.items() if not method.needs_proxy_episodes]
         raise InputError(f"{notes[0]}; use --method {others[0]}")
@@ -112,7 +129,7 @@ def make_plan(
             methods.append(name)
 
     ours, theirs = learner.spec, expert.spec
-    reaches = learner.layout.position_dim == ours.goal_dim
+    reaches = learner.layout.position_dim == ours.goal_dim and learner.layout.has_effector
     applies = {
         "random": True,
         "unaligned": (ours.state_dim, ours.action_dim) == (theirs.state_dim, theirs.action_dim)

@@ -10,6 +10,7 @@ import numpy as np
 from dail.core import runs
 from dail.core.episodes import Episode, load_motion, save_motion
 from dail.core.errors import InputError
+from dail.core.groups import part_file, stored_parts
 from dail.core.observations import NOWHERE
 from dail.core.sources import Sources, digest, owned_by
 from dail.core.specs import take_columns
@@ -125,11 +126,12 @@ def fits_as_it_is(source: Path, expert: Domain, learner: Domain) -> bool:
 
 
 def copy_learner_group(source: Path, folder: Path) -> None:
-    """Copy what `source` learned about the learner, and `folder` does not hold yet."""
-    for path in (source / "learner").glob("[!.]*.safetensors"):
-        target = folder / "learner" / path.name
-        if not target.exists() and path.stem not in REFINEMENTS:  # those know their target task
-            write_bytes(target, path.read_bytes())
+    """Copy the learner's and the alignment's save groups, as far as `folder` lacks them."""
+    for group in ("learner", "alignment"):
+        for part in stored_parts(source, group):
+            target = part_file(folder, group, part)
+            if not target.exists() and part not in REFINEMENTS:  # those know their target task
+                write_bytes(target, part_file(source, group, part).read_bytes())
 
 
 def copy_learner_motion(source: Path, folder: Path, expert: Domain, learner: Domain) -> None:

@@ -147,4 +147,5 @@ def _learn(
 
         agent = DDPGAgent(compgraph, "expert", sampler, settings, steps, example, reward)
     progress = train(agent, sampler, folder, settings, steps, stop_at, started)
+    compgraph.groups["expert"].save(folder)
     return agent.controller(), progress.steps, progress.seconds

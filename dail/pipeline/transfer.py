@@ -27,7 +27,7 @@ from dail.pipeline.expert import check_expert_training, expert_policy
 from dail.pipeline.explain import explain
 from dail.pipeline.first_steps import check_same_robot
 from dail.pipeline.frames import compare_starts, in_frame
-from dail.pipeline.plan import Plan, check_methods, make_plan
+from dail.pipeline.plan import Plan, check_methods, make_plan, settings_for
 from dail.pipeline.table import Table
 from dail.pipeline.train import PACE, origin, with_copies
 from dail.pipeline.wide import narrow_expert, narrow_learner
@@ -93,7 +93,8 @@ def _prepare(
             learner, frame_notes = _settle_frame(folder, expert, learner, settings)
         if source:
             reuse.check_reusable(source, expert, learner)
-        plan = make_plan(asked, expert, learner, settings, source, isinstance(named, Scripted))
+        own = settings_for(learner, settings)
+        plan = make_plan(asked, expert, learner, own, source, isinstance(named, Scripted))
         run = _Run(
             loaded, folder, settings, expert, learner, named, source, plan, frame_notes, asked
         )
@@ -259,5 +260,13 @@ class _Run:
         cloned = bool(self.expert.recordings) and not self.named and not self.settings.retrain
         expert, policy = narrow_expert(self.folder, self.expert, policy, self.settings.seed)
         learner = narrow_learner(self.folder, self.learner, self.settings.seed)
-        given = self.folder, self.settings, expert, learner, policy, *steps, cloned
+        given = (
+            self.folder,
+            settings_for(learner, self.settings),
+            expert,
+            learner,
+            policy,
+            *steps,
+            cloned,
+        )
         return Workspace(*given, covers_workspace=plan.covers_workspace)

@@ -16,7 +16,7 @@ from dail.experts.onnx_controller import Operation, Program
 from dail.experts.sb3_controller import Agent, TimeFeature
 from dail.experts.scripted import Scripted
 from dail.methods.direct.controller import Arm, Direct, Fingers
-from dail.methods.gama.controller import Mapped
+from dail.methods.gama.controller import Geometry, Mapped, Residual
 from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
 from dail.methods.tracking.controller import Reaching, Tracker
 from dail.policies.actor import Actor, PathActor
@@ -32,6 +32,7 @@ KINDS: dict[str, type] = {
         *(Spec, Affine, Network, Actor, PathActor, Scripted, Stochastic),
         *(Convolutions, ImageNetwork, Keypoints, Encoder, Seeing),
         *(Part, ObservationForm, Rearranged, Rebounded, Agent, TimeFeature, Program, Operation),
+        *(Geometry, Residual),
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Hand, Shadow, Arm, Fingers, Direct),
     )
 }

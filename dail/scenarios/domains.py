@@ -131,6 +131,8 @@ def _open(
     if spec is None:
         raise InputError("needs one of the keys env, mjcf and recordings")
     layout = Layout.parse(file, with_named_goal(file, spec, owner), owner)
+    if not layout.has_effector and getattr(file, "frame", None) == "auto":
+        raise InputError('needs an `effector` for frame = "auto"; declare the frame')
     if layout.spec is not spec:
         columns = layout.spec.columns_in(spec)
         recordings = [

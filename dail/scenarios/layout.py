@@ -12,7 +12,14 @@ from dail.core.specs import Spec
 from dail.features.feature import Feature, Opening, Point, Posture
 from dail.features.frame import Frame
 from dail.policies.network import Affine, picking, side_by_side
-from dail.scenarios.file import ROTATION_FORMATS, DomainFile, GripperFile, PointFile, as_point
+from dail.scenarios.file import (
+    ROTATION_FORMATS,
+    DomainFile,
+    GripperFile,
+    LearnerFile,
+    PointFile,
+    as_point,
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Layout:
     gripper_units: tuple[float, float] = (0.0, 1.0)  # its reading when shut; metres per unit
     rotation_columns: tuple[int, ...] = ()  # of the effector
     goal_offset: tuple[float, ...] = ()
+    has_effector: bool = True  # if not, the achieved goal's columns only hold its place
 
     @classmethod
     def parse(cls, file: DomainFile, spec: Spec, owner: str) -> "Layout":
@@ -51,7 +59,10 @@ class Layout:
 
         points = [as_point(each) for each in (file.effector, *file.objects)]
         keys = ["effector"] + ["objects"] * len(file.objects)
-        effector, *objects = (columns(k, p.position) for k, p in zip(keys, points, strict=True))
+        has_effector = not lacks_effector(file, spec)
+        effector = list(range(spec.state_dim)[spec.achieved])
+        effector = columns("effector", points[0].position) if has_effector else effector
+        objects = [columns("objects", each.position) for each in points[1:]]
         upright, *turns = (
             columns(k, p.rotation, observed=True) for k, p in zip(keys, points, strict=True)
         )
@@ -84,7 +95,8 @@ class Layout:
             raise InputError(
                 f"goal_offset must have {len(effector)} numbers, and the goal must be one position"
             )
-        return cls(spec, *named, frame, axis, offsets, units, tuple(upright), goal_offset)
+        rest = offsets, units, tuple(upright), goal_offset, has_effector
+        return cls(spec, *named, frame, axis, *rest)
 
     @property
     def position_dim(self) -> int:
@@ -196,15 +208,26 @@ class Layout:
         return self.frame.affine(size)
 
 
+def lacks_effector(file: DomainFile, spec: Spec) -> bool:
+    """Whether the table says so, or names none for an observation with no achieved goal."""
+    if "effector" in file.model_fields_set:
+        return isinstance(file.effector, str) and file.effector.strip().lower() == "none"
+    return "achieved_goal" not in spec.columns_by_key
+
+
 def with_named_goal(file: DomainFile, spec: Spec, owner: str) -> Spec:
     """`spec` with the table's `goal`. If it has no achieved goal, a named point stands in."""
-    if "achieved_goal" not in spec.columns_by_key and "effector" not in file.model_fields_set:
-        raise InputError(
-            f"needs an `effector`, since {owner} has no achieved_goal; `dail describe` finds its "
-            "columns. No method transfers to or from a robot without one"
-        )
     goal = _columns("goal", file.goal, spec, owner) or range(spec.state_dim)[spec.desired]
-    named = [*(("objects", each) for each in file.objects), ("effector", file.effector)]
+    unseen = lacks_effector(file, spec)
+    if unseen and not (isinstance(file, LearnerFile) and file.proxy and file.env and goal):
+        raise InputError(
+            f"needs an `effector`; `dail describe` finds its columns in {owner}. Only a learner "
+            "with a goal and a `proxy` environment can do without, by the method gama"
+        )
+    named = [
+        *(("objects", each) for each in file.objects),
+        *[("effector", file.effector)] * (not unseen),
+    ]
     return spec.with_goal(goal, [_columns(k, as_point(p).position, spec, owner) for k, p in named])
 
 
@@ -257,5 +280,5 @@ def check_pair(expert: Layout, learner: Layout) -> None:
                 f"the {what} have different sizes: {sizes[0]} columns for the expert and "
                 f"{sizes[1]} for the learner; {fix}"
             )
-    if bool(expert.gripper_columns) != bool(learner.gripper_columns):
+    if learner.has_effector and bool(expert.gripper_columns) != bool(learner.gripper_columns):
         raise InputError("only one domain has a `gripper`; give it for both or for neither")

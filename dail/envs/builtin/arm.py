@@ -29,6 +29,7 @@ class Arm:
     servos: bool = False
     velocities: bool = True
     camera_degrees: float = 0.0
+    tip_observed: bool = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.links, int) or self.links < 1:

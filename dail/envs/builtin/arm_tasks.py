@@ -22,11 +22,14 @@ def _in_ring(rng: np.random.Generator, inner: float, outer: float) -> np.ndarray
 class Reach:
     """Bring the tip within 2 cm of the goal.
 
-    `goals` is "anywhere", "walls" (on the axes) or "corners" (on the diagonals).
+    `goals` is "anywhere", "walls" (on the axes) or "corners" (on the diagonals). Unless the arm's
+    `tip_observed`, no column says where the tip is: a task whose achieved goal it would be has
+    zeros there, and minus its distance from the goal, in metres, as the reward.
     """
 
     tolerance = 0.02
     has_puck = False
+    achieves_with_tip = True
     marker_count = 1
 
     def __init__(self, arm: Arm, goals: str = "anywhere") -> None:
@@ -37,14 +40,17 @@ class Reach:
         """Start an episode for each generator, and return their observations."""
         positions, goals = zip(*(self._start(rng) for rng in rngs), strict=True)
         self.state, self.goals = self.physics.at_rest(np.array(positions)), np.array(goals)
-        return self._observe()
+        return self._shown(self._observe())
 
     def step(self, actions: np.ndarray) -> tuple[Observations, np.ndarray, Observations]:
         """Observations, rewards and info entries."""
         self.state = self.physics.step(self.state, actions)
         observations = self._observe()
         info = self._judge(observations["achieved_goal"])
-        return observations, self.reward(observations["achieved_goal"], self.goals, info), info
+        rewards = self.reward(observations["achieved_goal"], self.goals, info)
+        if self._hides_achieved_goal:
+            rewards = -np.linalg.norm(observations["achieved_goal"] - self.goals, axis=-1)
+        return self._shown(observations), rewards, info
 
     def reward(self, achieved: np.ndarray, desired: np.ndarray, info: Any) -> np.ndarray:
         """0 where the [..., 2] goals are within the tolerance of each other, and -1 elsewhere."""
@@ -53,6 +59,18 @@ class Reach:
     def markers(self) -> np.ndarray:
         """[marker_count, 2] places to draw for the first episode."""
         return self.goals[:1]
+
+    @property
+    def _hides_achieved_goal(self) -> bool:
+        return self.achieves_with_tip and not self.arm.tip_observed
+
+    def _shown(self, observations: Observations) -> Observations:
+        if self.has_puck and not self.arm.tip_observed:
+            without_tip = np.delete(observations["observation"], [-6, -5, -2, -1], axis=1)
+            observations = observations | {"observation": without_tip}
+        if self._hides_achieved_goal:
+            observations = observations | {"achieved_goal": np.zeros_like(self.goals)}
+        return observations
 
     def _judge(self, achieved: np.ndarray) -> Observations:
         return {"is_success": self.reward(achieved, self.goals, None) == 0}
@@ -112,6 +130,7 @@ class Push(ReachBesidePuck):
     """Push the puck within 2.5 cm of a goal that starts 5 to 10 cm from it."""
 
     tolerance = 0.025
+    achieves_with_tip = False
 
     def _draw(
         self, rng: np.random.Generator, angles: np.ndarray
@@ -143,7 +162,7 @@ class Write(Reach):
     def reset(self, rngs: Sequence[np.random.Generator]) -> Observations:
         """Start with the pen at the first waypoint."""
         observations = super().reset(rngs)
-        self.pen = observations["achieved_goal"].copy()
+        self.pen = self._observe()["achieved_goal"]
         self.passed = np.ones(len(rngs), int)  # the pen starts on the first
         return observations
 

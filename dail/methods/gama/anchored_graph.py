@@ -17,6 +17,7 @@ class AnchoredAlignment(Alignment):
     """Needs each domain's `layout`, and the expert's `readout` of its effector."""
 
     action_map_sees_observation = True
+    knows_effector = True
 
     def __init__(
         self, env: Mapping[str, Shapes], settings: AlignmentSettings, rng: np.random.Generator

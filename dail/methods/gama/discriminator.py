@@ -66,10 +66,10 @@ class Discriminator(tf.Module):
     def update(
         self, real: Transition, fake: Transition, is_training: tf.Tensor, gate: tf.Tensor
     ) -> Losses:
-        """One optimiser step, whose size `gate` multiplies."""
+        """One optimiser step, whose size `gate` multiplies. At 0, no variable changes."""
         with tf.GradientTape() as tape:
             losses = self.losses(real, fake, is_training)
-        self.optimiser.minimise(tape, losses["discriminator_loss"], gate)
+        self.optimiser.minimise(tape, losses["discriminator_loss"], gate, rest=True)
         return losses
 
 

@@ -1,4 +1,4 @@
-"""Adversarial alignment as published: GAMA (Kim et al. 2020, arXiv 1910.00105)."""
+"""Adversarial alignment by GAMA (Kim et al. 2020, arXiv 1910.00105)."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from dail.nn.block import Losses, Step, compile_step
 from dail.nn.mlp import MLP, fan_in_uniform
 from dail.nn.optimiser import Adam
 from dail.nn.placeholders import Placeholders, Shapes
+from dail.policies.network import Affine
 
 Graph = Mapping[str, Mapping[str, Any]]
 
@@ -30,9 +31,14 @@ class Imagined(NamedTuple):
 
 
 class Alignment(tf.Module):
-    """The state map, the action map and their discriminator. Goals pass through unchanged."""
+    """The state map, the action map and their discriminator. Goals pass through unchanged.
+
+    `rewrite` is a `Passing`'s. The compiled steps take it as a constant when they first run.
+    """
 
     action_map_sees_observation = False
+    knows_effector = False
+    rewrite: Affine | None = None
 
     def __init__(
         self, env: Mapping[str, Shapes], settings: AlignmentSettings, rng: np.random.Generator
@@ -52,9 +58,37 @@ class Alignment(tf.Module):
         maps = [*self.state_map.learned(), *self.action_map.learned()]
         self.optimiser = Adam(maps, settings.learning_rate, clip=1.0)
 
-    def map_state(self, state: tf.Tensor) -> tf.Tensor:
-        """f: from the learner's [N, state_dim] states to the expert's."""
-        return tf.concat([self.state_map(state[:, : self.size]), state[:, self.size :]], axis=1)
+    def restart(self, rng: np.random.Generator) -> None:
+        """Draw new first weights, and forget what the optimisers have seen."""
+        for net, last in (
+            (self.state_map, 0.3),
+            (self.action_map, 0.3),
+            (self.discriminator.net, 1),
+        ):
+            sizes = [net.weights[0].shape[0], *(each.shape[1] for each in net.weights)]
+            for each in net.learned():
+                each.assign(tf.zeros_like(each))
+            for each, matrix in zip(net.weights, fan_in_uniform(sizes, rng, last), strict=True):
+                each.assign(matrix.astype(np.float32))
+        self.optimiser.reset()
+        self.discriminator.optimiser.reset()
+
+    def map_state(self, state: tf.Tensor, graph: Graph | None = None) -> tf.Tensor:
+        """f: from the learner's [N, state_dim] states to the expert's.
+
+        In the proxy task, the achieved goal is the effector. Passed around f, it would let cloning
+        succeed with any f at all, so it is read from f's output by the `graph`'s readout.
+        """
+        own, goals = state[:, : self.size], state[:, self.size :]
+        observation = self.state_map(own)
+        if self.rewrite is not None:
+            observation = (
+                tf.concat([observation, own], 1) @ self.rewrite.matrix + self.rewrite.offset
+            )
+            if graph and not self.knows_effector:
+                effector = graph["expert"]["readout"].net(observation)
+                goals = tf.concat([effector, goals[:, effector.shape[1] :]], axis=1)
+        return tf.concat([observation, goals], axis=1)
 
     def map_action(self, action: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
         """g: from the expert's [N, action_dim] actions to the learner's, in [-1, 1]."""
@@ -64,10 +98,10 @@ class Alignment(tf.Module):
 
     def imagine(self, graph: Graph, state: tf.Tensor) -> Imagined:
         """Act on the learner's `state` through the maps, and step the learner's model."""
-        mapped = self.map_state(state)
+        mapped = self.map_state(state, graph)
         expert_action = graph["expert"]["policy"].act(mapped)
         action = self.map_action(expert_action, state)
-        after = self.map_state(graph["learner"]["dynamics"].predict(state, action))
+        after = self.map_state(graph["learner"]["dynamics"].predict(state, action), graph)
         return Imagined(state, action, Transition(mapped, expert_action, after))
 
     def map_losses(

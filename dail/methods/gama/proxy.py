@@ -54,6 +54,8 @@ def proxy_episodes(work: Workspace, domain: Domain) -> list[Episode]:
 def play_as_proxy(work: Workspace, domain: Domain) -> list[Episode]:
     """The domain's play in the proxy task's columns, for fitting its dynamics."""
     layout, episodes = domain.layout, []
+    if not layout.has_effector:
+        return _shared(domain, learner_play(work))
     for episode in work.expert_play if domain is work.expert else learner_play(work):
         anywhere = np.zeros((len(episode) + 1, layout.position_dim))
         states = reach_states(episode.states, layout.spec, layout.effector_columns, anywhere)
@@ -87,7 +89,12 @@ def _sampler(work: Workspace, domain: Domain) -> Sampler:
 def _train_ddpg(work: Workspace, domain: Domain) -> int:
     sampler, settings = _sampler(work, domain), work.settings
     example, steps = probe(sampler), settings.data.proxy_training
-    reward = GoalReward(sampler.batch.env, sampler.name, sampler.spec, example)
+    reward = None
+    if domain.layout.has_effector or example.states[:, sampler.spec.achieved].any():
+        reward = GoalReward(sampler.batch.env, sampler.name, sampler.spec, example)
+    else:  # with no achieved goal to relabel by, the environment's own rewards must do
+        dense = settings.ddpg.model_copy(update={"relabel": 0})
+        settings = settings.model_copy(update={"ddpg": dense})
     agent = DDPGAgent(work.compgraph, domain.name, sampler, settings, steps, example, reward)
     folder = work.folder / "proxy-training" / domain.name
     progress = train(agent, sampler, folder, settings, steps, 0.98, time.monotonic())

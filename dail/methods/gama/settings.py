@@ -1,6 +1,6 @@
-"""The settings of `gama` and `anchored`."""
+"""The settings of `gama`, `anchored` and fine-tuning."""
 
-from dail.core.settings import Count, Fraction, Group, Positive, Sizes, Weight
+from dail.core.settings import Count, Fraction, Group, Natural, Positive, Sizes, Weight
 
 
 class AlignmentSettings(Group):
@@ -8,14 +8,16 @@ class AlignmentSettings(Group):
 
     hidden: Sizes = (64, 64)
     """Hidden layer sizes."""
-    updates: Count = 3000
+    updates: Count = 5000
     """Updates of the maps."""
+    restarts: Count = 10
+    """Starts of gama's maps, with a fifth of the updates each. The best on unseen data goes on."""
     batch_size: Count = 128
     """Transitions from each domain in an update."""
     learning_rate: Positive = 3e-3
     """Lowered to zero along a cosine."""
-    gama_adversarial: Weight = 0.01
-    """gama's weight on fooling the discriminator; cloning has weight 1."""
+    gama_adversarial: Weight = 0.05
+    """gama's first weight on fooling the discriminator, lowered to a tenth; cloning has 1."""
     anchored_adversarial: Weight = 0.02
     """The same for anchored."""
     anchor: Weight = 3.0
@@ -26,3 +28,22 @@ class AlignmentSettings(Group):
     """anchored's weight on any mapped action having the expert's effect."""
     dropout: Fraction = 0.0
     """Dropout on the discriminator's last hidden layer."""
+
+
+class FinetuneSettings(Group):
+    """Fine-tuning on the discriminator's reward."""
+
+    hidden: Sizes = (96, 96)
+    """Hidden layer sizes of the residual and the critics."""
+    discount: Fraction = 0.95
+    """Of the discriminator's reward."""
+    noise: Weight = 0.15
+    """Standard deviation of the exploration noise, on actions in [-1, 1]."""
+    critics_first: Natural = 8000
+    """Steps during which only the critics learn."""
+    actor_rate: Positive = 3e-4
+    """The residual's learning rate; lowered in the second half."""
+    critic_rate: Positive = 1e-3
+    """The critics'."""
+    change_penalty: Weight = 0.05
+    """Weight of the squared change to the transferred action."""

@@ -1,14 +1,21 @@
 """Training the maps of `gama` and `anchored` on unpaired proxy transitions."""
 
+import math
+
 import numpy as np
 
+from dail.checkpoint import read_variables, write_variables
 from dail.core.episodes import Transitions
 from dail.methods.gama.discriminator import Transition
 from dail.methods.gama.graph import Alignment
-from dail.nn.block import Block
+from dail.nn.block import Block, Feed
 from dail.nn.fitting import BLOCK, batches, descend
 from dail.nn.mlp import FIXED_OUTPUT_STD, IGNORED_INPUT_STD
-from dail.nn.placeholders import CompGraph, feed
+from dail.nn.placeholders import DOMAINS, CompGraph, feed
+
+_TRIAL_SHARE = 5
+_LAST_WEIGHT = 0.1  # of `gen_weight`
+_FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
 
 
 def fit_alignment(
@@ -18,24 +25,50 @@ def fit_alignment(
     learner: Transitions,
     gen_weight: float,
     rng: np.random.Generator,
-) -> None:
-    """Train the alignment called `name`. Only the learner's save group changes."""
+    unread: np.ndarray | None = None,
+    held_out: tuple[Transitions, Transitions] | None = None,
+) -> list[float]:
+    """Train the alignment called `name`. Only the alignment's save group changes.
+
+    f ignores the observation columns flagged `unread`. With `held_out` transitions of expert and
+    learner, several starts are tried, and their cloning losses on those are returned.
+    """
     nets: Alignment = compgraph.graph["learner"][name]
-    _prepare(nets, expert, learner)
+    _prepare(nets, expert, learner, unread)
     real, own = _columns(compgraph, expert, learner)
-    switches = feed(
-        compgraph.ph["learner"],
-        is_training=np.ones(BLOCK, bool),
-        train_disc=np.ones(BLOCK),
-        gen_weight=np.full(BLOCK, gen_weight),
-    )
-    size = nets.settings.batch_size
-    descend(
-        Block(compgraph.targets["learner"][name]),
-        [nets.optimiser, nets.discriminator.optimiser],
-        nets.settings.updates,
-        lambda: batches(real, size, rng) | batches(own, size, rng) | switches,
-    )
+    block, settings = Block(compgraph.targets["learner"][name]), nets.settings
+    last: dict[str, float] = {}
+
+    def draw(weight: float) -> Feed:
+        # A discriminator that is far ahead gives the maps no gradient, so it waits for them.
+        ahead = min(last.get(f"{side}_accuracy", 0) for side in DOMAINS) > _FAR_AHEAD
+        switches = feed(
+            compgraph.ph["learner"],
+            is_training=np.ones(BLOCK, bool),
+            train_disc=np.arange(BLOCK) % (_WAITING if ahead else 1) == 0,
+            gen_weight=np.full(BLOCK, weight),
+        )
+        size = settings.batch_size
+        return batches(real, size, rng) | batches(own, size, rng) | switches
+
+    def run(given: Feed) -> dict[str, float]:
+        last.update(block(given))
+        return last
+
+    optimisers = [nets.optimiser, nets.discriminator.optimiser]
+    starts = []
+    for _ in range(settings.restarts if held_out and settings.restarts > 1 else 0):
+        nets.restart(rng)
+        last.clear()
+        descend(run, optimisers, settings.updates // _TRIAL_SHARE or 1, lambda: draw(gen_weight))
+        loss = measure_alignment(compgraph, name, *held_out)["cloning_loss"]  # type: ignore[misc]
+        starts.append((loss, read_variables(nets)))
+    if starts:
+        write_variables(nets, min(starts, key=lambda start: start[0])[1], "the best start")
+    # The discriminator finds the right map, but where the robots differ it then bends that map.
+    weights = iter(gen_weight * np.geomspace(1, _LAST_WEIGHT, math.ceil(settings.updates / BLOCK)))
+    descend(run, optimisers, settings.updates, lambda: draw(next(weights)))
+    return [loss for loss, _ in starts]
 
 
 def measure_alignment(
@@ -57,8 +90,10 @@ def _columns(compgraph: CompGraph, expert: Transitions, learner: Transitions) ->
     return real, feed(ph["learner"], state=learner.state, raw_action=learner.raw_action)
 
 
-def _prepare(nets: Alignment, expert: Transitions, learner: Transitions) -> None:
-    observations = learner.state[:, : nets.size]
+def _prepare(
+    nets: Alignment, expert: Transitions, learner: Transitions, unread: np.ndarray | None
+) -> None:
+    observations = learner.state[:, : nets.size] * (1 if unread is None else ~unread)
     nets.state_map.inputs.fit(observations, IGNORED_INPUT_STD)
     nets.state_map.outputs.fit(
         expert.state[:, : nets.state_map.weights[-1].shape[1]], FIXED_OUTPUT_STD

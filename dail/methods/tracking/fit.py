@@ -12,6 +12,7 @@ from dail.methods.tracking.controller import Tracker
 from dail.methods.tracking.rehearsal import Rehearsal
 from dail.methods.tracking.tours import at_clock, workspace_tours
 from dail.methods.workspace import Rng, Workspace, collect_short, short_horizon
+from dail.policies.behaviours import Play
 from dail.policies.store import load_controller, save_controller
 from dail.scenarios.domains import Domain
 
@@ -78,12 +79,21 @@ def learner_play(work: Workspace) -> list[Episode]:
     """The learner's random episodes: what rehearsal and the trial leave of its budget."""
     if work.learner is work.expert:
         return work.expert_play
+    if not work.learner.layout.has_effector:  # in the proxy task, whose model it is for
+        play, sampler = Play(work.learner.spec.action_dim), work.learner.proxy_sampler
+        return work.episodes(
+            work.learner,
+            "play",
+            lambda rng: collect_short(sampler or work.learner.live, play, work.learner_budget, rng),
+        )
     rehearsed = sum(int(share * work.learner_budget) for share in (_REHEARSAL, _TRIAL))
     return work.play(work.learner, work.learner_budget - rehearsed)
 
 
 def learner_motion(work: Workspace) -> list[Episode]:
     """Every episode that the learner's tracker needed."""
+    if not work.learner.layout.has_effector:
+        return learner_play(work)
     tracker(work, work.learner)
     if work.learner.recordings:
         return work.learner.recordings

@@ -28,6 +28,9 @@ class OffPolicy(tf.Module):
         self.settings, self.state_dim = settings.opposd, shapes["state_dim"]
         self.recorder, self.policy = (PolicyHead(shapes, settings, rng) for _ in range(2))
         self.value, self.ratio = ValueHead(shapes, settings, rng), RatioHead(shapes, settings, rng)
+        if settings.net.shared_trunk:
+            self.value.share_trunk(self.policy)
+            self.ratio.share_trunk(self.policy)
         rate = self.settings.learning_rate
         self.recorder_optimiser = Adam(self.recorder.learned(), rate)
         self.policy_optimiser = Adam(self.policy.learned(), 0.1 * rate, clip=1.0)

@@ -28,6 +28,8 @@ class PPOSettings(Group):
     """Default: 5e-4, or 9e-4 / sqrt(h2) for small and large."""
     value_learning_rate: Positive | None = None
     """Default: twice the policy's."""
+    value_weight: Positive = 0.5
+    """Weight of the value's loss beside the policy's, with --net.shared-trunk."""
     anneal: bool = True
     """Lower both rates linearly to zero."""
     adam_epsilon: Positive = 1e-5
