@@ -1,4 +1,4 @@
-"""The computation graph: both domains' networks, their compiled steps, and two save groups.
+"""The computation graph: both domains' networks, their compiled steps, and their save groups.
 
 `graph[domain]` maps names to modules:
 

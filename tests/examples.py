@@ -21,7 +21,7 @@ TINY = {
     "model": {"updates": 100},
     "tracker": {"updates": 100},
     "clone": {"updates": 100},
-    "maps": {"updates": 100},
+    "maps": {"updates": 100, "restarts": 2},
 }
 
 

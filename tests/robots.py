@@ -149,6 +149,11 @@ class Point(gym.Env):
         return self.terminates and bool(np.linalg.norm(a - b) < 0.15)
 
 
+def reach(observation):
+    """Point's expert."""
+    return np.clip(3 * (observation["desired_goal"] - observation["achieved_goal"]), -1, 1)
+
+
 class Bandit(gym.Env):
     """One step: answer with the sign of the first observation."""
 

@@ -6,9 +6,11 @@ import tensorflow as tf
 
 from dail.checkpoint import read_variables, restore_variables, save_variables
 from dail.compgraph import build_compgraph, get_ddpg_ph
+from dail.config import Settings
 from dail.core.errors import RunError
 from dail.nn.block import Block
 from dail.nn.placeholders import shapes_of
+from dail.rl.opposd.graph import OffPolicy
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
 
@@ -80,7 +82,7 @@ def test_save_groups_are_disjoint_and_hold_every_variable(algo):
 
 def test_alignment_changes_only_the_learner_and_obeys_its_gate():
     _, graph, targets, expert, learner = build_compgraph({}, ENV, "ddpg", is_transfer=True)
-    step, judge = targets["learner"]["gama"], graph["learner"]["gama"].discriminator.net
+    step, judge = targets["learner"]["gama"], graph["learner"]["gama"].discriminator
     before = [read_variables(group) for group in (expert, learner, judge)]
     step(*(random_inputs(step) | {"learner_train_disc_ph": 0.0}).values())
     assert not differ(before[2], judge)
@@ -131,3 +133,38 @@ def test_dropout_acts_only_in_training():
         return float(step.python_function(state, action, is_training)["clone_loss"])
 
     assert loss(0.5, False) == loss(0.0, True) != loss(0.5, True)
+
+
+def test_each_group_restores_into_a_fresh_graph_without_the_others(tmp_path):
+    stored = build_compgraph({"seed": 1}, ENV, is_transfer=True)
+    assert sum(len(each.variables) for each in stored.groups.values()) == sum(map(len, stored[3:]))
+    for name, group in stored.groups.items():
+        group.save(tmp_path / name)
+        fresh = build_compgraph({"seed": 2}, ENV, is_transfer=True).groups
+        fresh[name].restore(tmp_path / name)
+        same = [
+            other
+            for other in fresh
+            if not differ(read_variables(stored.groups[other].variables), fresh[other].variables)
+        ]
+        assert same == [name]
+
+
+def test_a_graph_builds_with_no_goal():
+    env = {name: shapes | {"type": "no_goal"} for name, shapes in ENV.items()}
+    step = build_compgraph({}, env, is_transfer=True).targets["learner"]["gama"]
+    assert np.isfinite(step(*random_inputs(step).values())["cloning_loss"])
+
+
+@pytest.mark.parametrize("image", [(), (36, 36, 1)], ids=["mlp", "cnn"])
+def test_heads_on_a_shared_trunk_differ_only_in_their_last_layer(image):
+    shapes = {"type": "no_goal", "state_dim": 36 * 36, "action_dim": 2, "observation_shape": image}
+    settings = Settings(net={"shared_trunk": True})
+    ppo = build_compgraph(settings, {"expert": shapes}, "ppo", with_dynamics=False)
+    nets = ppo.graph["expert"]["policy"], OffPolicy(shapes, settings, np.random.default_rng(0))
+    for policy, head in [
+        *((each.policy, each.value) for each in nets),
+        (nets[1].policy, nets[1].ratio),
+    ]:
+        own = [each for each in head.learned() if all(each is not v for v in policy.learned())]
+        assert [each.shape[-1] for each in own] == [1, 1]

@@ -51,3 +51,9 @@ def test_a_frame_moves_positions_and_leaves_the_robot_columns():
     np.testing.assert_allclose(layout.objects(state), [[-7, 6]], atol=1e-5)
     np.testing.assert_allclose(layout.goal(state), [[-23, 22]], atol=1e-5)
     np.testing.assert_allclose(layout.robot(state), [[1, 2, 5, 6, 7, 8, -3, 2, 11]], atol=1e-5)
+
+
+def test_a_goal_offset_is_added_before_the_frame():
+    file = LearnerFile(goal_offset=[0, 0.5], frame={"scale": 2})
+    state = np.arange(12, dtype="f")[None]
+    assert Layout.parse(file, SPEC, "it").goal(state).tolist() == [[20, 23]]

@@ -39,12 +39,13 @@ def test_the_ratio_and_the_return_on_a_chain():
     np.testing.assert_allclose(ratio, (1 - DISCOUNT) * visits / recorded, rtol=0.1)
 
 
-def test_it_beats_the_recorder_on_cartpole(dail, tmp_path):
+@pytest.mark.parametrize("trunk", ["--net.no-shared-trunk", "--net.shared-trunk"])
+def test_it_beats_the_recorder_on_cartpole(dail, tmp_path, trunk):
     sampler, data = Sampler.of(Recipe("CartPole-v1")), tmp_path / "data"
     episodes = sampler.episodes(Uniform(1, 2), 300, np.random.default_rng(0))
     data.mkdir()
     minari.write(data, "random", sampler.batch.env, sampler.spec, episodes)
-    options = ["--recordings", data, "--episodes", 20]
+    options = [trunk, "--recordings", data, "--episodes", 20]
     dail("train", "CartPole-v1", "--algo", "opposd", *options, "--out", tmp_path / "run")
     recorder = json.loads(dail("inspect", data, "--json"))["mean_return"]
     row = json.loads(dail("evaluate", tmp_path / "run", "--episodes", 20, "--json"))

@@ -51,7 +51,8 @@ def test_each_network_learns(dail, tmp_path, network):
     assert json.loads((tmp_path / "results.json").read_text())["mean_return"] > 0.4  # chance: 0
 
 
-def test_images_get_the_nature_cnn_which_learns(dail, tmp_path):
-    options = ["--ppo.cycle-steps", 128, "--ppo.epochs", 4, "--steps", 512, "--episodes", 20]
+@pytest.mark.parametrize("trunk", ["--net.no-shared-trunk", "--net.shared-trunk"])
+def test_images_get_the_nature_cnn_which_learns(dail, tmp_path, trunk):
+    options = [trunk, "--ppo.cycle-steps", 128, "--ppo.epochs", 4, "--steps", 512, "--episodes", 20]
     dail("train", "robots:Lamp-v0", "--algo", "ppo", *options, "--out", tmp_path)
     assert json.loads((tmp_path / "results.json").read_text())["mean_return"] == 1

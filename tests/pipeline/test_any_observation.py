@@ -107,7 +107,7 @@ def test_a_task_with_no_goal_transfers(tmp_path):
     (tmp_path / "still.py").write_text("act = lambda seen: [0.6, 1 + 20 * seen[6]]")
     scenario = write_scenario(tmp_path, text.replace("numpy:zeros_like", "still:act"))
     results = package.transfer(scenario, tmp_path / "run", clone_expert=True, **TINY)
-    assert "anchored is skipped: it passes a goal" in " ".join(results["notes"])
+    assert {"anchored", "gama"} <= set(results["success"])
     assert_exports_faithfully(tmp_path / "run", "shadow", gym.make("Flat-v0"), tmp_path)
 
 
