@@ -78,11 +78,12 @@ def _not_the_achieved_goal(found: Evidence) -> str | None:
 def _touches_from_afar(found: Evidence) -> str | None:
     nudge, unit = 0.1 * found.spread, _unit(found)
     theirs = first_touches(found.expert, found.demonstrations, nudge)
-    for episodes in (found.attempts, found.motion):
+    # In play, the back of the hand knocks objects too, from further away than its pads.
+    for episodes, hand in ((found.attempts, 0.25), (found.motion, 0.5)):
         ours = unit * first_touches(found.learner, episodes, nudge / unit)
         if min(len(theirs), len(ours)) >= _FEWEST_TOUCHES:
             usual, here = np.median(theirs), np.percentile(ours, 25)
-            if here <= 2 * usual + 0.25 * found.spread:
+            if here <= 2 * usual + hand * found.spread:
                 return None
             return (
                 _EFFECTOR
