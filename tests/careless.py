@@ -1,5 +1,6 @@
 """Robots with the faults that users' own have."""
 
+import atexit
 import ctypes
 from pathlib import Path
 
@@ -42,6 +43,7 @@ class Careless(Scara):
             raise TimeoutError()
         if self.fault == "chatty":
             ctypes.CDLL(None).puts(b"physics server ready")
+            atexit.register(print, "physics server gone")
         *rest, info = super().step(action)
         if self.fault == "late":
             info = {"contacts": [1, "a", [2]]} | (info if self.steps % 60 == 0 else {})

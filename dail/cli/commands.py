@@ -1,5 +1,6 @@
 """Each command's arguments, and the few lines that hand them to the library."""
 
+import atexit
 import contextlib
 import ctypes
 import json
@@ -58,6 +59,13 @@ def _only_our_output() -> Iterator[None]:
             ctypes.CDLL(None).fflush(None)  # or C would print what it has buffered at exit
         os.dup2(terminal, 1)
         os.close(terminal)
+        atexit.register(_divert_for_good)  # it runs before what a simulator has registered
+
+
+def _divert_for_good() -> None:
+    with contextlib.suppress(OSError, ValueError):  # the reader of a pipe may have gone
+        sys.stdout.flush()
+        os.dup2(2, 1)
 
 
 class _TransferArguments(Group):
