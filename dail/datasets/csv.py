@@ -67,7 +67,7 @@ def _rows(lines: Iterable[str], header: Header) -> Iterator[Row]:
             line, end = end + 1, header.line + reader.line_num
             if (end > line or len(cells) < width) and _swallows_rows(cells, header):
                 raise _stray_quote(line)
-            if "".join(cells[width:]).strip():
+            if len(cells) > width and "".join(cells[width:]).strip():
                 raise InputError(
                     f"line {line} has more cells than the header; quote any decimal commas"
                 )

@@ -1,7 +1,9 @@
 """A CSV's cells as numbers. One decimal mark holds for the whole file, and nothing is guessed."""
 
+import contextlib
 import re
 import unicodedata
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +43,10 @@ class Numbers:
 
     def parse(self, rows: list[Row]) -> np.ndarray:
         """[rows, numeric columns], with NaN for what is missing."""
+        if self.mark == ".":
+            with contextlib.suppress(ValueError):  # most files hold nothing but plain numbers
+                plain = chain.from_iterable([row.cells for row in rows])
+                return np.fromiter(map(float, plain), float).reshape(len(rows), -1)
         text, width = _text(rows), len(rows[0].cells)
         self._settle(text)
         if self.mark and _OTHER[self.mark] in text:
