@@ -19,7 +19,7 @@ class AlignmentSettings(Group):
     gama_adversarial: Weight = 0.05
     """gama's first weight on fooling the discriminator, lowered to a tenth; cloning has 1."""
     anchored_adversarial: Weight = 0.02
-    """The same for anchored."""
+    """anchored's, which stays."""
     anchor: Weight = 3.0
     """anchored's weight on keeping the effector and the objects in place."""
     dynamics: Weight = 1.0

@@ -66,7 +66,8 @@ def fit_alignment(
     if starts:
         write_variables(nets, min(starts, key=lambda start: start[0])[1], "the best start")
     # The discriminator finds the right map, but where the robots differ it then bends that map.
-    weights = iter(gen_weight * np.geomspace(1, _LAST_WEIGHT, math.ceil(settings.updates / BLOCK)))
+    last_weight = 1 if nets.knows_effector else _LAST_WEIGHT  # an anchor holds it
+    weights = iter(gen_weight * np.geomspace(1, last_weight, math.ceil(settings.updates / BLOCK)))
     descend(run, optimisers, settings.updates, lambda: draw(next(weights)))
     return [loss for loss, _ in starts]
 
