@@ -21,6 +21,7 @@ from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.observations import Part
 from dail.core.specs import GOAL_KEYS, Spec, is_bounded
+from dail.datasets import log as log  # a released name
 from dail.datasets.takes import Selection, Take, Totals, check_size, hdf5_headers, table
 from dail.envs.spaces import NUMBERS, leaves
 

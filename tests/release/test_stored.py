@@ -79,7 +79,9 @@ def test_a_transfer_killed_halfway_learns_the_rest_from_its_episodes(project, da
         found, released = (load_arrays(each / "gripper" / name)[0] for each in (Path(), RELEASE))
         assert found.keys() == released.keys()
         gaps = np.concatenate([np.abs(found[key] - released[key]) for key in found], axis=None)
-        assert np.percentile(gaps, 90) < 1e-3  # another CPU rounds otherwise; another seed: 0.1
+        # Another CPU rounds otherwise, and another seed gives 0.1. The release also fitted the
+        # expert's models on their held-out episode, where there were fewer than ten.
+        assert np.percentile(gaps, 90) < (0.05 if "models" in name else 1e-3)
 
 
 def test_an_alignment_is_reused(project, dail):
@@ -106,11 +108,17 @@ def test_runs_are_reported_and_recordings_read(dail, tmp_path):
     assert json.loads(dail("inspect", RELEASE / "arm-v0", "--json"))["steps"] == 600
 
 
-def test_a_scenario_with_every_key_means_the_same(dail):
+def test_a_scenario_with_every_key_means_the_same(dail, refusal, tmp_path):
     scenario = load_scenario(RELEASE / "every-key.toml")
     given = scenario.model_dump(mode="json", exclude_defaults=True, exclude={"path"})
     assert given == INTERFACE["every-key"]
-    assert dail("check", RELEASE / "every-key.toml").endswith("ok\n")
+    # The release ignored a split that the recording does not have, and so read the wrong episodes.
+    assert "remove columns.split" in refusal("check", RELEASE / "every-key.toml")
+    text = (RELEASE / "every-key.toml").read_text().replace('split = "train"', "")
+    for name in ("../../../", "arm-v0"):
+        text = text.replace(f'"{name}', f'"{RELEASE.as_posix()}/{name}')
+    (tmp_path / "mended.toml").write_text(text)
+    assert dail("check", tmp_path / "mended.toml").endswith("ok\n")
 
 
 def test_save_groups_keep_their_order():
