@@ -6,7 +6,9 @@ import tomllib
 import gymnasium as gym
 import numpy as np
 import pytest
+from examples import TINY
 
+import dail as package
 from dail.envs.making import Recipe
 from dail.scenarios.file import load_scenario
 
@@ -62,3 +64,11 @@ def test_one_alignment_serves_other_tasks(dail, tmp_path):
         results = json.loads((tmp_path / f"metaworld-panda-{task}-seed0/results.json").read_text())
         assert results["learner_steps"] == steps
         assert min(results["success"][row]["rate"] for row in ("direct", "ik")) >= 0.75
+
+
+def test_a_scripts_virtual_expert_no_longer_wanders(tmp_path):
+    data = TINY["data"] | {"expert_play": 2000, "expert_task": 2000, "frame_starts": 20}
+    settings = TINY | {"data": data, "method": "shadow", "baselines": False, "episodes": 1}
+    results = package.transfer("metaworld-reach-fetch", tmp_path, **settings, copies=1)
+    drifts = results["diagnosis"]["methods"]["shadow"]
+    assert drifts["episode_drift"] < 0.03 < drifts["network_drift"]

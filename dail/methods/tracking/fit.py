@@ -23,6 +23,9 @@ _REHEARSAL, _TRIAL = 0.35, 0.1  # shares of the learner's budget; the rest is pl
 # A skill should fit into an episode this many times, since some scenes take longer. Much more, and
 # a script that waits a fixed while for its fingers sets off before they grip.
 _TIME_MARGIN = 1.7
+# Times the updates, which halves the tracking error over so many poses. With no rehearsal to
+# correct its model, a tracker would spend them on exploiting that model's mistakes.
+_WHOLE_WORKSPACE = 3
 
 
 def tracker(work: Workspace, domain: Domain) -> tuple[Tracker, dict[str, Any]]:
@@ -114,6 +117,7 @@ def _fit_with_rehearsal(work: Workspace, trainer: "TrackerTrainer", rng: Rng) ->
     """Play alone rarely visits the poses that the task needs; rehearsal does."""
     learner, layout = work.learner, work.learner.layout
     lags_path = work.path(learner, "trial-lags")
+    trainer.updates *= _WHOLE_WORKSPACE if work.covers_workspace else 1
 
     def rehearse(share: float, noise: float, rng: Rng) -> tuple[list[Episode], Rehearsal]:
         behaviour = Rehearsal(

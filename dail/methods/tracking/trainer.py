@@ -17,7 +17,6 @@ from dail.scenarios.layout import Layout
 
 # As shares of a column's usual change: the usual miss of a linear one, and a miss by an obstacle.
 _LINEAR, _HELD_UP = 0.05, 0.2
-_WHOLE_WORKSPACE = 3  # times the updates, which halves the tracking error over so many poses
 
 
 def unobstructed(inputs: np.ndarray, changes: np.ndarray, layout: Layout) -> np.ndarray:
@@ -50,7 +49,7 @@ class TrackerTrainer:
         settings: Settings,
         for_any_scene: bool = False,
     ) -> None:
-        self.for_any_scene = for_any_scene
+        self.for_any_scene, self.updates = for_any_scene, settings.tracker.updates
         self.nets, self.layout, self.paths, self.settings = nets, layout, paths, settings
         self.model_block = Block(nets.model.step())
         self.expert_stride = fast_step([path[:, : layout.position_dim] for path in paths])
@@ -71,7 +70,7 @@ class TrackerTrainer:
         return descend(
             self.tracker_block,
             [nets.optimiser],
-            settings.tracker.updates * (_WHOLE_WORKSPACE if self.for_any_scene else 1),
+            self.updates,
             lambda: self._references(starts, rng),
         )
 
