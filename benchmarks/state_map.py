@@ -1,5 +1,6 @@
 """The L2 error of the state map against a known true map, beside a CCA baseline."""
 
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.spatial import KDTree
 from sklearn.cross_decomposition import CCA
 
 import dail
-from dail.core.episodes import load_motion, transitions
+from dail.core.episodes import Episode, load_motion, transitions
 from dail.envs.making import Recipe
 from dail.policies.behaviours import Acting
 from dail.sampling.sampler import Sampler
@@ -28,20 +29,29 @@ def true_map(observations: np.ndarray, kwargs: dict) -> np.ndarray:
     return mapped
 
 
-def fit_cca(folder: Path) -> CCA:
-    """CCA needs pairs: each learner episode gets the expert's with the nearest goal, by step."""
-    expert, learner = (
-        load_motion(folder / domain / "episodes-proxy.safetensors")
-        for domain in ("expert", "learner")
-    )
-    goals = KDTree([episode.states[0, -2:] for episode in expert])
-    partners = [expert[goals.query(episode.states[0, -2:])[1]] for episode in learner]
+def fit_cca(expert: list[Episode], learner: list[Episode], theirs: int, ours: int) -> CCA:
+    """From the learner's first `ours` columns to the expert's first `theirs`.
+
+    CCA needs pairs, so each learner episode is laid step by step beside an expert's: the one with
+    the nearest goal, or, where the states hold none, any.
+    """
+    partners = list(islice(cycle(expert), len(learner)))
+    if learner[0].states.shape[1] > ours:
+        goals = KDTree([episode.states[0, -2:] for episode in expert])
+        partners = [expert[goals.query(episode.states[0, -2:])[1]] for episode in learner]
     pairs = [
-        np.hstack([ours.states[:steps, :SIZE], theirs.states[:steps, :SIZE]])
-        for ours, theirs in zip(learner, partners, strict=True)
-        for steps in [min(len(ours), len(theirs))]
+        np.hstack([one.states[:steps, :ours], other.states[:steps, :theirs]])
+        for one, other in zip(learner, partners, strict=True)
+        for steps in [min(len(one), len(other))]
     ]
-    return CCA(SIZE).fit(*np.hsplit(np.concatenate(pairs), 2))
+    return CCA(min(ours, theirs)).fit(*np.hsplit(np.concatenate(pairs), [ours]))
+
+
+def map_error(mapped: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """The mean L2 error, and its share of the true states' mean distance from their mean."""
+    error = float(np.linalg.norm(mapped - truth, axis=1).mean())
+    spread = float(np.linalg.norm(truth - truth.mean(axis=0), axis=1).mean())
+    return {"error": error, "share": error / spread}
 
 
 def main(out: Path = Path("runs/state-map"), seeds: int = 3, first_seed: int = 0) -> None:
@@ -57,14 +67,16 @@ def main(out: Path = Path("runs/state-map"), seeds: int = 3, first_seed: int = 0
                 episodes = sampler.episodes(reaching, 200, np.random.default_rng(seed), 25)
             seen = transitions(episodes).state[:, :SIZE]
             truth = true_map(seen, learner.kwargs)
-            spread = np.linalg.norm(truth - truth.mean(axis=0), axis=1).mean()
             maps = {
                 m: dail.load_policy(folder, m).controller.state_map for m in ("gama", "anchored")
             }
-            for name, state_map in (maps | {"CCA": fit_cca(folder).predict}).items():
-                error = np.linalg.norm(state_map(seen) - truth, axis=1).mean()
-                rows.append([path.stem, name, error, error / spread])
-    table = pd.DataFrame(rows, columns=["pair", "map", "error", "share"])
+            proxy = [
+                load_motion(folder / d / "episodes-proxy.safetensors")
+                for d in ("expert", "learner")
+            ]
+            for name, state_map in (maps | {"CCA": fit_cca(*proxy, SIZE, SIZE).predict}).items():
+                rows.append({"pair": path.stem, "map": name} | map_error(state_map(seen), truth))
+    table = pd.DataFrame(rows)
     summary = table.groupby(["pair", "map"]).agg(
         l2_error=("error", "mean"), of_spread=("share", "mean"), worst_seed=("share", "max")
     )

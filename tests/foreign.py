@@ -8,6 +8,7 @@ from robots import Gantry, Scara, box, push
 class Flat(gym.ObservationWrapper):
     """Scara in millimetres, in a turned and shifted world: goal, velocity, disc, tip."""
 
+    metadata = {"render_modes": []}  # Gymnasium 1.2 reads it from the class
     observation_space = box(8)
 
     def __init__(self, degrees=0.0, shift=(0, 0), unit=1.0):
@@ -25,6 +26,7 @@ class Flat(gym.ObservationWrapper):
 class Nested(gym.ObservationWrapper):
     """Gantry with keys of its own, a text that no policy reads, and its own time limit."""
 
+    metadata = Flat.metadata
     observation_space = gym.spaces.Dict(
         {
             "Arm": gym.spaces.Dict({"tool.pos": box(2), "speed": box(2)}),

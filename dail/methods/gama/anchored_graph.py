@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from dail.methods.gama.discriminator import Transition
-from dail.methods.gama.graph import Alignment, Graph, Imagined
+from dail.methods.gama.graph import Alignment, Graph, Imagined, model_mismatch
 from dail.methods.gama.settings import AlignmentSettings
 from dail.nn.placeholders import Shapes
 from dail.nn.regressor import smooth_l1
@@ -43,7 +43,7 @@ class AnchoredAlignment(Alignment):
         self, graph: Graph, step: Imagined, proxy_action: tf.Tensor, real: Transition
     ) -> dict[str, tuple[float, tf.Tensor]]:
         """The weight and the value of the cloning, anchor, dynamics and effect losses."""
-        model, readout = graph["expert"]["dynamics"], graph["expert"]["readout"]
+        readout = graph["expert"]["readout"]
         state, mapped = step.state, step.fake.state
         observation = mapped[:, : -2 * self.position_dim]
 
@@ -57,18 +57,14 @@ class AnchoredAlignment(Alignment):
                 gap / tf.gather(self.state_map.outputs.std.value(), self.anchored_columns)
             )
 
-        def model_mismatch(action: tf.Tensor, after: tf.Tensor) -> tf.Tensor:
-            gap = (after - model.predict(mapped, action))[:, : model.size]
-            return smooth_l1(gap / tf.maximum(model.net.outputs.std, 1e-4))
-
         # The expert's recorded actions are unpaired with these states, so they serve as any action.
         tried = graph["learner"]["dynamics"].predict(state, self.map_action(real.action, state))
         return {
             "cloning_loss": (1.0, smooth_l1(step.action - proxy_action)),
             "anchor_loss": (self.settings.anchor, anchor),
-            "dynamics_loss": (self.settings.dynamics, model_mismatch(*step.fake[1:])),
+            "dynamics_loss": (self.settings.dynamics, model_mismatch(graph, step.fake)),
             "effect_loss": (
                 self.settings.effect,
-                model_mismatch(real.action, self.map_state(tried)),
+                model_mismatch(graph, Transition(mapped, real.action, self.map_state(tried))),
             ),
         }

@@ -12,6 +12,7 @@ from dail.nn.block import Losses, Step, compile_step
 from dail.nn.mlp import MLP, fan_in_uniform
 from dail.nn.optimiser import Adam
 from dail.nn.placeholders import Placeholders, Shapes
+from dail.nn.regressor import smooth_l1
 from dail.policies.network import Affine
 
 Graph = Mapping[str, Mapping[str, Any]]
@@ -108,7 +109,19 @@ class Alignment(tf.Module):
         self, graph: Graph, step: Imagined, proxy_action: tf.Tensor, real: Transition
     ) -> dict[str, tuple[float, tf.Tensor]]:
         """Weights and losses of the maps, besides the adversarial one."""
-        return {"cloning_loss": (1.0, tf.reduce_mean(tf.square(step.action - proxy_action)))}
+        # A graph whose expert's model was never fitted has the paper's two losses alone.
+        is_fitted = tf.cast(graph["expert"]["dynamics"].optimiser.count > 0, tf.float32)
+        return {
+            "cloning_loss": (1.0, tf.reduce_mean(tf.square(step.action - proxy_action))),
+            "dynamics_loss": (self.settings.dynamics * is_fitted, model_mismatch(graph, step.fake)),
+        }
+
+
+def model_mismatch(graph: Graph, step: Transition) -> tf.Tensor:
+    """How far `step` is from the expert's model, in standard deviations of each column's change."""
+    model = graph["expert"]["dynamics"]
+    gap = (step.next_state - model.predict(step.state, step.action))[:, : model.size]
+    return smooth_l1(gap / tf.maximum(model.net.outputs.std, 1e-4))
 
 
 def alignment_steps(

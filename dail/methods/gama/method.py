@@ -1,6 +1,6 @@
 """`gama`: the published method. `align` serves every method with memoryless maps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,24 +18,27 @@ from dail.nn.regressor import Regressor
 from dail.scenarios.domains import Domain
 
 # The earlier stages that an alignment reads: a domain, a module's name, and what fits it.
-Needs = list[tuple[Domain, str, Callable[[Workspace, Domain], object]]]
+Needs = Sequence[tuple[Domain, str, Callable[[Workspace, Domain], object]]]
 
 
 def fit(work: Workspace) -> Fitted:
-    """Train the maps with the paper's cloning and adversarial losses."""
-    return align(work, "gama", work.settings.maps.gama_adversarial, [])
+    """Train the maps with the paper's cloning and adversarial losses, and the dynamics loss."""
+    return align(work, "gama", work.settings.maps.gama_adversarial)
 
 
-def align(work: Workspace, name: str, gen_weight: float, also_needs: Needs) -> Fitted:
+def align(work: Workspace, name: str, gen_weight: float, also_needs: Needs = ()) -> Fitted:
     """Train or restore the alignment called `name`, and put the expert's policy between its maps.
 
     `gen_weight` weighs fooling the discriminator. `also_needs` are stages to fit first.
     """
     compgraph = work.transfer_graph
     nets: Alignment = compgraph.graph["learner"][name]
-    needs: Needs = [(work.expert, "policy", proxy_actor), (work.learner, "dynamics", dynamics)]
-
-    needs.append((work.expert, "readout", readout))
+    needs: Needs = (
+        (work.expert, "policy", proxy_actor),
+        (work.learner, "dynamics", dynamics),
+        (work.expert, "readout", readout),
+        (work.expert, "dynamics", dynamics),
+    )
     passing = find_passing(
         work.expert.layout,
         [*work.expert_play, *work.demonstrations],
@@ -45,7 +48,7 @@ def align(work: Workspace, name: str, gen_weight: float, also_needs: Needs) -> F
     )
 
     def fit_maps(rng: Rng) -> dict[str, Any]:
-        for domain, part, stage in needs + also_needs:
+        for domain, part, stage in (*needs, *also_needs):
             stage(work, domain)
             compgraph.groups[domain.name].restore(work.folder, part)
         splits = [hold_out(proxy_episodes(work, each)) for each in (work.expert, work.learner)]

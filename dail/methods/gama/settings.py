@@ -10,8 +10,9 @@ class AlignmentSettings(Group):
     """Hidden layer sizes."""
     updates: Count = 5000
     """Updates of the maps."""
-    restarts: Count = 10
-    """Starts of gama's maps, with a fifth of the updates each. The best on unseen data goes on."""
+    restarts: Count = 8
+    """Starts of gama's maps, with a fifth of the updates each. The best on unseen data goes on.
+    anchored spends those updates on its one start."""
     batch_size: Count = 128
     """Transitions from each domain in an update."""
     learning_rate: Positive = 3e-3
@@ -23,7 +24,7 @@ class AlignmentSettings(Group):
     anchor: Weight = 3.0
     """anchored's weight on keeping the effector and the objects in place."""
     dynamics: Weight = 1.0
-    """anchored's weight on mapped steps obeying the expert's model."""
+    """The weight on mapped steps obeying the expert's model. At 0, gama has the paper's losses."""
     effect: Weight = 1.0
     """anchored's weight on any mapped action having the expert's effect."""
     dropout: Fraction = 0.0

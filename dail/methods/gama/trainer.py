@@ -31,7 +31,7 @@ def fit_alignment(
     """Train the alignment called `name`. Only the alignment's save group changes.
 
     f ignores the observation columns flagged `unread`. With `held_out` transitions of expert and
-    learner, several starts are tried, and their cloning losses on those are returned.
+    learner, several starts are tried, and their cloning and dynamics losses on those are returned.
     """
     nets: Alignment = compgraph.graph["learner"][name]
     _prepare(nets, expert, learner, unread)
@@ -56,19 +56,24 @@ def fit_alignment(
         return last
 
     optimisers = [nets.optimiser, nets.discriminator.optimiser]
+    tries = settings.restarts if settings.restarts > 1 else 0
+    each_try, updates = settings.updates // _TRIAL_SHARE or 1, settings.updates
+    if nets.knows_effector:  # its one start gets their updates: a seven-joint arm needs them
+        updates += tries * each_try
     starts = []
-    for _ in range(settings.restarts if held_out and settings.restarts > 1 else 0):
+    for _ in range(tries if held_out else 0):
         nets.restart(rng)
         last.clear()
-        descend(run, optimisers, settings.updates // _TRIAL_SHARE or 1, lambda: draw(gen_weight))
-        loss = measure_alignment(compgraph, name, *held_out)["cloning_loss"]  # type: ignore[misc]
+        descend(run, optimisers, each_try, lambda: draw(gen_weight))
+        unseen = measure_alignment(compgraph, name, *held_out)  # type: ignore[misc]
+        loss = unseen["cloning_loss"] + settings.dynamics * unseen["dynamics_loss"]
         starts.append((loss, read_variables(nets)))
     if starts:
         write_variables(nets, min(starts, key=lambda start: start[0])[1], "the best start")
     # The discriminator finds the right map, but where the robots differ it then bends that map.
     last_weight = 1 if nets.knows_effector else _LAST_WEIGHT  # an anchor holds it
-    weights = iter(gen_weight * np.geomspace(1, last_weight, math.ceil(settings.updates / BLOCK)))
-    descend(run, optimisers, settings.updates, lambda: draw(next(weights)))
+    weights = iter(gen_weight * np.geomspace(1, last_weight, math.ceil(updates / BLOCK)))
+    descend(run, optimisers, updates, lambda: draw(next(weights)))
     return [loss for loss, _ in starts]
 
 
