@@ -11,19 +11,18 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 def test_the_tutorial_runs_as_written(dail, tmp_path, monkeypatch, capsys):
     shutil.copytree(DOCS / "tutorial", tmp_path / "docs" / "tutorial")
-    shutil.copytree(DATA / "experts" / "push-3", tmp_path / "data" / "experts" / "push-3")
+    shutil.copytree(DATA / "experts" / "fetch-pick", tmp_path / "data" / "experts" / "fetch-pick")
     monkeypatch.chdir(tmp_path)
     for language, block in re.findall(
         r"```(\w+)\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.S
     ):
         if language == "toml":
-            assert block in (DOCS / "tutorial" / "gantry.toml").read_text()
+            assert block in (DOCS / "tutorial" / "ur5e.toml").read_text()
         elif language == "sh":
             dail(*shlex.split(block)[1:])
         else:
             exec(block, {})
     assert capsys.readouterr().out == "True\n"
     assert (
-        json.loads(Path("runs/gantry/results.json").read_text())["success"]["shadow"]["rate"]
-        >= 0.85
+        json.loads(Path("runs/ur5e/results.json").read_text())["success"]["shadow"]["rate"] >= 0.8
     )

@@ -50,6 +50,8 @@ def claim(
             (folder / RESULTS).replace(folder / OUTDATED)
         if accepted := sorted({*stored(folder, "accepted", ()), *changes}):
             details["accepted"] = accepted
+        if is_first_release(folder):
+            details["first release"] = True
         write_json(folder / RUN, {"identity": identity, **details})
         yield
     finally:
@@ -99,13 +101,22 @@ def stored(folder: Path, key: str, default: Any = None) -> Any:
     return read_json(folder / RUN).get(key, default) if (folder / RUN).is_file() else default
 
 
+def is_first_release(folder: Path | None) -> bool:
+    """Whether the run in `folder` was begun by the first release, which recorded no sources."""
+    if folder is None or not (folder / RUN).is_file():
+        return False
+    run = read_json(folder / RUN)
+    return "sources" not in run or run.get("first release", False)
+
+
 def portable(identity: Mapping[str, Any]) -> dict[str, Any]:
     """`identity` with names in place of absolute paths, whose contents are among the sources."""
     result = dict(identity)
     if result.get("alignment"):
         result["alignment"] = Path(result["alignment"]).name
-    if result.get("env") == "dail/Mjcf-v0":
-        result["kwargs"] = result["kwargs"] | {"path": Path(result["kwargs"]["path"]).name}
+    if result.get("env") in ("dail/Mjcf-v0", "dail/MjcfArm-v0"):
+        kwargs = result["kwargs"]
+        result["kwargs"] = kwargs | {k: Path(kwargs[k]).name for k in {"path", "hand"} & {*kwargs}}
     return result
 
 

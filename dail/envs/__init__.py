@@ -33,6 +33,9 @@ for _name, _lifting in (("Push", False), ("PickAndPlace", True)):
     )
 gym.register("dail/Mjcf-v0", entry_point="dail.envs.builtin.mjcf:MjcfEnv", max_episode_steps=100)
 gym.register(
+    "dail/MjcfArm-v0", entry_point="dail.envs.builtin.mjcf_arm:MjcfArmEnv", max_episode_steps=100
+)
+gym.register(
     "dail/ReachPixels-v0",
     entry_point="dail.envs.builtin.camera:PlanarPixelsEnv",
     max_episode_steps=50,

@@ -13,11 +13,12 @@ import gymnasium as gym
 
 from dail.core.errors import InputError
 from dail.core.relocation import moved_file, moved_folder
+from dail.core.runs import is_first_release
 from dail.core.sources import Sources, code_sources, model_sources, named_sources
 from dail.core.user_code import failure, import_module
 from dail.moved import released_names
 
-MJCF = "dail/Mjcf-v0"
+MJCF, MJCF_ARM = "dail/Mjcf-v0", "dail/MjcfArm-v0"
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,26 @@ class Recipe:
         modules += [kind.__module__ for each in layers for kind in type(each).__mro__]
         sources = code_sources(filter(None, modules))
         sources |= named_sources(self.kwargs.values(), Path(self.folder))
-        return sources | (model_sources(Path(self.kwargs["path"])) if self.name == MJCF else {})
+        for path in self.models().values():
+            sources |= model_sources(Path(path))
+        return sources
+
+    def models(self) -> dict[str, str]:
+        """The keyword arguments that are paths of MJCF files."""
+        keys = {MJCF: ["path"], MJCF_ARM: ["path", "hand"]}.get(self.name, [])
+        return {key: self.kwargs[key] for key in keys if self.kwargs.get(key)}
 
     def as_seen_from(self, run: Path) -> "Recipe":
         """The recipe that `run` stored, with its paths where the project lies now."""
-        paths = {"path": moved_file(run, self.kwargs["path"])} if self.name == MJCF else {}
+        paths = {key: moved_file(run, path) for key, path in self.models().items()}
         folder = moved_folder(run, self.folder, self.name)
-        return replace(self, kwargs=self.kwargs | paths, folder=folder)
+        moved = replace(self, kwargs=self.kwargs | paths, folder=folder)
+        return moved.as_in_first_release() if is_first_release(run) else moved
+
+    def as_in_first_release(self) -> "Recipe":
+        """With the observation that an MJCF robot had in that release."""
+        more = {"first_release": True} if self.name == MJCF else {}
+        return replace(self, kwargs=self.kwargs | more)
 
 
 def register(name: str, folder: str = ".") -> str:

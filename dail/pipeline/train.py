@@ -58,7 +58,8 @@ def train_expert(
         raise InputError("--algo opposd and --recordings go together; give both or neither")
     storable(recipe.kwargs)
     settings = with_copies(settings, folder)
-    with Sampler.of(recipe, settings.copies, settings.workers) as sampler:
+    made = recipe.as_in_first_release() if runs.is_first_release(folder) else recipe
+    with Sampler.of(made, settings.copies, settings.workers) as sampler:
         example, reward = check_trainable(sampler, settings)
         recorded = []
         if recordings:

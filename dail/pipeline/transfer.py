@@ -84,7 +84,8 @@ def _prepare(
     folder = Path(out or f"runs/{loaded.title}-seed{settings.seed}")
     source = Path(alignment).resolve() if alignment else None
     settings = with_copies(settings, folder, source)
-    with open_domains(loaded, settings.copies) as (expert, learner):
+    first_release = runs.is_first_release(folder) or runs.is_first_release(source)
+    with open_domains(loaded, settings.copies, first_release) as (expert, learner):
         if settings.retrain and not expert.recipe:
             raise InputError("--retrain needs an `env` under [expert] to train in")
         named = None if settings.retrain else named_policy(loaded, expert)

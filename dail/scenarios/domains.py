@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -26,7 +25,7 @@ from dail.datasets.conversion import (
 from dail.datasets.takes import Take
 from dail.envs.batch import open_batch
 from dail.envs.guard import guarded
-from dail.envs.making import MJCF, Recipe
+from dail.envs.making import Recipe
 from dail.envs.proxy import reach_spec
 from dail.envs.spaces import describe, require_continuous
 from dail.experts.loading import is_code, named_expert, reads_other_keys
@@ -35,6 +34,7 @@ from dail.policies.network import Controller
 from dail.sampling.sampler import Sampler
 from dail.scenarios.file import DomainFile, Scenario
 from dail.scenarios.layout import Layout, check_pair, with_named_goal
+from dail.scenarios.recipes import recipe_of
 
 LEAST_STEPS = 300  # no model can be fitted on fewer
 
@@ -88,20 +88,30 @@ def blaming(scenario: Scenario, section: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def open_domains(scenario: Scenario, copies: int = 8) -> Iterator[tuple[Domain, Domain]]:
-    """The expert and the learner. Only one that declares no time limit has been stepped."""
+def open_domains(
+    scenario: Scenario, copies: int = 8, first_release: bool = False
+) -> Iterator[tuple[Domain, Domain]]:
+    """The expert and the learner. Only one that declares no time limit has been stepped.
+
+    With `first_release`, an MJCF robot has the columns and actions that it had in that release.
+    """
     with ExitStack() as stack:
         with blaming(scenario, "expert"):
-            expert = _open(scenario.expert, scenario, copies, stack, None)
+            expert = _open(scenario.expert, scenario, copies, stack, None, first_release)
         with blaming(scenario, "learner"):
-            learner = _open(scenario.learner, scenario, copies, stack, expert.layout)
+            learner = _open(scenario.learner, scenario, copies, stack, expert.layout, first_release)
         with blaming(scenario):
             check_pair(expert.layout, learner.layout)
         yield expert, learner
 
 
 def _open(
-    file: DomainFile, scenario: Scenario, copies: int, stack: ExitStack, expert: Layout | None
+    file: DomainFile,
+    scenario: Scenario,
+    copies: int,
+    stack: ExitStack,
+    expert: Layout | None,
+    first_release: bool,
 ) -> Domain:
     """`expert` is given for the learner, which takes its sizes where it has none of its own."""
 
@@ -110,7 +120,7 @@ def _open(
         sampler = Sampler(lambda: open_batch(recipe, copies, spec, env), any_step=recipe.any_step)
         return stack.enter_context(sampler)
 
-    recipe, spec = _recipe(file, scenario, expert), None
+    recipe, spec = recipe_of(file, scenario, expert, first_release), None
     recordings: list[Episode] = []
     sources: Sources = {}
     owner = recipe.name.rpartition(":")[2] if recipe else "the recording"
@@ -190,23 +200,6 @@ def _proxy_spec(file: DomainFile, spec: Spec, layout: Layout) -> Spec:
             f"{wanted}; it must be the same robot, with the effector as its achieved goal"
         )
     return spec
-
-
-def _recipe(file: DomainFile, scenario: Scenario, expert: Layout | None) -> Recipe | None:
-    rest = str(scenario.path.parent), file.success == "any_step"
-    if file.mjcf is None:
-        return None if file.env is None else Recipe(file.env, file.kwargs, *rest)
-    if file.env:
-        raise InputError("has both env and mjcf; keep one")
-    if file.goal or not all(
-        isinstance(n, str) for n in (file.effector, *file.objects, file.gripper or "")
-    ):
-        raise InputError(
-            "with mjcf, effector, objects and gripper are names, and there is no goal key"
-        )
-    kwargs: dict[str, Any] = {"dimensions": expert.position_dim} if expert else {}
-    kwargs |= {"path": str(scenario.resolve(file.mjcf)), "effector": file.effector}
-    return Recipe(MJCF, kwargs | {"objects": list(file.objects)} | file.kwargs, *rest)
 
 
 def _recorded(

@@ -1,5 +1,6 @@
 """Scenario files: which two domains, and what their columns mean."""
 
+import importlib.util
 import re
 import tomllib
 from pathlib import Path
@@ -18,6 +19,7 @@ from dail.features.frame import Frame
 
 MAX_BYTES = 1_000_000
 _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")  # pasted with the text from a manual
+_IN_PACKAGE = re.compile(r"([A-Za-z_]\w+):(\w.*/.*|\w+\.xml)")  # two letters, as a drive has one
 _BEFORE_ANY_TEXT = re.compile(r"^[^\"'\n]*", re.MULTILINE)
 
 
@@ -60,6 +62,8 @@ class DomainFile(Group):
     suite: str | None = None
     env: str | None = None
     mjcf: str | None = None
+    hand: str | None = None
+    scene: Literal["push", "pick"] | None = None
     kwargs: dict[str, Any] = {}
     effector: Point = "achieved_goal"
     objects: Points = ()
@@ -126,7 +130,13 @@ class Scenario(ScenarioFile):
         return "-".join(filter(None, (self.name, self.task)))
 
     def resolve(self, relative: str) -> Path:
-        """The absolute form of a path that the file names."""
+        """The absolute form of a path that the file names. `package:path` is inside a package."""
+        if match := _IN_PACKAGE.fullmatch(relative):
+            package = importlib.util.find_spec(match[1])
+            if package and package.submodule_search_locations:
+                return (Path(next(iter(package.submodule_search_locations))) / match[2]).resolve()
+            if not (self.path.parent / relative).exists():
+                raise InputError(f"{relative} is in the package {match[1]}; install it with pip")
         return (self.path.parent / Path(relative).expanduser()).resolve()
 
 

@@ -68,7 +68,8 @@ def _inputs(name: str) -> Files:
         paths += [path] if path.is_file() else [path / "policies", path / runs.RESULTS]
     for domain in (scenario.expert, scenario.learner):
         paths += map(scenario.resolve, domain.recordings)
-        paths += model_files(scenario.resolve(domain.mjcf)) if domain.mjcf else []
+        for model in filter(None, (domain.mjcf, domain.hand)):
+            paths += model_files(scenario.resolve(model))
         names = filter(None, (domain.env, domain.proxy, getattr(domain, "policy", None)))
         modules = [name.rpartition(":")[0] for name in names if ":" in name]
         paths += project_files(modules, domain.kwargs.values(), scenario.path.parent)

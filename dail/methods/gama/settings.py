@@ -19,8 +19,8 @@ class AlignmentSettings(Group):
     """Lowered to zero along a cosine."""
     gama_adversarial: Weight = 0.05
     """gama's first weight on fooling the discriminator, lowered to a tenth; cloning has 1."""
-    anchored_adversarial: Weight = 0.02
-    """anchored's, which stays."""
+    anchored_adversarial: Weight = 0.002
+    """anchored's, which stays. Ten times as much bends a map that the anchor already holds."""
     anchor: Weight = 3.0
     """anchored's weight on keeping the effector and the objects in place."""
     dynamics: Weight = 1.0

@@ -1,0 +1,153 @@
+"""Reading a user's MuJoCo model: its names, its kinematic tree, and poses that it can be in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from dail.core.errors import InputError, unknown
+
+FREE, BALL, SLIDE, HINGE = (
+    int(getattr(mujoco.mjtJoint, f"mjJNT_{name}")) for name in ("FREE", "BALL", "SLIDE", "HINGE")
+)
+OURS = "dail_"  # starts the name of whatever dail adds to a model
+_SUFFIXES = (".xml", ".urdf", ".mjz", ".zip")  # MuJoCo picks its reader by these
+_SETTLING_SECONDS = 2.0
+_MOVED, _FALLING = 0.002, 0.5  # metres, and metres a second
+_DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BADQ{n}")) for n in ("POS", "VEL", "ACC")]
+
+
+@contextmanager
+def loading(path: str) -> Iterator[None]:
+    """Around MuJoCo's parsing and compiling of the file at `path`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"MuJoCo cannot load {path}: {error}") from error
+
+
+def read_spec(path: str) -> tuple[mujoco.MjSpec, np.ndarray]:
+    """The model in a file, with a name on every joint, and its first keyframe's `qpos`.
+
+    Keyframes lose their `qpos` and `ctrl`, which are too short once the model has more in it.
+    """
+    with loading(path):
+        file = Path(path)
+        if file.is_file() and file.suffix not in _SUFFIXES:
+            spec = mujoco.MjSpec.from_file(f"{path}.xml", {f"{file.name}.xml": file.read_bytes()})
+        else:
+            spec = mujoco.MjSpec.from_file(path)
+    first = np.array(spec.keys[0].qpos if spec.keys else [])
+    for key in spec.keys:
+        key.qpos, key.ctrl = [], []
+    for index, joint in enumerate(spec.joints):
+        joint.name = joint.name or f"{OURS}joint{index}"
+    return spec, first
+
+
+def names(model: mujoco.MjModel, kind: str) -> list[str]:
+    """The name of every "site", "body" or "joint", by id."""
+    count = {"site": model.nsite, "body": model.nbody, "joint": model.njnt}[kind]
+    return [getattr(model, kind)(index).name for index in range(count)]
+
+
+def find(model: mujoco.MjModel, name: str, *kinds: str) -> tuple[str, int]:
+    """The first of these `kinds` that has an element called `name`, and that element's id."""
+    for kind in kinds:
+        if name and name in names(model, kind):
+            return kind, names(model, kind).index(name)
+    valid = [n for kind in kinds for n in names(model, kind) if n and not n.startswith(OURS)]
+    raise unknown(" or ".join(kinds), name, valid)
+
+
+def find_joints(model: mujoco.MjModel, listed: str | None) -> list[int]:
+    """The ids of the joints that are `listed` with commas between."""
+    return [find(model, each.strip(), "joint")[1] for each in (listed or "").split(",") if each]
+
+
+def ancestors(model: mujoco.MjModel, body: int) -> list[int]:
+    """`body` and every body above it, but the world."""
+    return [body, *ancestors(model, model.body_parentid[body])] if body else []
+
+
+def bodies_below(model: mujoco.MjModel, body: int) -> list[int]:
+    """`body` and every body that it carries."""
+    return [each for each in range(model.nbody) if body in ancestors(model, each)]
+
+
+def positions_of(model: mujoco.MjModel, joints: np.ndarray) -> np.ndarray:
+    """The indices in `qpos` of these joints."""
+    owners = np.searchsorted(model.jnt_qposadr, np.arange(model.nq), side="right") - 1
+    return np.flatnonzero(np.isin(owners, joints))
+
+
+def check_actuators(model: mujoco.MjModel, path: str) -> None:
+    """Refuse a model whose actions would have no bounds."""
+    if not model.nu:
+        raise InputError(f"{path} has no actuators; add some, each with a ctrlrange")
+    free = np.flatnonzero(model.actuator_ctrllimited == 0)
+    if free.size:
+        listed = ", ".join(model.actuator(each).name or f"number {each + 1}" for each in free)
+        raise InputError(f"in {path}, these actuators have no ctrlrange: {listed}; give each one")
+
+
+def check_stable(data: mujoco.MjData, path: str) -> None:
+    """MuJoCo resets a simulation that has diverged, and only counts that it did."""
+    if any(data.warning[each].number for each in _DIVERGED):
+        raise InputError(
+            f'the simulation of {path} diverged; set <option integrator="implicitfast"/>, '
+            "shorten its timestep, or lower its actuators' gains"
+        )
+
+
+def home_pose(
+    model: mujoco.MjModel, key: np.ndarray, own: np.ndarray, objects: np.ndarray
+) -> np.ndarray:
+    """[nq]: the file's pose, or its first keyframe, `key`, as far as that goes.
+
+    `own` are the file's joints, and `objects` the objects'. A robot's keyframe knows nothing of
+    objects that were added to its scene, and MuJoCo would put them at the origin.
+    """
+    pose, robot = model.qpos0.copy(), positions_of(model, np.setdiff1d(own, objects))
+    pose[robot if len(key) == len(robot) else positions_of(model, own)[: len(key)]] = key
+    return pose
+
+
+def settled(model: mujoco.MjModel, pose: np.ndarray, joints: np.ndarray, path: str) -> np.ndarray:
+    """`pose`, with the objects on these `joints` where they come to rest while the robot waits."""
+    data, free = mujoco.MjData(model), positions_of(model, joints)
+    held, moving = np.setdiff1d(np.arange(model.nq), free), np.isin(model.dof_jntid, joints)
+    data.qpos = pose
+    for _ in range(int(_SETTLING_SECONDS / model.opt.timestep) * bool(free.size)):
+        mujoco.mj_step(model, data)
+        data.qpos[held], data.qvel[~moving] = pose[held], 0
+    check_stable(data, path)
+    if np.abs(data.qvel).max() > _FALLING:
+        raise InputError(f"an object in {path} never comes to rest; put it on a table or a floor")
+    return data.qpos.copy() if np.abs(data.qpos - pose).max() > _MOVED else pose
+
+
+def meet_equalities(model: mujoco.MjModel, data: mujoco.MjData) -> bool:
+    """Move the joints as little as will satisfy the equality constraints; whether that worked."""
+    for _ in range(20):  # Gauss-Newton
+        mujoco.mj_forward(model, data)
+        if np.abs(data.efc_pos[: data.ne]).max(initial=0) < 1e-4:
+            return True
+        jacobian = np.zeros((data.ne, model.nv))
+        for row, unit in zip(jacobian, np.eye(data.ne, data.nefc), strict=True):
+            mujoco.mj_mulJacTVec(model, data, row, unit)
+        change = np.linalg.lstsq(jacobian, -data.efc_pos[: data.ne], rcond=1e-4)[0]
+        mujoco.mj_integratePos(model, data.qpos, change, 1.0)
+    return False
+
+
+def turn_between(start: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """The [3] rotation vector, in radians and world axes, from one [3, 3] rotation to another."""
+    quaternion, vector = np.zeros(4), np.zeros(3)
+    mujoco.mju_mat2Quat(quaternion, (now @ start.T).ravel())
+    mujoco.mju_quat2Vel(vector, quaternion, 1.0)
+    return vector

@@ -1,0 +1,51 @@
+"""A two-fingered gripper's pads, found from its geometry, whatever linkage moves them."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from dail.envs.builtin.mjcf_model import bodies_below
+
+
+@dataclass(frozen=True)
+class Pads:
+    """The `geoms` at the two fingertips. `approach` is the way that the fingers point and
+    `closing` the way from one to the other, as [3] unit vectors in the pose they were found in.
+    """
+
+    geoms: list[int]
+    approach: np.ndarray
+    closing: np.ndarray
+
+    @classmethod
+    def find(cls, model: mujoco.MjModel, data: mujoco.MjData, hand: int) -> "Pads | None":
+        """The pads of the body `hand`, in `data`'s pose; None unless fingers move on both sides."""
+        palm = model.body_weldid[hand]
+        fingers = [each for each in bodies_below(model, palm) if model.body_weldid[each] != palm]
+        solid = (model.geom_contype | model.geom_conaffinity) > 0
+        geoms = np.flatnonzero(np.isin(model.geom_bodyid, fingers) & solid)
+        if len(geoms) < 2:
+            return None
+        places = data.geom_xpos[geoms] - data.geom_xpos[geoms].mean(axis=0)
+        roots = [each for each in fingers if model.body_weldid[model.body_parentid[each]] == palm]
+        approach = _unit(data.geom_xpos[geoms].mean(axis=0) - data.xpos[roots].mean(axis=0))
+        ahead = places @ approach
+        sideways = places - np.outer(ahead, approach)
+        closing = np.linalg.svd(sideways)[2][0]
+        sides = [np.flatnonzero(sign * sideways @ closing > 0) for sign in (1, -1)]
+        if not all(map(len, sides)):
+            return None
+        return cls([int(geoms[each[ahead[each].argmax()]]) for each in sides], approach, closing)
+
+    def gap(self, model: mujoco.MjModel, data: mujoco.MjData) -> float:
+        """Metres between the pads' surfaces."""
+        return max(mujoco.mj_geomDistance(model, data, *self.geoms, 1.0, None), 0.0)
+
+    def middle(self, data: mujoco.MjData) -> np.ndarray:
+        """The [3] point between the pads, in metres."""
+        return data.geom_xpos[self.geoms].mean(axis=0)
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / max(float(np.linalg.norm(vector)), 1e-9)
