@@ -45,7 +45,7 @@ def test_workers_collect_what_one_process_does_and_then_end():
     results = []
     for workers in (1, 2):
         with Sampler.of(Recipe("robots:Point-v0"), workers=workers) as sampler:
-            results.append([each.states for each in sampler.episodes(Play(2), 16, rng())])
+            results.append([each.states for each in sampler.episodes(Play(2), 21, rng())])
     np.testing.assert_array_equal(*results)
     assert not multiprocessing.active_children()
 

@@ -41,14 +41,14 @@ class Table:
             return {}
         settings, sampler, rows = self.settings, domain.live, {}
         with ExitStack() as stack:
-            if settings.workers > 1:
+            if settings.workers > sampler.workers:  # one that reads few of many columns has none
                 sampler = stack.enter_context(
                     Sampler.of(domain.recipe, settings.copies, settings.workers, domain.spec)
                 )
             for name in names:
                 log.info("evaluating %s", name)
                 episodes = unsolved_episodes(
-                    domain.live if name == "ik" else sampler,  # it reads the simulators here
+                    domain.live.here() if name == "ik" else sampler,
                     self._behaviour(domain, name),
                     settings.episodes,
                     stream(settings.seed, "evaluation"),

@@ -59,7 +59,7 @@ def train_expert(
     storable(recipe.kwargs)
     settings = with_copies(settings, folder)
     made = recipe.as_in_first_release() if runs.is_first_release(folder) else recipe
-    with Sampler.of(made, settings.copies, settings.workers) as sampler:
+    with Sampler.of(made, settings.copies, settings.workers, spread=True) as sampler:
         example, reward = check_trainable(sampler, settings)
         recorded = []
         if recordings:

@@ -25,21 +25,43 @@ class Sampler:
     With several workers, each is a process with its own environments, and gets the behaviour,
     weights included, through a queue. Close the sampler, or use it in a `with`, to end them.
     `any_step` says that the environment's success counts at any step, and not only at the last.
+
+    Episodes run side by side in groups of up to `batch.lanes`, and a worker takes whole groups,
+    so no result depends on the number of workers. With `spread`, groups are made smaller until
+    every worker has one. `in_workers` makes their batches, if `make_batch` cannot be pickled.
     """
 
     def __init__(
-        self, make_batch: Callable[[], Batch], workers: int = 1, any_step: bool = False
+        self,
+        make_batch: Callable[[], Batch],
+        workers: int = 1,
+        any_step: bool = False,
+        *,
+        spread: bool = False,
+        in_workers: Callable[[], Batch] | None = None,
     ) -> None:
-        self.batch, self.any_step = make_batch(), any_step
+        self.batch, self.any_step, self._spread = make_batch(), any_step, spread
         self.spec, self.name, self.workers = self.batch.spec, self.batch.name, workers
-        self._pool = worker_pool(workers, partial(_open, make_batch)) if workers > 1 else None
+        prepare = partial(_open, in_workers or make_batch)
+        self._pool = worker_pool(workers, prepare) if workers > 1 else None
 
     @classmethod
     def of(
-        cls, recipe: Recipe, copies: int = 8, workers: int = 1, spec: Spec | None = None
+        cls,
+        recipe: Recipe,
+        copies: int = 8,
+        workers: int = 1,
+        spec: Spec | None = None,
+        spread: bool = False,
     ) -> "Sampler":
         """A sampler in which each of `workers` steps up to `copies` of the environment."""
-        return cls(partial(open_batch, recipe, copies, spec), workers, recipe.any_step)
+        return cls(
+            partial(open_batch, recipe, copies, spec), workers, recipe.any_step, spread=spread
+        )
+
+    def here(self) -> "Sampler":
+        """The same environments in this process, for a behaviour that reads them or takes notes."""
+        return Sampler(lambda: self.batch, any_step=self.any_step)
 
     def __enter__(self) -> "Sampler":
         return self
@@ -64,8 +86,9 @@ class Sampler:
     ) -> list[Episode]:
         """`count` episodes, cut at `horizon` if that comes before the environment's limit."""
         horizon = min(horizon or self.spec.step_limit, self.spec.step_limit)
-        rounds = math.ceil(count / (self.batch.lanes * self.workers))
-        groups = np.array_split(draw_seeds(rng, count), min(count, rounds * self.workers))
+        at_once = self.workers if self._spread else 1
+        rounds = math.ceil(count / (self.batch.lanes * at_once))
+        groups = np.array_split(draw_seeds(rng, count), min(count, rounds * at_once))
         if self._pool is None:
             results = [
                 rollout(self.batch, behaviour, g.tolist(), horizon, None, until_success)

@@ -1,9 +1,10 @@
 """A scenario's two domains, opened and checked."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -89,17 +90,24 @@ def blaming(scenario: Scenario, section: str = "") -> Iterator[None]:
 
 @contextmanager
 def open_domains(
-    scenario: Scenario, copies: int = 8, first_release: bool = False
+    scenario: Scenario, copies: int = 8, first_release: bool = False, workers: int = 1
 ) -> Iterator[tuple[Domain, Domain]]:
     """The expert and the learner. Only one that declares no time limit has been stepped.
 
     With `first_release`, an MJCF robot has the columns and actions that it had in that release.
     """
     with ExitStack() as stack:
+
+        def sample(recipe: Recipe, env: gym.Env, spec: Spec) -> Sampler:
+            require_continuous(spec, recipe.name)
+            batch = partial(open_batch, recipe, copies, spec)
+            sampler = Sampler(partial(batch, env), workers, recipe.any_step, in_workers=batch)
+            return stack.enter_context(sampler)
+
         with blaming(scenario, "expert"):
-            expert = _open(scenario.expert, scenario, copies, stack, None, first_release)
+            expert = _open(scenario.expert, scenario, sample, None, first_release)
         with blaming(scenario, "learner"):
-            learner = _open(scenario.learner, scenario, copies, stack, expert.layout, first_release)
+            learner = _open(scenario.learner, scenario, sample, expert.layout, first_release)
         with blaming(scenario):
             check_pair(expert.layout, learner.layout)
         yield expert, learner
@@ -108,18 +116,11 @@ def open_domains(
 def _open(
     file: DomainFile,
     scenario: Scenario,
-    copies: int,
-    stack: ExitStack,
+    sample: Callable[[Recipe, gym.Env, Spec], Sampler],
     expert: Layout | None,
     first_release: bool,
 ) -> Domain:
     """`expert` is given for the learner, which takes its sizes where it has none of its own."""
-
-    def sample(recipe: Recipe, env: gym.Env, spec: Spec) -> Sampler:
-        require_continuous(spec, recipe.name)
-        sampler = Sampler(lambda: open_batch(recipe, copies, spec, env), any_step=recipe.any_step)
-        return stack.enter_context(sampler)
-
     recipe, spec = recipe_of(file, scenario, expert, first_release), None
     recordings: list[Episode] = []
     sources: Sources = {}

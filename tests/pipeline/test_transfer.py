@@ -153,3 +153,15 @@ def test_retrain_ignores_the_policy_and_proxy_policies_can_be_trained_by_ddpg(tm
     results = package.transfer(write_scenario(tmp_path, text), out=tmp_path / "run", **settings)
     assert results["success"]["expert"]["rate"] >= 0.9
     assert results["learner_steps"] > 600 + 500 + 1600  # play, proxy episodes, and DDPG's
+
+
+def test_results_do_not_depend_on_the_workers(tmp_path):
+    settings = TINY | {"method": ["shadow", "direct"], "episodes": 10, "copies": 3}
+    runs = [
+        package.transfer(write_scenario(tmp_path), tmp_path / str(n), workers=n, **settings)
+        for n in (1, 2)
+    ]
+    assert runs[0]["success"] == runs[1]["success"]
+    assert runs[0]["diagnosis"] == runs[1]["diagnosis"]
+    policies = [(tmp_path / n / "policies" / "shadow.safetensors").read_bytes() for n in "12"]
+    assert policies[0] == policies[1]

@@ -129,7 +129,8 @@ def _fit_with_rehearsal(work: Workspace, trainer: "TrackerTrainer", rng: Rng) ->
             noise,
         )
         steps = int(share * work.learner_budget)
-        return collect_short(learner.live, behaviour, steps, rng), behaviour
+        sampler = learner.live if noise else learner.live.here()  # the trial notes its lags
+        return collect_short(sampler, behaviour, steps, rng), behaviour
 
     def try_out(rng: Rng) -> list[Episode]:
         episodes, behaviour = rehearse(_TRIAL, 0.0, rng)
