@@ -27,7 +27,7 @@ def learner_env(folder, text, **options):
 
 @pytest.mark.parametrize("effector", ["pinch", "base_mount"])
 def test_the_gripper_lifts_the_cube(tmp_path, effector):
-    env = learner_env(tmp_path, PICK.replace("pinch", effector))
+    env = learner_env(tmp_path, PICK.replace("base_mount", effector))
     seen = env.reset(seed=0)[0]["observation"]
     assert seen[-1] == pytest.approx(0.085, abs=1e-3)  # the maker's figure
     cube = seen[3:6].copy()
@@ -66,7 +66,7 @@ def test_a_run_of_the_first_release_keeps_its_absolute_targets(tmp_path):
         (PICK + "kwargs = { scene_distance = 2 }", "change scene_distance"),
         (PICK + 'kwargs = { mount = "flange" }', "attachment_site"),
         (PICK.replace("ogbench:", "not_installed:"), "install it"),
-        (PICK.replace("hand =", "# ").replace("pinch", "attachment_site"), "no two fingers"),
+        (PICK.replace("hand =", "# ").replace("base_mount", "attachment_site"), "no two fingers"),
     ],
     ids=range(4),
 )

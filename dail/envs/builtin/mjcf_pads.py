@@ -10,11 +10,14 @@ from dail.envs.builtin.mjcf_model import bodies_below
 
 @dataclass(frozen=True)
 class Pads:
-    """The `geoms` at the two fingertips. `approach` is the way that the fingers point and
-    `closing` the way from one to the other, as [3] unit vectors in the pose they were found in.
+    """The `geoms` at the two fingertips, and all the `parts` of their bodies that collide.
+
+    `approach` is the way that the fingers point and `closing` the way from one to the other, as
+    [3] unit vectors in the pose that they were found in.
     """
 
     geoms: list[int]
+    parts: np.ndarray
     approach: np.ndarray
     closing: np.ndarray
 
@@ -36,15 +39,17 @@ class Pads:
         sides = [np.flatnonzero(sign * sideways @ closing > 0) for sign in (1, -1)]
         if not all(map(len, sides)):
             return None
-        return cls([int(geoms[each[ahead[each].argmax()]]) for each in sides], approach, closing)
+        tips = [int(geoms[each[ahead[each].argmax()]]) for each in sides]
+        parts = geoms[np.isin(model.geom_bodyid[geoms], model.geom_bodyid[tips])]
+        return cls(tips, parts, approach, closing)
 
     def gap(self, model: mujoco.MjModel, data: mujoco.MjData) -> float:
         """Metres between the pads' surfaces."""
         return max(mujoco.mj_geomDistance(model, data, *self.geoms, 1.0, None), 0.0)
 
     def middle(self, data: mujoco.MjData) -> np.ndarray:
-        """The [3] point between the pads, in metres."""
-        return data.geom_xpos[self.geoms].mean(axis=0)
+        """The [3] point between the pads' centres, in metres."""
+        return data.geom_xpos[self.parts].mean(axis=0)
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from dail.envs.builtin.mjcf_model import OURS, read_spec
 CUBE = f"{OURS}cube"
 HALF_CUBE = 0.025  # metres, like all below
 # For each scene: how high the hand starts above the table, and the share of goals in the air.
-SCENES = {"push": (0.02, 0.0), "pick": (0.135, 0.5)}
+SCENES = {"push": (0.03, 0.0), "pick": (0.135, 0.5)}
 SPREAD, _CLEAR_OF_HAND, _HIGHEST_GOAL = 0.15, 0.1, 0.45
 
 
