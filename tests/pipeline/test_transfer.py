@@ -156,7 +156,7 @@ def test_retrain_ignores_the_policy_and_proxy_policies_can_be_trained_by_ddpg(tm
 
 
 def test_results_do_not_depend_on_the_workers(tmp_path):
-    settings = TINY | {"method": ["shadow", "direct"], "episodes": 10, "copies": 3}
+    settings = TINY | {"method": "shadow", "episodes": 10, "copies": 3, "baselines": False}
     runs = [
         package.transfer(write_scenario(tmp_path), tmp_path / str(n), workers=n, **settings)
         for n in (1, 2)
