@@ -1,4 +1,4 @@
-"""Inverse kinematics from a simulator's true Jacobian. Only the `ik` baseline is told of it."""
+"""Kinematics read from a simulator, for environments and the `ik` baseline. No method sees them."""
 
 from collections.abc import Callable
 
@@ -9,6 +9,25 @@ DAMPING = 0.03  # metres; without it the joints race near a singular pose
 TURN_WEIGHT = 0.1  # metres that a radian of the hand's rotation counts as
 TURN_GAIN = 0.3  # the share of the rotation's error that is removed in a step
 POSTURE_GAIN = 0.01  # the same for the distance from the rest pose, in the null space
+
+
+def rotation_vector(quaternion: np.ndarray) -> np.ndarray:
+    """The [3] rotation vector, in radians, of a wxyz quaternion."""
+    vector = np.zeros(3)
+    mujoco.mju_quat2Vel(vector, quaternion, 1.0)
+    return vector
+
+
+def turn_between(start: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """The [3] rotation vector, in radians and world axes, from one [3, 3] rotation to another."""
+    quaternion = np.zeros(4)
+    mujoco.mju_mat2Quat(quaternion, (now @ start.T).ravel())
+    return rotation_vector(quaternion)
+
+
+def joint_limits(model: mujoco.MjModel, joints: np.ndarray) -> np.ndarray:
+    """[2, joints]: the least and greatest position of each; infinite where it has no limits."""
+    return np.where(model.jnt_limited[joints], model.jnt_range[joints].T, [[-np.inf], [np.inf]])
 
 
 def damped_least_squares(jacobian: np.ndarray, motion: np.ndarray, damping: float) -> np.ndarray:
@@ -39,9 +58,7 @@ def joint_step(
         jacobian = np.vstack([jacobian, TURN_WEIGHT * angular])
         motion = np.append(step, TURN_WEIGHT * TURN_GAIN * turn)
     jacobian, angles = jacobian[:, model.jnt_dofadr[joints]], data.qpos[model.jnt_qposadr[joints]]
-    low, high = np.where(
-        model.jnt_limited[joints], model.jnt_range[joints].T, [[-np.inf], [np.inf]]
-    )
+    low, high = joint_limits(model, joints)
     drift = 0 * angles if rest is None else POSTURE_GAIN * (rest - angles)
     free = np.ones(len(joints), bool)
     while True:

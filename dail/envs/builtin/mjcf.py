@@ -13,10 +13,9 @@ from dail.envs.builtin import mjcf_model
 from dail.envs.builtin.goal_env import MujocoGoalEnv, goal_space
 from dail.envs.builtin.mjcf_model import BALL, FREE, HINGE, OURS, SLIDE, find, find_joints
 from dail.envs.builtin.mjcf_pads import Pads
-from dail.envs.kinematics import action_for_rates, joint_step
+from dail.envs.kinematics import action_for_rates, joint_limits, joint_step
 
 _MAX_DRAWS = 1000
-_OVERLAP = 0.002  # metres
 
 
 class MjcfEnv(MujocoGoalEnv):
@@ -214,7 +213,7 @@ class MjcfEnv(MujocoGoalEnv):
         """A pose near the file's own (its first keyframe, if any) in which nothing overlaps."""
         model, data, rng = self.model, self.data, self.np_random
         limited = model.jnt_limited[self._joints].astype(bool)
-        low, high = np.where(limited, model.jnt_range[self._joints].T, [[-np.inf], [np.inf]])
+        low, high = joint_limits(model, self._joints)
         reach = np.where(limited, (high - low) / 2, np.where(self._turning, np.pi, 0.1))
         reach, address = np.minimum(reach, self.widest_start), model.jnt_qposadr[self._joints]
         for _ in range(_MAX_DRAWS):
@@ -230,7 +229,7 @@ class MjcfEnv(MujocoGoalEnv):
                     data.qpos[place] += shift @ model.jnt_axis[joint, :2]
             joined = mjcf_model.meet_equalities(model, data)
             within = (np.abs(data.qpos[address].clip(low, high) - data.qpos[address]) < 1e-3).all()
-            if joined and within and not (data.contact.dist < -_OVERLAP).any():
+            if joined and within and not mjcf_model.has_overlap(data):
                 return
         raise InputError(
             "every start pose has bodies that overlap, or breaks an equality constraint; mend "

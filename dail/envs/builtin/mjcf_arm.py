@@ -10,18 +10,19 @@ from scipy.spatial.transform import Rotation
 
 from dail.core.errors import InputError, unknown
 from dail.envs.builtin import mjcf_table
+from dail.envs.builtin.fetch_scene import SPREAD, draw_scene
 from dail.envs.builtin.mjcf import MjcfEnv
 from dail.envs.builtin.mjcf_model import (
     HINGE,
     ancestors,
     bodies_below,
+    has_overlap,
     loading,
     names,
     read_spec,
-    turn_between,
 )
 from dail.envs.builtin.mjcf_pads import Pads
-from dail.envs.kinematics import joint_step, within_bounds
+from dail.envs.kinematics import joint_limits, joint_step, turn_between, within_bounds
 
 _WIDE_SERVO = 4.0  # radians of control range; random targets within more only fling an arm about
 _TRIES = 50  # poses from which the start is searched for, the file's own first
@@ -100,7 +101,9 @@ class MjcfArmEnv(MjcfEnv):
             return super().reset(seed=seed)
         gym.Env.reset(self, seed=seed)
         in_air = mjcf_table.SCENES[self._scene][1]
-        self._home[-7:-4], self.goal = mjcf_table.draw_scene(self._centre, in_air, self.np_random)
+        self._home[-7:-4], self.goal = draw_scene(
+            self._centre, mjcf_table.HALF_CUBE, in_air, self.np_random
+        )
         self._draw_start()
         return self._observe(), {}
 
@@ -112,7 +115,7 @@ class MjcfArmEnv(MjcfEnv):
 
     def inverse_kinematics(self, step: np.ndarray, opening: float) -> np.ndarray:
         """The action that moves the hand by `step` metres, and widens the gap by `opening`."""
-        model, data, joints = self.model, self.data, servo_joints(self.model)[self._servos]
+        model, data, joints = self.model, self.data, self._driven
         mujoco.mj_comPos(model, data)
         turn = -self._turn() if self._bodies else None
         rest = self._home[model.jnt_qposadr[joints]]
@@ -146,7 +149,8 @@ class MjcfArmEnv(MjcfEnv):
     def _arrange(self) -> None:
         model, data, joints = self.model, self.data, servo_joints(self.model)
         self._servos = np.flatnonzero(np.isin(joints, self._joints))
-        gains, dofs = model.actuator_biasprm[self._servos], model.jnt_dofadr[joints[self._servos]]
+        self._driven = joints[self._servos]
+        gains, dofs = model.actuator_biasprm[self._servos], model.jnt_dofadr[self._driven]
         lag = (model.dof_damping[dofs] - gains[:, 2]) / -gains[:, 1]  # seconds
         self.leads = self._speed * (lag + self._period / 2)
         low, high = model.actuator_ctrlrange.T.astype(np.float32)
@@ -168,7 +172,7 @@ class MjcfArmEnv(MjcfEnv):
         """With no objects, starts and goals lie in a box around the hand's home, as Fetch's do."""
         for _ in range(_TRIES):
             super()._draw_start()
-            if self._bodies or np.abs(self._point() - self._start_point).max() < mjcf_table.SPREAD:
+            if self._bodies or np.abs(self._point() - self._start_point).max() < SPREAD:
                 return
 
     def _point_down(self, pads: Pads | None) -> None:
@@ -183,11 +187,7 @@ class MjcfArmEnv(MjcfEnv):
         for attempt in range(_TRIES):
             data.qpos = self._home
             data.qpos[address] += bool(attempt) * rng.uniform(-1.5, 1.5, len(address))
-            data.qpos[address] = np.where(
-                model.jnt_limited[self._joints],
-                data.qpos[address].clip(*model.jnt_range[self._joints].T),
-                data.qpos[address],
-            )
+            data.qpos[address] = data.qpos[address].clip(*joint_limits(model, self._joints))
             for _ in range(200):
                 mujoco.mj_kinematics(model, data)
                 mujoco.mj_comPos(model, data)
@@ -196,7 +196,7 @@ class MjcfArmEnv(MjcfEnv):
                     model, data, self._joints, self._point(), self._hand, way, turn
                 )
             mujoco.mj_forward(model, data)
-            if max(*np.abs(way), *np.abs(turn)) < 1e-3 and not (data.contact.dist < -0.002).any():
+            if max(*np.abs(way), *np.abs(turn)) < 1e-3 and not has_overlap(data):
                 self._home = data.qpos.copy()
                 return
         raise InputError(
@@ -228,7 +228,7 @@ class MjcfArmEnv(MjcfEnv):
         self._gaps, self._gap_controls = np.sort(gaps), controls[np.argsort(gaps)]
 
     def _angles(self) -> np.ndarray:
-        return self.data.qpos[self.model.jnt_qposadr[self.model.actuator_trnid[self._servos, 0]]]
+        return self.data.qpos[self.model.jnt_qposadr[self._driven]]
 
     def _axes(self) -> np.ndarray:
         return self._effector.xmat.reshape(3, 3)

@@ -15,6 +15,7 @@ FREE, BALL, SLIDE, HINGE = (
 OURS = "dail_"  # starts the name of whatever dail adds to a model
 _SUFFIXES = (".xml", ".urdf", ".mjz", ".zip")  # MuJoCo picks its reader by these
 _SETTLING_SECONDS = 2.0
+_OVERLAP = 0.002  # metres
 _MOVED, _FALLING = 0.002, 0.5  # metres, and metres a second
 _DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BADQ{n}")) for n in ("POS", "VEL", "ACC")]
 
@@ -145,9 +146,6 @@ def meet_equalities(model: mujoco.MjModel, data: mujoco.MjData) -> bool:
     return False
 
 
-def turn_between(start: np.ndarray, now: np.ndarray) -> np.ndarray:
-    """The [3] rotation vector, in radians and world axes, from one [3, 3] rotation to another."""
-    quaternion, vector = np.zeros(4), np.zeros(3)
-    mujoco.mju_mat2Quat(quaternion, (now @ start.T).ravel())
-    mujoco.mju_quat2Vel(vector, quaternion, 1.0)
-    return vector
+def has_overlap(data: mujoco.MjData) -> bool:
+    """Whether any two bodies are deeper in each other than resting contact explains."""
+    return bool((data.contact.dist < -_OVERLAP).any())

@@ -1,19 +1,17 @@
 """What dail adds to an arm that comes alone: a hand from another file, a table and a cube.
 
-The cube and its goals are drawn as in Fetch's tasks, with the table's top at the arm's base.
+The table's top is at the arm's base.
 """
 
 import mujoco
-import numpy as np
 
 from dail.core.errors import InputError, unknown
 from dail.envs.builtin.mjcf_model import OURS, read_spec
 
 CUBE = f"{OURS}cube"
-HALF_CUBE = 0.025  # metres, like all below
+HALF_CUBE = 0.025  # metres
 # For each scene: how high the hand starts above the table, and the share of goals in the air.
 SCENES = {"push": (0.03, 0.0), "pick": (0.135, 0.5)}
-SPREAD, _CLEAR_OF_HAND, _HIGHEST_GOAL = 0.15, 0.1, 0.45
 
 
 def mount_hand(arm: mujoco.MjSpec, path: str, site: str | None) -> None:
@@ -48,16 +46,3 @@ def add_table(spec: mujoco.MjSpec, cube_mass: float) -> None:
         condim=4,
         rgba=[0.9, 0.5, 0.1, 1],
     )
-
-
-def draw_scene(
-    centre: np.ndarray, goals_in_air: float, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The [3] places of the cube and its goal, around the [2] `centre`."""
-    offset = np.zeros(2)
-    while np.linalg.norm(offset) < _CLEAR_OF_HAND:
-        offset = rng.uniform(-SPREAD, SPREAD, 2)
-    goal = np.append(centre + rng.uniform(-SPREAD, SPREAD, 3)[:2], HALF_CUBE)
-    if rng.uniform() < goals_in_air:
-        goal[2] += rng.uniform(0, _HIGHEST_GOAL)
-    return np.append(centre + offset, HALF_CUBE), goal

@@ -10,8 +10,9 @@ import numpy as np
 
 from dail.core.locations import DATA
 from dail.envs.builtin.arm import make_servo
+from dail.envs.builtin.fetch_scene import draw_scene
 from dail.envs.builtin.goal_env import MujocoGoalEnv, goal_space
-from dail.envs.kinematics import joint_step, within_bounds
+from dail.envs.kinematics import joint_step, rotation_vector, turn_between, within_bounds
 
 _THRESHOLD = 0.05
 _CUBE_HEIGHT = 0.425
@@ -64,15 +65,10 @@ class PandaEnv(MujocoGoalEnv):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
         """Cube and goal are drawn as Fetch draws them, so a seed gives both the same scene."""
         super().reset(seed=seed)
-        rng, offset = self.np_random, np.zeros(2)
-        while np.linalg.norm(offset) < 0.1:
-            offset = rng.uniform(-0.15, 0.15, 2)
-        self.goal = np.append(self._centre + rng.uniform(-0.15, 0.15, 3)[:2], _CUBE_HEIGHT)
-        if rng.uniform() < self.goals_in_air:
-            self.goal[2] += rng.uniform(0, 0.45)
+        cube, self.goal = draw_scene(self._centre, _CUBE_HEIGHT, self.goals_in_air, self.np_random)
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[:7] = self._start
-        self.data.qpos[9:12] = [*(self._centre + offset), _CUBE_HEIGHT]
+        self.data.qpos[9:12] = cube
         return self._observe(), {}
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict]:
@@ -115,21 +111,14 @@ class PandaEnv(MujocoGoalEnv):
     def _observe(self) -> dict[str, np.ndarray]:
         mujoco.mj_kinematics(self.model, self.data)
         position, velocity = self.data.qpos, self.data.qvel * _SUBSTEPS * _TIMESTEP
-        turn = np.zeros(4)
-        mujoco.mju_mat2Quat(turn, (self._hand.xmat.reshape(3, 3) @ self._upright.T).ravel())
-        robot = [position[:9], velocity[:9], _rotation_vector(turn), self._hand.xpos]
-        cube = [position[9:12], _rotation_vector(position[12:]), velocity[9:]]
+        turn = turn_between(self._upright, self._hand.xmat.reshape(3, 3))
+        robot = [position[:9], velocity[:9], turn, self._hand.xpos]
+        cube = [position[9:12], rotation_vector(position[12:]), velocity[9:]]
         return {
             "observation": np.concatenate(robot + cube),
             "achieved_goal": position[9:12].copy(),
             "desired_goal": self.goal.copy(),
         }
-
-
-def _rotation_vector(quaternion: np.ndarray) -> np.ndarray:
-    vector = np.zeros(3)
-    mujoco.mju_quat2Vel(vector, quaternion, 1.0)
-    return vector
 
 
 def panda_scene() -> mujoco.MjSpec:

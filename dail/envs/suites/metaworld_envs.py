@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 from metaworld.wrappers import RandomTaskSelectWrapper
 
-from dail.envs.kinematics import joint_step, within_bounds
+from dail.envs.kinematics import joint_step, rotation_vector, within_bounds
 from dail.envs.suites.metaworld import ARMS, VERSION
 from dail.envs.suites.metaworld_panda import with_panda
 
@@ -116,10 +116,9 @@ class JointControl(Upright):
         return self.data.qpos[self.model.jnt_qposadr[self._joints]]
 
     def _turn(self) -> np.ndarray:
-        turn, vector = np.zeros(4), np.zeros(3)
+        turn = np.zeros(4)
         mujoco.mju_mulQuat(turn, self.data.body("hand").xquat, _DOWNWARDS)
-        mujoco.mju_quat2Vel(vector, turn, 1.0)
-        return vector
+        return rotation_vector(turn)
 
     def _observe(self, own: np.ndarray) -> dict[str, np.ndarray]:
         return {"observation": own, "joints": self._angles(), "hand_rotation": self._turn()}

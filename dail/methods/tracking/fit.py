@@ -14,6 +14,7 @@ from dail.methods.tracking.tours import at_clock, workspace_tours
 from dail.methods.workspace import Rng, Workspace, collect_short, short_horizon
 from dail.policies.behaviours import Play
 from dail.policies.store import load_controller, save_controller
+from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
 
 if TYPE_CHECKING:
@@ -119,7 +120,9 @@ def _fit_with_rehearsal(work: Workspace, trainer: "TrackerTrainer", rng: Rng) ->
     lags_path = work.path(learner, "trial-lags")
     trainer.updates *= _WHOLE_WORKSPACE if work.covers_workspace else 1
 
-    def rehearse(share: float, noise: float, rng: Rng) -> tuple[list[Episode], Rehearsal]:
+    def rehearse(
+        sampler: Sampler, share: float, noise: float, rng: Rng
+    ) -> tuple[list[Episode], Rehearsal]:
         behaviour = Rehearsal(
             trainer.nets.export(layout),
             trainer.paths,
@@ -129,17 +132,18 @@ def _fit_with_rehearsal(work: Workspace, trainer: "TrackerTrainer", rng: Rng) ->
             noise,
         )
         steps = int(share * work.learner_budget)
-        sampler = learner.live if noise else learner.live.here()  # the trial notes its lags
         return collect_short(sampler, behaviour, steps, rng), behaviour
 
     def try_out(rng: Rng) -> list[Episode]:
-        episodes, behaviour = rehearse(_TRIAL, 0.0, rng)
+        episodes, behaviour = rehearse(learner.live.here(), _TRIAL, 0.0, rng)  # it notes its lags
         save_arrays(lags_path, {"lags": np.concatenate(behaviour.lags)})
         return episodes
 
     play = learner_play(work)
     trainer.fit(play, rng)
-    rehearsal = work.episodes(learner, "rehearsal", lambda rng: rehearse(_REHEARSAL, 0.15, rng)[0])
+    rehearsal = work.episodes(
+        learner, "rehearsal", lambda rng: rehearse(learner.live, _REHEARSAL, 0.15, rng)[0]
+    )
     trainer.fit([*play, *rehearsal], rng)
     trial = work.episodes(learner, "trial", try_out)
     lags = load_arrays(lags_path)[0]["lags"]
