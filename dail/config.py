@@ -83,6 +83,8 @@ class Settings(TrainSettings):
     """Which of them. Default: all that apply."""
     cover_workspace: bool | None = None
     """Rehearse all over the expert's workspace, not only on its task. Default: for a script."""
+    rotations: bool = True
+    """Transfer the rotations that both domains name. If not, the hand keeps its first."""
     data: DataSettings = DataSettings()
     model: ModelSettings = ModelSettings()
     tracker: TrackerSettings = TrackerSettings()

@@ -79,6 +79,8 @@ class _TransferArguments(Group):
     """A finished transfer to the same learner robot, reused with no new learner steps."""
     task: str | None = None
     """For a scenario that names a suite: the task, in place of the file's own."""
+    arm: str | None = None
+    """The same for the learner's arm."""
 
 
 class Transfer(Settings, _TransferArguments):
@@ -322,6 +324,8 @@ class Suite(Group):
     """A folder for the run folders. Finished runs in it are kept."""
     tasks: Repeated = []
     """Default: all of the suite's."""
+    arms: Repeated = []
+    """The learner's arms, in place of each scenario's own."""
     seeds: Count = 3
     """How many seeds. Each makes one alignment for each scenario."""
     first_seed: Natural = 0
@@ -330,6 +334,10 @@ class Suite(Group):
     """Default: direct."""
     episodes: Episodes = 10
     """Evaluation episodes for each task and seed."""
+    baselines: bool = True
+    """Evaluate the ik baseline too."""
+    rotations: bool = True
+    """Transfer the rotations that both domains name."""
     jobs: Processes | None = None
     """Runs at once. Default: one for each usable core."""
 
@@ -339,9 +347,16 @@ class Suite(Group):
         seeds = range(self.first_seed, self.first_seed + self.seeds)
         settings = {"method": _flat(self.method) or ["direct"], "episodes": self.episodes}
         settings |= {"only_baselines": ["ik"], "copies": 1}
+        settings |= self.model_dump(include={"baselines", "rotations"}, exclude_defaults=True)
         with _only_our_output():
             text = run_suite(
-                self.scenarios, _flat(self.tasks), seeds, settings, self.out, self.jobs
+                self.scenarios,
+                _flat(self.tasks),
+                seeds,
+                settings,
+                self.out,
+                self.jobs,
+                _flat(self.arms),
             )
         print(text)
 

@@ -46,3 +46,6 @@ gym.register(
 gym.register(
     "dail/MetaWorld-v0", entry_point="dail.envs.suites.metaworld_envs:make", max_episode_steps=500
 )
+gym.register(
+    "dail/Robosuite-v0", entry_point="dail.envs.suites.robosuite_envs:make", max_episode_steps=500
+)

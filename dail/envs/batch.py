@@ -97,9 +97,11 @@ class CopyBatch:
         other.spec = spec
         return other
 
-    def inverse_kinematics(self, step: np.ndarray, opening: float, lane: int) -> np.ndarray:
+    def inverse_kinematics(
+        self, step: np.ndarray, opening: float, lane: int, *turn: np.ndarray
+    ) -> np.ndarray:
         """What the copy in `lane` answers, for the `ik` baseline."""
-        return self._envs[lane].get_wrapper_attr("inverse_kinematics")(step, opening)
+        return self._envs[lane].get_wrapper_attr("inverse_kinematics")(step, opening, *turn)
 
     def close(self) -> None:
         """Close every copy."""

@@ -12,7 +12,8 @@ from dail.core.episodes import Episode
 from dail.evaluation import wrong_columns
 from dail.evaluation.evidence import Evidence
 from dail.evaluation.mismatches import frame_mismatch, goal_unit_mismatch
-from dail.evaluation.motion import dead_actions, lifted_share
+from dail.evaluation.motion import dead_actions, lifted_share, widest_turn
+from dail.evaluation.starts import axes_mismatch
 from dail.scenarios.layout import Layout
 
 _ENOUGH_WORKSPACE = 0.85
@@ -24,6 +25,7 @@ _POOR_ASKING = 0.3
 _POOR_DRIFT = 0.6  # of the spread of the expert's effector
 _LIFT = 0.2  # of that spread
 _FEW_LIFTS = 0.3  # of the expert's share of episodes with a lift
+_TURNING, _FEW_TURNS = 0.3, 0.3  # radians, beyond a wobble; and a share of the expert's turn
 
 
 def diagnose(
@@ -97,9 +99,38 @@ def _expert_model(found: Evidence) -> str | None:
     if at_home and trial is not None and trial < _POOR_SUCCESS * at_home:
         return (
             f"the method succeeds in only {trial:.0%} of episodes on the expert's own robot; the "
-            "skill may need more than positions and an opening"
+            "skill may need more than poses and an opening"
         )
     return None
+
+
+def _axes(found: Evidence) -> str | None:
+    return axes_mismatch(*found.first_states)
+
+
+def _held_wrist(found: Evidence) -> str | None:
+    rotation = found.expert.rotation(0)
+    if not rotation or found.expert.turns_hand:
+        return None
+    if (turn := widest_turn(rotation, found.demonstrations)) < _TURNING:
+        return None
+    return (
+        f"the expert turns its hand by {np.degrees(turn):.0f} degrees, and the learner's is held; "
+        "give both effectors a `rotation`, and leave --no-rotations out"
+    )
+
+
+def _stiff_wrist(found: Evidence) -> str | None:
+    if not (found.expert.turns_hand and found.attempts):
+        return None
+    theirs = widest_turn(found.expert.hand_rotation, found.demonstrations)
+    ours = widest_turn(found.learner.hand_rotation, found.attempts)
+    if theirs < _TURNING or ours > _FEW_TURNS * theirs:
+        return None
+    return (
+        f"the expert turns its hand by {np.degrees(theirs):.0f} degrees, and the learner by "
+        f"{np.degrees(ours):.0f}; check that its wrist can make that turn, and its `rotation`"
+    )
 
 
 def _lag(found: Evidence) -> float:
@@ -169,6 +200,9 @@ _CHECKS: list[tuple[str, Callable[[Evidence], str | None]]] = [
     ("columns", wrong_columns.in_any_frame),
     ("frame", _frame),
     ("columns", wrong_columns.in_this_frame),
+    ("rotation", _held_wrist),
+    ("rotation", _stiff_wrist),
+    ("rotation", _axes),
     ("tracking", _dead_joint),
     ("tracking", _slow),
     ("reach", _reach),

@@ -10,7 +10,8 @@ from scipy.spatial import KDTree
 
 from dail.core.episodes import Episode
 from dail.evaluation.motion import effector_paths, fast_step, spread_of
-from dail.features.frame_estimate import Estimate, estimate_frame
+from dail.evaluation.starts import frame_of_starts
+from dail.features.frame_estimate import Estimate
 from dail.scenarios.layout import Layout
 
 NEAR = 0.15  # of the spread of an effector: a place this near counts as visited
@@ -75,16 +76,21 @@ class Evidence:
         return float(np.mean(gaps <= NEAR * max(self.spread, spread_of(visited))))
 
     @cached_property
-    def starts(self) -> tuple[np.ndarray, np.ndarray]:
-        """Both domains' first scenes, each in its own frame. Reused play is of another task."""
-        sides = (self.expert, self.demonstrations), (self.learner, self.attempts or self.motion)
+    def first_states(self) -> tuple[Layout, np.ndarray, Layout, np.ndarray]:
+        """Each domain's layout and [N, state_dim] first states. Reused play is of another task."""
         theirs, ours = (
-            layout.in_own_frame().scenes(np.stack([each.states[0] for each in episodes]))
-            for layout, episodes in sides
+            np.stack([each.states[0] for each in episodes])
+            for episodes in (self.demonstrations, self.attempts or self.motion)
         )
-        return theirs, ours
+        return self.expert, theirs, self.learner, ours
+
+    @cached_property
+    def starts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Both domains' first scenes, each in its own frame."""
+        expert, theirs, learner, ours = self.first_states
+        return expert.in_own_frame().scenes(theirs), learner.in_own_frame().scenes(ours)
 
     @cached_property
     def estimate(self) -> Estimate:
         """The frame that `starts` suggest."""
-        return estimate_frame(*self.starts, self.expert.object_count, np.random.default_rng(0))
+        return frame_of_starts(*self.first_states, np.random.default_rng(0))

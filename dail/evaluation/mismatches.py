@@ -75,7 +75,7 @@ def gripper_mismatch(layout: Layout, episodes: Sequence[Episode], name: str) -> 
     if not layout.gripper_columns:
         return None
     openings = np.concatenate([layout.effector(each.states)[:, -1] for each in episodes])
-    low, high = openings.min(), openings.max()
+    low, high = np.percentile(openings, [2, 98])  # fingers that hit something bend past their stops
     if low >= _OPENINGS[0] and high <= _OPENINGS[1]:
         return None
     return (

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dail.core.episodes import Episode
+from dail.features.rotations import turn_between
+from dail.policies.network import Affine, length
 from dail.scenarios.layout import Layout
 
 _SETTLING = 3  # steps in which an object that was set down comes to rest
@@ -14,6 +16,18 @@ def fast_step(paths: Sequence[np.ndarray]) -> float:
     """A *stride*: the 95th percentile of the lengths of the steps along these paths."""
     lengths = np.concatenate([np.linalg.norm(np.diff(path, axis=0), axis=1) for path in paths])
     return float(np.percentile(lengths, 95))
+
+
+def fast_turn(paths: Sequence[np.ndarray]) -> float:
+    """The same in radians, for paths of [T + 1, 9] rotations; never quite zero."""
+    turns = np.concatenate([turn_between(path[:-1], path[1:]) for path in paths])
+    return max(float(np.percentile(np.linalg.norm(turns, axis=1), 95)), 1e-3)
+
+
+def widest_turn(rotation: Affine, episodes: Sequence[Episode]) -> float:
+    """How far from its first `rotation` a hand gets in a usual episode, in radians."""
+    paths = [rotation(each.states) for each in episodes]
+    return float(np.median([length(turn_between(path[:1], path)).max() for path in paths]))
 
 
 def dead_actions(layout: Layout, episodes: Sequence[Episode], delays: int = 4) -> list[int]:

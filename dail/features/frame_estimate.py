@@ -17,7 +17,8 @@ _SAME_LENGTH = 0.12  # as a logarithm; a spread from 100 scenes is a third of th
 _NEGLIGIBLE = 0.1  # of the scene's longest length
 _RESAMPLES, _SIGMAS = 40, 3.0  # a turn is ruled out if it fits this many deviations worse
 _COMPARED = 300  # scenes of each domain; the work grows with the square
-_DECIDED_DEGREES = 25
+_DECIDED_DEGREES, _HINTED_DEGREES = 25, 3
+_USUAL = 0.6  # a rotation that never varies gives 2, and one that is spread all round gives 0
 _OTHER_SHAPE = 0.15  # energy distance over the scenes' size; equal scenes give under 0.01
 
 
@@ -50,11 +51,16 @@ class Estimate(NamedTuple):
 
 
 def estimate_frame(
-    theirs: np.ndarray, ours: np.ndarray, objects: int, rng: np.random.Generator
+    theirs: np.ndarray,
+    ours: np.ndarray,
+    objects: int,
+    rng: np.random.Generator,
+    hint: int | None = None,
 ) -> Estimate:
     """From unpaired [scenes, points, position_dim] starts, each domain's in its own frame.
 
-    The points are the effector, then as many `objects`, then any goals.
+    The points are the effector, then as many `objects`, then any goals. A `hint` from
+    `yaw_between` decides among the turns that the points leave open.
     """
     used, anchors = anchor_points(theirs, ours, 0), anchor_points(theirs, ours, objects)
     centres = [each[:, anchors].mean(axis=(0, 1), dtype=np.float64) for each in (theirs, ours)]
@@ -62,7 +68,7 @@ def estimate_frame(
 
     scale = _scale(theirs, ours)
     theirs, ours = theirs[:_COMPARED], ours[:_COMPARED]
-    yaw, decided = _yaw(theirs, scale * ours, rng) if ours.shape[2] > 1 else (0, True)
+    yaw, decided = _yaw(theirs, scale * ours, rng, hint) if ours.shape[2] > 1 else (0, True)
     change = Frame(yaw_degrees=yaw, scale=scale).affine(ours.shape[2])
     size = max(float(_lengths(theirs).max()), 1e-9)
     offset = np.round(centres[0] - change(centres[1]), 2 - int(np.floor(np.log10(size))))
@@ -105,7 +111,9 @@ def _scale(theirs: np.ndarray, ours: np.ndarray) -> float:
     return float(_UNIT_FACTORS[gaps.argmin()])
 
 
-def _yaw(theirs: np.ndarray, ours: np.ndarray, rng: np.random.Generator) -> tuple[int, bool]:
+def _yaw(
+    theirs: np.ndarray, ours: np.ndarray, rng: np.random.Generator, hint: int | None
+) -> tuple[int, bool]:
     """The plainest turn that fits about as well as the best, and whether no far one does."""
     weights = [
         rng.multinomial(len(each), np.full(len(each), 1 / len(each)), _RESAMPLES) / len(each)
@@ -121,5 +129,26 @@ def _yaw(theirs: np.ndarray, ours: np.ndarray, rng: np.random.Generator) -> tupl
     best = costs.argmin()
     noise = _SIGMAS * (resampled - resampled[best]).std(axis=1) + 1e-6 * costs.max()
     possible = degrees[costs - costs[best] <= noise]
+    if hint is not None and _apart(possible, degrees[best]).max() > _DECIDED_DEGREES:
+        near = possible[_apart(possible, hint) <= _HINTED_DEGREES]
+        possible, best = (
+            (near, near[_apart(near, hint).argmin()] + 179) if len(near) else (possible, best)
+        )
     plain = [each for each in (0, 90, -90, 180) if each in possible] or [int(degrees[best])]
-    return plain[0], bool(np.abs((possible - plain[0] + 180) % 360 - 180).max() <= _DECIDED_DEGREES)
+    return plain[0], bool(_apart(possible, plain[0]).max() <= _DECIDED_DEGREES)
+
+
+def _apart(degrees: np.ndarray, other: int) -> np.ndarray:
+    return np.abs((degrees - other + 180) % 360 - 180)
+
+
+def yaw_between(theirs: np.ndarray, ours: np.ndarray) -> int | None:
+    """The degrees about the vertical from our usual rotations to theirs; None if none is usual.
+
+    Both are [scenes, 9 * points] matrices, each domain's in its own frame.
+    """
+    first, second = (each.mean(axis=0).reshape(-1, 3, 3) for each in (theirs, ours))
+    (xx, xy), (yx, yy) = (first @ second.mT).sum(axis=0)[:2, :2]
+    if np.hypot(yx - xy, xx + yy) < _USUAL:
+        return None
+    return round(np.degrees(np.arctan2(yx - xy, xx + yy)))

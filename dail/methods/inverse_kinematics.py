@@ -2,18 +2,22 @@
 
 It is told the simulator's true Jacobian and actuators, and dail is not. An environment offers it
 by having `inverse_kinematics(step, opening)`: the action, in its own units, that moves its
-effector by `step` in its own frame, and changes its gripper's opening by `opening` metres.
+effector by `step` in its own frame, and changes its gripper's opening by `opening` metres. Where
+the effector has a rotation, a third argument `turn` is the rotation vector to turn it by.
 """
 
-from dataclasses import dataclass, replace
+import inspect
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from dail.envs.batch import Batch
+from dail.features.frame import Frame
+from dail.features.poses import Posed
 from dail.methods.tracking.controller import ERROR_LIMIT, Tracker
-from dail.policies.network import Array, Controller, Memory, length
+from dail.policies.network import Array, Controller, length
 from dail.scenarios.domains import Domain
 
 _CORRECTION = 0.5  # the share of its lag that the effector makes up in a step
@@ -25,35 +29,45 @@ def has_kinematics(domain: Domain) -> bool:
     env: Any = domain.sampler and domain.sampler.batch.env
     while isinstance(env, _HARMLESS):
         env = env.env
-    return hasattr(env, "inverse_kinematics") and not domain.spec.sees_pixels
+    solve = getattr(env, "inverse_kinematics", None)
+    if solve is None or domain.spec.sees_pixels:
+        return False
+    return not domain.layout.rotation(0) or "turn" in inspect.signature(solve).parameters
 
 
 def with_kinematics(controller: Any, domain: Domain) -> Controller:
     """`controller` with another tracker, which drives only the domain's own sampler."""
-    to_own_frame = np.linalg.inv(domain.layout.frame_change(domain.layout.position_dim).matrix)
-    solver = _Solver(**vars(controller.tracker), batch=domain.live.batch, to_own_frame=to_own_frame)
+    if isinstance(controller, Posed):
+        return replace(controller, inner=with_kinematics(controller.inner, domain))
+    layout, tracker = domain.layout, controller.tracker
+    solver = _Solver(
+        **{field.name: getattr(tracker, field.name) for field in fields(Tracker)},
+        learned=tracker,
+        batch=domain.live.batch,
+        to_own_frame=np.linalg.inv(layout.frame_change(layout.position_dim).matrix),
+        to_own_axes=Frame(yaw_degrees=-layout.frame.yaw_degrees).affine(3).matrix,
+    )
     return replace(controller, tracker=solver)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Solver(Tracker):
+    learned: Tracker  # it paces the references, which are then the method's own
     batch: Batch
     to_own_frame: np.ndarray
+    to_own_axes: np.ndarray
 
-    def follow(
-        self, state: Array, reference: Array, step: Array, memory: Memory
-    ) -> tuple[Array, Memory]:
-        size, real = len(self.to_own_frame), self.effector(state)
-        motion = step + _CORRECTION * (reference - step - real)
+    def feasible(self, state: Array, way: Array, turn: Array) -> Array:
+        return self.learned.feasible(state, way, turn)
+
+    def drive(
+        self, state: Array, robot: Array, change: Array, actions: Array, error: Array, step: Array
+    ) -> Array:
+        size, motion = len(self.to_own_frame), step + _CORRECTION * (error - step)
         way, longest = motion[:, :size], ERROR_LIMIT * self.stride
         way = way * (longest / np.maximum(length(way), longest)) @ self.to_own_frame
-        openings = (reference - real)[:, size:].sum(axis=1)
+        given = [way, error[:, size : self.effector_dim].sum(axis=1), range(len(way))]
+        given += [motion[:, -3:] @ self.to_own_axes] if self.rotation else []
         solve = self.batch.inverse_kinematics  # type: ignore[attr-defined]
-        actions = np.array(
-            [solve(*each) for each in zip(way, openings, range(len(way)), strict=True)]
-        )
-        return self.batch.spec.from_env_actions(actions), {
-            "started": np.ones_like(memory["started"]),
-            "robot": self.robot(state),
-            "actions": memory["actions"],
-        }
+        found = np.array([solve(*each) for each in zip(*given, strict=True)])
+        return self.batch.spec.from_env_actions(found)

@@ -20,6 +20,7 @@ from dail.moved import released_names
 from dail.policies.behaviours import Acting, Behaviour, Play
 from dail.policies.network import Controller
 from dail.sampling.sampler import Sampler
+from dail.sampling.viewed import viewed
 from dail.scenarios.domains import Domain
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Workspace:
     expert_is_cloned: bool = False  # from its recordings, less those that `hold_out` keeps back
     _loaded: dict[Path, list[Episode]] = field(default_factory=dict)
     covers_workspace: bool = False  # rehearsal tours all of it, and not only this task's part
+    arms: dict[str, Any] = field(default_factory=dict)  # as identified, by the domain's name
 
     def path(self, domain: Domain, name: str) -> Path:
         """The file of the part called `name` in the domain's save group."""
@@ -61,9 +63,10 @@ class Workspace:
         """The domain's stored episodes called `name`; `collect` makes them the first time."""
         path = self.path(domain, f"episodes-{name}")
         if not path.exists():
-            save_motion(path, collect(stream(self.settings.seed, domain.name, "collect", name)))
+            found = collect(stream(self.settings.seed, domain.name, "collect", name))
+            save_motion(path, viewed(found, domain.poses and domain.poses.undo))
         if path not in self._loaded:
-            self._loaded[path] = load_motion(path)
+            self._loaded[path] = viewed(load_motion(path), domain.poses)
         return self._loaded[path]
 
     def fitted(self, domain: Domain, name: str, module: Any, fit: Callable[[Rng], Any]) -> Any:
@@ -148,9 +151,9 @@ class Workspace:
 
     @cached_property
     def expert_paths(self) -> list[np.ndarray]:
-        """Where the expert's effector goes on the target task."""
-        effector = self.expert.layout.effector
-        return [effector(episode.states) for episode in self.demonstrations]
+        """Where the expert's effector goes on the target task, and how it turns."""
+        pose = self.expert.layout.pose
+        return [pose(episode.states) for episode in self.demonstrations]
 
 
 def short_horizon(sampler: Sampler) -> int:

@@ -8,6 +8,7 @@ from dail.core.errors import InputError
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.evaluation.scores import evaluate
+from dail.features.poses import Posed
 from dail.methods import METHODS, REFINEMENTS, baselines
 from dail.methods.tracking.fit import learner_motion, tracker
 from dail.methods.workspace import Workspace
@@ -41,7 +42,8 @@ def align(work: Workspace, plan: Plan) -> Aligned:
     if len(skipped) == len(methods):
         name, other = next(iter(skipped)), next(iter(METHODS))
         raise InputError(f"{name} cannot be used: {skipped[name]}; use --method {other}")
-    spec, encoder = work.learner.spec, None
+    spec, poses, encoder = work.learner.spec, work.learner.poses, None
+    spec = work.learner.own_spec or spec
     seeing: dict[str, Any] = {}
     if spec.sees_pixels:
         start_tensorflow()
@@ -55,6 +57,7 @@ def align(work: Workspace, plan: Plan) -> Aligned:
         controllers[name] = getattr(baselines, name)(work)
     for name, controller in controllers.items():
         whole = Seeing(controller, encoder) if encoder else controller
+        whole = Posed(whole, poses) if poses else whole
         save_controller(policy_file(work.folder, name), spec, whole)
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
     return Aligned(measured, _steps_by_method(work, plan, list(fitted)), skipped, work)

@@ -1,5 +1,6 @@
 """Do a scenario's two domains fit together? Judged from resets and a moment of play."""
 
+from dail.config import Settings
 from dail.core.episodes import Episode
 from dail.core.seeding import stream
 from dail.evaluation.mismatches import (
@@ -8,8 +9,10 @@ from dail.evaluation.mismatches import (
     gripper_mismatch,
     time_mismatch,
 )
-from dail.features.frame_estimate import estimate_frame
-from dail.pipeline.frames import first_scenes, in_frame
+from dail.evaluation.starts import axes_mismatch, frame_of_starts
+from dail.features.poses import Unposed
+from dail.pipeline.frames import in_frame
+from dail.pipeline.posing import posed
 from dail.policies.behaviours import Acting, Play
 from dail.policies.network import Controller
 from dail.scenarios.domains import Domain
@@ -23,9 +26,12 @@ def compare(
     expert: Domain, learner: Domain, policy: Controller | None, steps: int, *, estimated: bool
 ) -> list[str]:
     """Notes and warnings on units, frames and time limits. `estimated` is for frame = "auto"."""
-    scenes = [first_scenes(each, _STARTS, 0) for each in (expert, learner)]
-    starts = scenes[0], scenes[1], expert.layout.object_count
-    estimate, lines = estimate_frame(*starts, stream(0, "check")), []
+    expert, learner = posed(expert, learner, Settings())
+    policy = Unposed(policy, expert.poses) if policy and expert.poses else policy
+    first, second = (d.starts(_STARTS, stream(0, d.name, "frame")) for d in (expert, learner))
+    scenes = expert.layout.scenes(first), learner.layout.in_own_frame().scenes(second)
+    starts, lines = (*scenes, expert.layout.object_count), []
+    estimate = frame_of_starts(expert.layout, first, learner.layout, second, stream(0, "check"))
     if estimated:
         learner = in_frame(learner, estimate.frame)
         lines = [f"note: {text}" for text in (f"about {estimate.frame.line()}", *estimate.doubts())]
@@ -39,6 +45,7 @@ def compare(
     warnings = [
         goal_unit_mismatch(expert.layout, theirs + shown, learner.layout, ours)
         or frame_mismatch(learner.layout.frame, estimate, *starts)
+        or axes_mismatch(expert.layout, first, learner.layout, second)
         or time_mismatch(expert.layout, theirs, shown, learner.layout, ours),
         gripper_mismatch(expert.layout, theirs + shown, "expert"),
         gripper_mismatch(learner.layout, ours, "learner"),

@@ -10,6 +10,7 @@ from dail.methods.tracking.fit import learner_motion
 from dail.methods.workspace import Workspace
 from dail.pipeline.table import attempts_file
 from dail.policies.policy import load_policy
+from dail.sampling.viewed import viewed
 
 PICTURE = "paths.png"
 _DRAWN = 4  # episodes
@@ -32,7 +33,9 @@ def explain(
 
         controller, drawn = load_policy(work.folder, chosen).controller, attempts[:_DRAWN]
         intended = [_intended(controller, each) for each in drawn]
-        draw_paths(intended, [layout.scenes(each.states) for each in drawn], work.folder / PICTURE)
+        attempts = viewed(attempts, work.learner.poses)
+        scenes = [layout.scenes(each.states) for each in attempts[:_DRAWN]]
+        draw_paths(intended, scenes, work.folder / PICTURE)
     return diagnose(
         work.expert.layout,
         work.examples,

@@ -1,6 +1,7 @@
 """Before a borrowed alignment drives a robot: does its model fit that robot's first steps?"""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ from dail.core.errors import InputError
 from dail.core.seeding import stream
 from dail.core.storage import load_arrays, read_json
 from dail.features.frame import Frame
-from dail.methods.tracking.recognise import stored_model, usual_miss
+from dail.methods.tracking.recognise import stored_arm, stored_model, usual_miss
 from dail.pipeline import reuse
 from dail.policies.behaviours import Play
 from dail.policies.policy import policy_file
 from dail.policies.store import load_controller
+from dail.sampling.viewed import viewed
 from dail.scenarios.domains import Domain
 from dail.scenarios.file import LearnerFile
 from dail.scenarios.layout import Layout
@@ -27,19 +29,27 @@ _RECORDED_EPISODES = 20
 _MARGIN = 0.15
 
 
-def check_same_robot(source: Path, learner: Domain) -> int:
-    """Refuse a `learner` that moves unlike the one of `source`. Returns the steps that it took."""
+def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> int:
+    """Refuse a learner that moves unlike the one of `source`. Returns the steps that it took.
+
+    `own` is the learner's domain, and `posed` the same with its rotations as matrices.
+    """
+    learner = posed or own
     arrays, notes = load_arrays(source / "learner" / "tracking.safetensors")
-    model, episodes = stored_model(arrays), learner.recordings[:_RECORDED_EPISODES]
+    episodes = learner.recordings[:_RECORDED_EPISODES]
     if not episodes:
         play, rng = Play(learner.spec.action_dim), stream(0, "first steps")
         episodes = learner.live.steps(play, STEPS, rng, horizon=_EPISODE_STEPS)
     layout, seen = _as_source_saw(source, learner, episodes)
+    if notes.get("tracker") == "chain":
+        miss_on = partial(stored_arm(arrays, layout).usual_miss)
+    else:
+        miss_on = partial(usual_miss, stored_model(arrays), layout=layout)
     usual = np.array([notes["model_error"]])
     if (path := source / "learner" / "episodes-play.safetensors").exists():
-        theirs = reuse.in_our_columns(load_motion(path), source, learner)
-        usual = usual_miss(model, [_beginning(each) for each in theirs], layout)
-    misses = usual_miss(model, seen, layout)
+        theirs = viewed(reuse.in_our_columns(load_motion(path), source, own), learner.poses)
+        usual = miss_on([_beginning(each) for each in theirs])
+    misses = miss_on(seen)
     worst = int(np.argmax(misses - 2 * usual))
     miss, expected = misses[worst], np.broadcast_to(usual, misses.shape)[worst]
     if miss > _MARGIN + 2 * expected:
@@ -63,8 +73,11 @@ def _as_source_saw(
     theirs = reuse.stored_robots(source)
     frame, layout = Frame(**theirs["learner frame"]), learner.layout
     if not learner.spec.sees_pixels:
-        offsets, units = tuple(theirs["learner offset"]), tuple(theirs["learner gripper units"])
-        return replace(layout, frame=frame, offsets=(offsets,), gripper_units=units), episodes
+        closed, scale, *weights = theirs["learner gripper units"]
+        layout = replace(layout, gripper_units=(closed, scale), gripper_weights=tuple(weights))
+        if layout.rotations[0] and (hand := theirs["learner rotation"]):
+            layout = replace(layout, rotations=(replace(layout.rotations[0], degrees=hand[1:4]),))
+        return replace(layout, frame=frame, offsets=(tuple(theirs["learner offset"]),)), episodes
     chosen = read_json(source / runs.RESULTS)["chosen"]
     seeing: Any = load_controller(policy_file(source, chosen))[1]
     spec = replace(learner.spec, observation_shape=seeing.encoder.readout.input_mean.shape)

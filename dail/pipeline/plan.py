@@ -61,11 +61,14 @@ def make_plan(
     settings: Settings,
     reused: Path | None,
     scripted: bool = False,
+    posed: tuple[Domain, Domain] | None = None,
 ) -> Plan:
     """Fit the `asked` methods, or all, to the domains. `reused` is the folder of an alignment.
 
     A `scripted` expert is most often one of a suite, so its alignment is made to serve them all.
+    `posed` are the domains with their rotations as matrices.
     """
+    seen_expert, seen = posed or (expert, learner)
     covers = scripted if settings.cover_workspace is None else settings.cover_workspace
     cap = settings.learner_steps or float("inf")
     probe = int(not (reused or learner.recordings))
@@ -96,6 +99,8 @@ def make_plan(
     obstacle = None
     if expert.recordings or learner.recordings:
         obstacle = "it needs proxy episodes, and a domain given as recordings is never stepped"
+    elif seen.poses or seen_expert.poses:
+        obstacle = "its proxy task is reaching, which says nothing of a `rotation`"
     elif reused:
         if not fits_as_it_is(reused, expert, learner):
             obstacle = f"it needs proxy episodes, and those of {reused} are for another expert"
@@ -133,10 +138,10 @@ def make_plan(
     applies = {
         "random": True,
         "unaligned": (ours.state_dim, ours.action_dim) == (theirs.state_dim, theirs.action_dim)
-        and not is_wide(ours),
+        and not (is_wide(ours) or seen.poses or seen_expert.poses),
         "proxy_bc": reaches and not obstacle,
         "straight": reaches,
-        "ik": has_kinematics(learner)
+        "ik": has_kinematics(seen)
         and any(METHODS[name].follows for name in names if name in methods),
     }
     wanted_rows = settings.baselines and learner.sampler is not None

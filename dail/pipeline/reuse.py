@@ -24,10 +24,11 @@ from dail.scenarios.narrowing import is_wide, named_columns
 log = logging.getLogger(__name__)
 
 _COLUMNS = tuple(f"learner {key}" for key in ("robot", "effector", "gripper", "joints", "steady"))
+_OPTIONAL = ("columns", "episodes-more-play")  # parts of a learner's motion
 _MODEL = "learner/tracking.safetensors"
 _SIZES = ("learner observation size", "learner goal size")
-# Runs of the first release record neither, and have these values.
-_ADDED_LATER = {"learner offset": [], "learner gripper units": [0.0, 1.0]}
+# Runs of the first release record none of these, and have these values.
+_ADDED_LATER = {"learner offset": [], "learner gripper units": [0.0, 1.0], "learner rotation": []}
 
 
 def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
@@ -37,7 +38,7 @@ def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
 
 
 def _robot(learner: Domain) -> dict[str, Any]:
-    layout = learner.layout
+    layout, hand = learner.layout, learner.layout.rotations[0]
     return {
         "learner observation size": learner.spec.observation_dim,
         "learner goal size": learner.spec.goal_dim,
@@ -52,7 +53,8 @@ def _robot(learner: Domain) -> dict[str, Any]:
         "learner steady": [*layout.steady_columns, *layout.rotation_columns],
         "learner frame": layout.frame.model_dump(mode="json"),
         "learner offset": list(layout.offsets[0]),
-        "learner gripper units": list(layout.gripper_units),
+        "learner gripper units": [*layout.gripper_units, *layout.gripper_weights],
+        "learner rotation": [hand.format, *hand.degrees, hand.symmetric] if hand else [],
     }
 
 
@@ -136,9 +138,9 @@ def copy_learner_group(source: Path, folder: Path) -> None:
 
 def copy_learner_motion(source: Path, folder: Path, expert: Domain, learner: Domain) -> None:
     """Copy only the robot's own motion, into the columns that it has in `learner`."""
-    for name in ("columns", "episodes-play", "episodes-rehearsal", "episodes-trial", "trial-lags"):
+    for name in (*_OPTIONAL, "episodes-play", "episodes-rehearsal", "episodes-trial", "trial-lags"):
         path, target = (each / "learner" / f"{name}.safetensors" for each in (source, folder))
-        if not path.exists() and not learner.recordings and name != "columns":
+        if not path.exists() and not learner.recordings and name not in _OPTIONAL:
             raise InputError(f"--alignment {source} holds no play; give the learner its recordings")
         if target.exists() or not path.exists():
             continue

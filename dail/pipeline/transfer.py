@@ -19,6 +19,7 @@ from dail.core.storage import read_json, write_json
 from dail.experts.loading import expert_sources
 from dail.experts.scripted import Scripted
 from dail.features.frame import Frame
+from dail.features.poses import Unposed
 from dail.methods.workspace import Workspace
 from dail.pipeline import reuse
 from dail.pipeline.align import align, choose
@@ -28,13 +29,15 @@ from dail.pipeline.explain import explain
 from dail.pipeline.first_steps import check_same_robot
 from dail.pipeline.frames import compare_starts, in_frame
 from dail.pipeline.plan import Plan, check_methods, make_plan, settings_for
+from dail.pipeline.posing import posed
+from dail.pipeline.same_expert import copy_expert
 from dail.pipeline.table import Table
 from dail.pipeline.train import PACE, origin, with_copies
 from dail.pipeline.wide import narrow_expert, narrow_learner
 from dail.policies.network import Controller
 from dail.policies.policy import UNSTORED, policy_file
 from dail.policies.store import fingerprint
-from dail.scenarios.domains import Domain, named_policy, open_domains
+from dail.scenarios.domains import Domain, blaming, named_policy, open_domains
 from dail.scenarios.file import Scenario, load_scenario
 
 log = logging.getLogger(__name__)
@@ -47,25 +50,30 @@ def transfer(
     method: str | Sequence[str] = (),
     alignment: str | Path | None = None,
     task: str | None = None,
+    arm: str | None = None,
+    same_expert: str | Path | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Run every stage that `out` does not hold yet, and return what `results.json` holds.
 
-    `scenario` is a built-in name or a TOML file, and `task` replaces the one of a scenario that
-    names a suite. `settings` are the fields of
+    `scenario` is a built-in name or a TOML file. `task` and `arm` replace those of a scenario that
+    names a suite. `same_expert` is a finished run whose expert's episodes and score are taken over,
+    if this run would only repeat them. `settings` are the fields of
     `dail.config.Settings`, such as `seed`, `episodes` and `learner_steps`.
     """
     started = time.monotonic()
-    with _prepare(scenario, out, method, alignment, task, settings) as run:
+    with _prepare(scenario, out, method, alignment, (task, arm), settings) as run:
         if not run.is_finished():
-            run.carry_out(started)
+            run.carry_out(started, Path(same_expert) if same_expert else None)
         return run.stored_results()
 
 
 def is_finished(scenario: str, out: Path, method: Sequence[str] = (), **settings: Any) -> bool:
     """Whether `transfer` would have nothing left to do. Refuses what `transfer` would refuse."""
-    alignment, task = settings.pop("alignment", None), settings.pop("task", None)
-    with _prepare(scenario, out, method, alignment, task, settings) as run:
+    alignment, task, arm, _ = (
+        settings.pop(key, None) for key in ("alignment", "task", "arm", "same_expert")
+    )
+    with _prepare(scenario, out, method, alignment, (task, arm), settings) as run:
         return run.is_finished()
 
 
@@ -75,12 +83,14 @@ def _prepare(
     out: str | Path | None,
     method: str | Sequence[str],
     alignment: str | Path | None,
-    task: str | None,
+    choices: tuple[str | None, str | None],
     overrides: dict[str, Any],
 ) -> Iterator["_Run"]:
     asked = [method] if isinstance(method, str) else list(method or ())
     check_methods(asked)
-    settings, loaded = validate(Settings, overrides), load_scenario(scenario, task)
+    settings, loaded = validate(Settings, overrides), load_scenario(scenario, *choices)
+    with blaming(loaded):
+        check_methods(asked := asked or list(loaded.methods))
     folder = Path(out or f"runs/{loaded.title}-seed{settings.seed}")
     source = Path(alignment).resolve() if alignment else None
     settings = with_copies(settings, folder, source)
@@ -96,7 +106,10 @@ def _prepare(
         if source:
             reuse.check_reusable(source, expert, learner)
         own = settings_for(learner, settings)
-        plan = make_plan(asked, expert, learner, own, source, isinstance(named, Scripted))
+        with blaming(loaded):
+            seen = posed(expert, learner, settings, folder, keep=False)
+        scripted = isinstance(named, Scripted)
+        plan = make_plan(asked, expert, learner, own, source, scripted, seen)
         run = _Run(
             loaded, folder, settings, expert, learner, named, source, plan, frame_notes, asked
         )
@@ -112,7 +125,9 @@ def _settle_frame(
     stored = runs.read_run(folder) if (folder / runs.RUN).exists() else {}
     if "frame notes" in stored:
         return in_frame(learner, Frame(**stored["robots"]["learner frame"])), stored["frame notes"]
-    estimate = compare_starts(expert, learner, settings.data.frame_starts, settings.seed)
+    estimate = compare_starts(
+        *posed(expert, learner, settings), settings.data.frame_starts, settings.seed
+    )
     notes = [f"estimated, to paste under [learner]: {estimate.frame.line()}", *estimate.doubts()]
     return in_frame(learner, estimate.frame), notes
 
@@ -177,7 +192,7 @@ class _Run:
         settled = {*results.get("steps_by_method", ()), *results.get("skipped", ())}
         return methods <= settled and baselines <= set(results.get("success", ()))
 
-    def carry_out(self, started: float) -> None:
+    def carry_out(self, started: float, same_expert: Path | None = None) -> None:
         domains = (self.expert, self.learner)
         for domain in domains[: 1 + bool(self.plan.probe)]:
             probe_domain(self.scenario, domain)
@@ -191,7 +206,10 @@ class _Run:
         with runs.claim(self.folder, self.identity(), details, accept=self.settings.accept_changes):
             for note in self.frame_notes:
                 log.info(note)
-            results = self._results(self.stored_results(), started)
+            earlier = self.stored_results()
+            if same_expert and not earlier:
+                earlier = copy_expert(same_expert, self.folder)
+            results = self._results(earlier, started)
             write_json(
                 self.folder / runs.RESULTS,
                 results | ({"check_steps": steps} if self.source else {}),
@@ -206,11 +224,12 @@ class _Run:
         simulated = self.settings.copies > 1 or self.scenario.learner.suite
         if not source or (simulated and reuse.is_same_simulation(source, learner)):
             return 0
-        return check_same_robot(source, narrow_learner(source, learner, self.settings.seed))
+        learner = narrow_learner(source, learner, self.settings.seed)
+        return check_same_robot(source, learner, posed(self.expert, learner, self.settings)[1])
 
     def _results(self, earlier: dict[str, Any], started: float) -> dict[str, Any]:
         """Learn and evaluate what the `earlier` results lack."""
-        lost, begun = self._lost(), self._workspace()
+        lost, (begun, *narrowed) = self._lost(), self._workspace()
         measured, steps, skipped, work = align(begun, self.plan)
         measured["methods"] = earlier.get("diagnosis", {}).get("methods", {}) | measured["methods"]
         fresh = [name for name in self.plan.methods if name in steps] + self.plan.baselines
@@ -223,14 +242,14 @@ class _Run:
 
         rows = {name: row for name, row in earlier.get("success", {}).items() if name not in lost}
         table = Table(self.folder, self.settings, chosen)
-        for domain, names in ((self.expert, ["expert"]), (begun.learner, fresh)):
+        for domain, names in ((self.expert, ["expert"]), (narrowed[1], fresh)):
             rows |= table.evaluate(domain, [name for name in names if name not in rows])
         at_home = rows.get("expert", {}).get("rate")
         notes = self.frame_notes + self.plan.notes + runs.accepted_notes(self.folder)
         notes += [
             f"the {wide.name} has {wide.spec.observation_dim:,} observation columns, and "
             f"methods read {narrow.spec.observation_dim} of them"
-            for wide, narrow in ((self.expert, begun.expert), (self.learner, begun.learner))
+            for wide, narrow in zip((self.expert, self.learner), narrowed, strict=True)
             if narrow is not wide
         ]
         notes += [f"{name} is skipped: {reason}" for name, reason in skipped.items()]
@@ -251,7 +270,8 @@ class _Run:
             "notes": notes + table.notes(self.learner, rows),
         }
 
-    def _workspace(self) -> Workspace:
+    def _workspace(self) -> tuple[Workspace, Domain, Domain]:
+        """The workspace; and its expert and learner before their rotations are posed."""
         plan, domains = self.plan, (self.expert, self.learner)
         if self.source and reuse.fits_as_it_is(self.source, *domains):
             reuse.copy_learner_group(self.source, self.folder)
@@ -262,13 +282,7 @@ class _Run:
         cloned = bool(self.expert.recordings) and not self.named and not self.settings.retrain
         expert, policy = narrow_expert(self.folder, self.expert, policy, self.settings.seed)
         learner = narrow_learner(self.folder, self.learner, self.settings.seed)
-        given = (
-            self.folder,
-            settings_for(learner, self.settings),
-            expert,
-            learner,
-            policy,
-            *steps,
-            cloned,
-        )
-        return Workspace(*given, covers_workspace=plan.covers_workspace)
+        seen = posed(expert, learner, self.settings, self.folder)
+        policy = Unposed(policy, seen[0].poses) if seen[0].poses else policy
+        given = self.folder, settings_for(learner, self.settings), *seen, policy, *steps, cloned
+        return Workspace(*given, covers_workspace=plan.covers_workspace), expert, learner

@@ -55,9 +55,10 @@ class Acting:
 
 @dataclass(frozen=True)
 class Play:
-    """Correlated random actions."""
+    """Correlated random actions, within `strength` of the middle one."""
 
     action_dim: int
+    strength: float = 1.0
 
     def start(self, count: int, rng: np.random.Generator) -> Decide:
         """Begin `count` episodes at the middle action."""
@@ -66,7 +67,7 @@ class Play:
         def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             nonlocal action
             action = np.clip(0.8 * action + 0.36 * rng.standard_normal(action.shape, "f"), -1, 1)
-            return action, action
+            return (self.strength * action,) * 2
 
         return decide
 

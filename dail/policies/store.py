@@ -15,9 +15,11 @@ from dail.core.storage import checksum, load_arrays, save_arrays
 from dail.experts.onnx_controller import Operation, Program
 from dail.experts.sb3_controller import Agent, TimeFeature
 from dail.experts.scripted import Scripted
-from dail.methods.direct.controller import Arm, Direct, Fingers
+from dail.features.poses import Conversion, Posed, Poses, Unposed
+from dail.methods.direct.controller import Arm, Direct, Fingers, Wrist
 from dail.methods.gama.controller import Geometry, Mapped, Residual
 from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
+from dail.methods.tracking.chain_controller import Chain, ChainTracker
 from dail.methods.tracking.controller import Reaching, Tracker
 from dail.policies.actor import Actor, PathActor
 from dail.policies.mapped import Rearranged, Rebounded, Viewed
@@ -34,6 +36,7 @@ KINDS: dict[str, type] = {
         *(Part, ObservationForm, Rearranged, Rebounded, Agent, TimeFeature, Program, Operation),
         *(Geometry, Residual),
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Hand, Shadow, Arm, Fingers, Direct),
+        *(Conversion, Poses, Posed, Unposed, Wrist, Chain, ChainTracker),
     )
 }
 

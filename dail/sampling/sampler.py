@@ -63,6 +63,10 @@ class Sampler:
         """The same environments in this process, for a behaviour that reads them or takes notes."""
         return Sampler(lambda: self.batch, any_step=self.any_step)
 
+    def first_state(self, seed: int) -> np.ndarray:
+        """The [1, state_dim] state after a reset."""
+        return self.batch.reset([seed])
+
     def __enter__(self) -> "Sampler":
         return self
 

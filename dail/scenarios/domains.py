@@ -31,6 +31,7 @@ from dail.envs.proxy import reach_spec
 from dail.envs.spaces import describe, require_continuous
 from dail.experts.loading import is_code, named_expert, reads_other_keys
 from dail.experts.scripted import ACTING_METHODS
+from dail.features.poses import Poses
 from dail.policies.network import Controller
 from dail.sampling.sampler import Sampler
 from dail.scenarios.file import DomainFile, Scenario
@@ -51,6 +52,8 @@ class Domain:
     proxy_sampler: Sampler | None  # of the `proxy` environment, where one is named
     recordings: list[Episode]
     sources: Sources = field(default_factory=dict)  # of its code, models and recordings
+    poses: Poses | None = None  # what made its states, if they are posed
+    own_spec: Spec | None = None  # of the states that they were made from
 
     @property
     def spec(self) -> Spec:
@@ -68,7 +71,7 @@ class Domain:
         """Up to [count, state_dim] first states, from recordings or from resets with no step."""
         if self.recordings:
             return np.stack([episode.states[0] for episode in self.recordings[:count]])
-        return np.concatenate([self.live.batch.reset([seed]) for seed in draw_seeds(rng, count)])
+        return np.concatenate([self.live.first_state(seed) for seed in draw_seeds(rng, count)])
 
     @property
     def proxy_layout(self) -> Layout:

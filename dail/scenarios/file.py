@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, StringConstraints
 
 from dail.config import TrainSettings
 from dail.core.errors import InputError, unknown
@@ -23,26 +23,37 @@ _IN_PACKAGE = re.compile(r"([A-Za-z_]\w+):(\w.*/.*|\w+\.xml)")  # two letters, a
 _BEFORE_ANY_TEXT = re.compile(r"^[^\"'\n]*", re.MULTILINE)
 
 
-# How many columns each way of writing a rotation has.
-ROTATION_FORMATS = {"wxyz": 4, "xyzw": 4, "rotvec": 3, "euler_xyz": 3, "matrix": 9, "angle": 1}
+Angles = Annotated[
+    tuple[float, float, float],
+    BeforeValidator(lambda v: (0, 0, v) if isinstance(v, int | float) else v),
+]
 
 
 class PointFile(Group):
-    """The effector or an object as a table. `offset` is in this domain's own axes and unit."""
+    """The effector or an object as a table.
+
+    `offset` is in this domain's unit, along its axes; or with a `rotation`, along the point's own.
+    """
 
     position: str
     offset: Annotated[tuple[float, ...], Field(max_length=3)] = ()
     rotation: str | None = None
-    format: str | None = None
+    format: Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)] | None = None
+    turn_degrees: Angles = (0.0, 0.0, 0.0)
+    symmetric: bool = False
 
 
 class GripperFile(Group):
-    """The sum of `columns` reads `closed` when shut, and `open` when `width` metres wide."""
+    """The sum of `columns` reads `closed` when shut, and `open` when `width` metres wide.
+
+    `weights`, one for each column, make it a weighted sum.
+    """
 
     columns: str
     closed: float
     open: float
     width: Positive
+    weights: tuple[float, ...] = ()
 
 
 Point = Annotated[str | PointFile, text_or(PointFile)]
@@ -110,6 +121,7 @@ class ScenarioFile(Group):
     description: str = ""
     aliases: Texts = ()
     task: str | None = None
+    methods: Texts = ()
     expert: ExpertFile
     learner: LearnerFile
 
@@ -118,6 +130,7 @@ class Scenario(ScenarioFile):
     """A scenario file's contents, and its absolute `path`."""
 
     path: Path
+    arm: str | None = None  # if it replaces the learner's own
 
     @property
     def name(self) -> str:
@@ -126,8 +139,9 @@ class Scenario(ScenarioFile):
 
     @property
     def title(self) -> str:
-        """The name, and then any task: what results and run folders are called."""
-        return "-".join(filter(None, (self.name, self.task)))
+        """The name, and then any task and arm: what results and run folders are called."""
+        task = None if self.name.endswith(f"-{self.task}") else self.task
+        return "-".join(filter(None, (self.name, task, self.arm)))
 
     def resolve(self, relative: str) -> Path:
         """The absolute form of a path that the file names. `package:path` is inside a package."""
@@ -145,9 +159,15 @@ def built_in() -> list[Scenario]:
     return [_read(path) for path in sorted((DATA / "scenarios").glob("*.toml"))]
 
 
-def load_scenario(name: str | Path, task: str | None = None) -> Scenario:
-    """A scenario from a TOML file's path or a built-in name. `task` replaces the file's own."""
+def load_scenario(name: str | Path, task: str | None = None, arm: str | None = None) -> Scenario:
+    """A scenario from a TOML file's path or a built-in name.
+
+    `task` and the learner's `arm` replace the file's own.
+    """
     scenario = _find(name)
+    if arm:
+        learner = scenario.learner.model_copy(update={"arm": arm.lower()})
+        scenario = scenario.model_copy(update={"learner": learner, "arm": arm.lower()})
     try:
         return _with_suites(scenario.model_copy(update={"task": task} if task else {}))
     except InputError as error:

@@ -1,6 +1,6 @@
 """What a domain's columns mean, as affine maps from its state. No other code knows a column."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
@@ -9,17 +9,33 @@ import numpy as np
 from dail.core.columns import parse_columns
 from dail.core.errors import InputError, unknown
 from dail.core.specs import Spec
-from dail.features.feature import Feature, Opening, Point, Posture
+from dail.features.feature import Feature, Opening, Point, Posture, Rotation
 from dail.features.frame import Frame
+from dail.features.rotations import FORMATS
 from dail.policies.network import Affine, picking, side_by_side
 from dail.scenarios.file import (
-    ROTATION_FORMATS,
     DomainFile,
     GripperFile,
     LearnerFile,
     PointFile,
     as_point,
 )
+
+
+@dataclass(frozen=True)
+class RotationColumns:
+    """Where a point's rotation is, with the scenario's `turn_degrees` and `symmetric`.
+
+    Only `posed` columns, which hold a matrix, are read as a rotation: see `dail.scenarios.posing`.
+    Of those, a `shared` one is known in both domains.
+    """
+
+    columns: tuple[int, ...]
+    format: str
+    degrees: tuple[float, ...]
+    symmetric: bool
+    posed: bool = False
+    shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,9 +53,10 @@ class Layout:
     closing_axis: np.ndarray  # a unit vector, or zeros
     offsets: tuple[tuple[float, ...], ...] = ()  # of the effector, then of each object
     gripper_units: tuple[float, float] = (0.0, 1.0)  # its reading when shut; metres per unit
-    rotation_columns: tuple[int, ...] = ()  # of the effector
+    rotations: tuple[RotationColumns | None, ...] = (None,)  # in the order of `offsets`
     goal_offset: tuple[float, ...] = ()
     has_effector: bool = True  # if not, the achieved goal's columns only hold its place
+    gripper_weights: tuple[float, ...] = ()
 
     @classmethod
     def parse(cls, file: DomainFile, spec: Spec, owner: str) -> "Layout":
@@ -63,9 +80,8 @@ class Layout:
         effector = list(range(spec.state_dim)[spec.achieved])
         effector = columns("effector", points[0].position) if has_effector else effector
         objects = [columns("objects", each.position) for each in points[1:]]
-        upright, *turns = (
-            columns(k, p.rotation, observed=True) for k, p in zip(keys, points, strict=True)
-        )
+        upright = columns("effector", points[0].rotation)
+        turns = [columns("objects", each.rotation) for each in points[1:]]
         for key, point, place, turn in zip(
             keys, points, [effector, *objects], [upright, *turns], strict=True
         ):
@@ -80,6 +96,12 @@ class Layout:
         else:
             robot &= {column for text in file.robot for column in columns("robot", text)}
         robot |= {*joints, *steady, *upright}
+        rotations = tuple(
+            RotationColumns(tuple(turn), str(p.format), p.turn_degrees, p.symmetric)
+            if turn
+            else None
+            for p, turn in zip(points, [upright, *turns], strict=True)
+        )
         frame = getattr(file, "frame", None)
         frame = frame if isinstance(frame, Frame) else Frame()
         if frame.yaw_degrees and len(effector) < 2:
@@ -95,8 +117,11 @@ class Layout:
             raise InputError(
                 f"goal_offset must have {len(effector)} numbers, and the goal must be one position"
             )
-        rest = offsets, units, tuple(upright), goal_offset, has_effector
-        return cls(spec, *named, frame, axis, *rest)
+        rest = offsets, units, rotations, goal_offset, has_effector
+        weights = getattr(file.gripper, "weights", ())
+        if weights and len(weights) != len(gripper):
+            raise InputError(f"the gripper's `weights` must be {len(gripper)}, like its columns")
+        return cls(spec, *named, frame, axis, *rest, weights)
 
     @property
     def position_dim(self) -> int:
@@ -111,10 +136,58 @@ class Layout:
     @property
     def followed(self) -> list[Feature]:
         """What the tracker follows: the effector's position, then any gripper's opening."""
-        features: list[Feature] = [Point.of(self.pick(self.effector_columns), *self.offsets[:1])]
+        features: list[Feature] = [self._point(0, self.effector_columns)]
         if self.gripper_columns:
-            features.append(Opening.of(self.pick(self.gripper_columns), *self.gripper_units))
+            columns = self.pick(self.gripper_columns)
+            features.append(Opening.of(columns, *self.gripper_units, self.gripper_weights))
         return [feature.transform(self.frame) for feature in features]
+
+    @property
+    def rotation_columns(self) -> tuple[int, ...]:
+        """The columns of the effector's rotation."""
+        return self.rotations[0].columns if self.rotations[0] else ()
+
+    def rotation(self, index: int) -> Affine | None:
+        """The matrix of the effector (0) or of an object (from 1), if that is posed."""
+        found = self.rotations[index] if index < len(self.rotations) else None
+        if not (found and found.posed):
+            return None
+        return Rotation.of(self.pick(list(found.columns)), found.degrees).transform(self.frame).read
+
+    @property
+    def turns_hand(self) -> bool:
+        """Whether the effector's rotation is transferred."""
+        return bool(self.rotations[0] and self.rotations[0].shared)
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether the hand is the same after half a turn about its z axis."""
+        return bool(self.rotations[0] and self.rotations[0].symmetric)
+
+    @property
+    def hand_rotation(self) -> Affine:
+        """The effector's matrix, if that is transferred; otherwise no columns."""
+        return self._shared_rotations(range(1))
+
+    @property
+    def object_rotations(self) -> Affine:
+        """The matrices of the objects that have one in both domains, side by side."""
+        return self._shared_rotations(range(1, len(self.rotations)))
+
+    @property
+    def pose(self) -> Affine:
+        """`effector`, and then `hand_rotation`."""
+        return side_by_side(self.effector, self.hand_rotation)
+
+    def _shared_rotations(self, indices: range) -> Affine:
+        shared = [i for i in indices if (each := self.rotations[i]) and each.shared]
+        return side_by_side(self.pick([]), *filter(None, map(self.rotation, shared)))
+
+    def _point(self, index: int, columns: list[int]) -> Point:
+        offset = self.offsets[index] if index < len(self.offsets) else ()
+        if offset and (found := self.rotations[index]) and found.posed:
+            return Point.on(self.pick(columns), self.pick(list(found.columns)), offset)
+        return Point.of(self.pick(columns), offset)
 
     def held(
         self, posture_weight: float, steady_weight: float, rotation_weight: float = 0.0
@@ -123,7 +196,7 @@ class Layout:
         groups = (
             (self.joint_columns, posture_weight),
             (self.steady_columns, steady_weight),
-            (self.rotation_columns, rotation_weight),
+            (() if self.rotation(0) else self.rotation_columns, rotation_weight),
         )
         return [
             Posture(picking(list(map(self.robot_columns.index, columns)), self.robot.size), weight)
@@ -139,7 +212,13 @@ class Layout:
     @property
     def objects(self) -> Affine:
         """Every object's position, side by side."""
-        return self.points(self.object_columns, self.offsets[1:])
+        parts = [self.pick([])]
+        for index, columns in enumerate(self.object_columns, 1):
+            if len(columns) == self.position_dim:
+                parts.append(self._point(index, columns).transform(self.frame).read)
+            else:
+                parts.append(self.points([columns], self.offsets[index : index + 1]))
+        return side_by_side(*parts)
 
     @property
     def object_count(self) -> int:
@@ -183,7 +262,26 @@ class Layout:
         """The layout on the proxy task, whose achieved goal is the effector."""
         effector = list(range(spec.state_dim)[spec.achieved])
         reaching = replace(self, spec=spec, effector_columns=effector, object_columns=[])
-        return replace(reaching, offsets=self.offsets[:1], goal_offset=())
+        return replace(
+            reaching, offsets=self.offsets[:1], goal_offset=(), rotations=self.rotations[:1]
+        )
+
+    def moved(self, spec: Spec, place: Mapping[int, int]) -> "Layout":
+        """The layout for states of `spec`, which have these of our columns at a new `place`."""
+
+        def new(group: Sequence[int]) -> list[int]:
+            return [place[column] for column in group if column in place]
+
+        groups = ("effector", "gripper", "joint", "steady", "robot")
+        return replace(
+            self,
+            spec=spec,
+            object_columns=[new(group) for group in self.object_columns],
+            rotations=tuple(
+                r and replace(r, columns=tuple(new(r.columns))) for r in self.rotations
+            ),
+            **{f"{name}_columns": new(getattr(self, f"{name}_columns")) for name in groups},  # type: ignore[arg-type]
+        )
 
     def in_own_frame(self) -> "Layout":
         """The same columns, with positions left in this domain's frame."""
@@ -242,12 +340,16 @@ def _check_point(key: str, point: PointFile, positions: int, rotations: int) -> 
     if point.offset and len(point.offset) != positions:
         raise InputError(f"{key}: its offset must have {positions} numbers, like its position")
     if not (point.rotation or point.format):
+        if any(point.turn_degrees) or point.symmetric:
+            raise InputError(f"{key}: `turn_degrees` and `symmetric` need its `rotation`; add that")
         return
-    if point.format not in ROTATION_FORMATS:
-        raise unknown(f"rotation format of {key}:", point.format, ROTATION_FORMATS)
-    if rotations != ROTATION_FORMATS[point.format]:
+    if positions not in (2, 3):
+        raise InputError(f"{key}: with a `rotation`, its position must have 2 or 3 columns")
+    if point.format not in FORMATS:
+        raise unknown(f"rotation format of {key}:", point.format, FORMATS)
+    if rotations != FORMATS[point.format]:
         raise InputError(
-            f"{key}: a rotation in {point.format} has {ROTATION_FORMATS[point.format]} columns, "
+            f"{key}: a rotation in {point.format} has {FORMATS[point.format]} columns, "
             f"not {rotations}; correct `rotation` or `format`"
         )
 

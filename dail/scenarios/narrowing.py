@@ -31,7 +31,8 @@ def is_wide(spec: Spec) -> bool:
 def named_columns(layout: Layout) -> list[int]:
     """The observation columns that the scenario names, with `robot` if that lists only a few."""
     groups = [layout.effector_columns, *layout.object_columns, layout.gripper_columns]
-    groups += [layout.joint_columns, layout.steady_columns, list(layout.rotation_columns)]
+    groups += [layout.joint_columns, layout.steady_columns]
+    groups += [list(each.columns) for each in layout.rotations if each]
     groups += [layout.robot_columns] * (len(layout.robot_columns) <= WIDE)
     return sorted(
         {each for group in groups for each in group if each < layout.spec.observation_dim}
@@ -87,26 +88,15 @@ def narrowed(domain: Domain, kept: np.ndarray) -> Domain:
     layout, columns = domain.layout, with_goals(kept, domain.spec)
     place = {column: index for index, column in enumerate(columns.tolist())}
 
-    def moved(group: Sequence[int]) -> list[int]:
-        return [place[column] for column in group if column in place]
-
     def sampler(wide: Sampler | None) -> Sampler | None:
         if wide is None:
             return None
         batch = cast(CopyBatch, wide.batch).seen_as(_narrow_spec(wide.spec, kept))
         return Sampler(lambda: batch, any_step=wide.any_step)
 
-    groups = ("effector", "gripper", "joint", "steady", "robot")
-    layout = replace(
-        layout,
-        spec=_narrow_spec(domain.spec, kept),
-        object_columns=[moved(group) for group in layout.object_columns],
-        rotation_columns=tuple(moved(layout.rotation_columns)),
-        **{f"{name}_columns": moved(getattr(layout, f"{name}_columns")) for name in groups},  # type: ignore[arg-type]
-    )
     return replace(
         domain,
-        layout=layout,
+        layout=layout.moved(_narrow_spec(domain.spec, kept), place),
         sampler=sampler(domain.sampler),
         proxy_sampler=sampler(domain.proxy_sampler),
         recordings=[replace(each, states=each.states[:, columns]) for each in domain.recordings],

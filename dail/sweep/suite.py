@@ -20,7 +20,7 @@ from dail.sweep.local import run_here
 
 @dataclass(frozen=True)
 class _Together:
-    """One task's jobs in one process, which then draws that task's scenes only once."""
+    """One task's jobs in one process, which draws its scenes and studies its expert only once."""
 
     jobs: tuple[Job, ...]
 
@@ -36,14 +36,17 @@ def run_suite(
     settings: Mapping[str, Any],
     out: Path,
     processes: int | None,
+    arms: Sequence[str] = (),
 ) -> str:
     """Run `tasks`, or all, in the scenarios called `names`, and return the tables as Markdown.
 
-    Each scenario's own task is run first, and its alignment serves the others.
+    Each scenario's own task is run first, and its alignment serves the others. With `arms`, each
+    scenario is run on each of them.
     """
-    scenarios = [load_scenario(name) for name in names]
+    scenarios = [load_scenario(name, None, arm) for name in names for arm in arms or [None]]  # type: ignore[list-item]
+    learners = ["-".join(filter(None, (each.name, each.arm))) for each in scenarios]
     suites = {table.suite for each in scenarios for table in (each.expert, each.learner)}
-    if len(suites) != 1 or not all(suites) or len({each.name for each in scenarios}) < len(names):
+    if len(suites) != 1 or not all(suites) or len(set(learners)) < len(learners):
         raise InputError(
             "name scenarios of different names whose two domains all have the same `suite`, "
             "such as metaworld-sawyer"
@@ -54,18 +57,22 @@ def run_suite(
         check(scenario)
 
     def folder(index: int, task: str | None, seed: int) -> Path:
-        return out / f"{scenarios[index].name}-{task}-seed{seed}"
+        return out / f"{learners[index]}-{task}-seed{seed}"
 
     def job(index: int, task: str | None, seed: int) -> Job:
         own = scenarios[index].task
         source = None if task == own else folder(index, own, seed)
         arguments = {**settings, "task": task, "seed": seed, "alignment": source}
+        arguments |= {"arm": scenarios[index].arm, "same_expert": index and folder(0, task, seed)}
         return Job(str(scenarios[index].path), folder(index, task, seed), arguments)
 
     pairs = [(index, seed) for index in range(len(scenarios)) for seed in seeds]
-    first = [_Together((job(index, scenarios[index].task, seed),)) for index, seed in pairs]
+    first = [
+        _Together(tuple(job(index, each.task, seed) for index, each in enumerate(scenarios)))
+        for seed in seeds
+    ]
     rest = [_Together(tuple(job(index, task, seed) for index, seed in pairs)) for task in tasks]
-    for stage, unit in ((first, "alignment"), (rest, "task")):
+    for stage, unit in ((first, "seed"), (rest, "task")):
         outcomes: Any = run_here(stage, processes or usable_cores())  # type: ignore[arg-type]
         failures = [
             f"{each.jobs[0].folder.name}: {error}"
@@ -76,7 +83,7 @@ def run_suite(
             raise RunError(f"{len(failures)} failed; the same command tries again. {failures[0]}")
 
     labels = {
-        str(folder(index, task, seed).resolve()): (scenarios[index].name, task)
+        str(folder(index, task, seed).resolve()): (scenarios[index].arm or learners[index], task)
         for index, seed in pairs
         for task in tasks
     }

@@ -10,7 +10,7 @@ from types import ModuleType
 
 from dail.core.errors import require_extra, unknown
 
-SUITES = ("metaworld",)  # each is also the extra that installs it
+SUITES = ("metaworld", "robosuite")  # each is also the extra that installs it
 
 
 def adapter(suite: str) -> ModuleType:

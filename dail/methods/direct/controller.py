@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dail.features.rotations import nearer_half_turn, rotate, turn_between, turned
 from dail.methods.tracking.controller import Tracker
 from dail.policies.network import (
     Affine,
@@ -76,12 +77,27 @@ class Fingers:
 
 
 @dataclass(frozen=True)
-class Direct:
-    """`scene` reads the learner's objects and goal, in the expert's frame.
+class Wrist:
+    """What the expert's action does to its hand's rotation.
 
-    `fill` maps what both robots share (effector, opening, scene), its last change and the last
-    action to the expert's whole state. One learner step stands for `clock` of the expert's.
-    `widest` is the learner's widest opening.
+    It turns a hidden target by action @ `gain`, [action_dim, 3] radians, about the world's axes or
+    the hand's `own_axes`. The hand makes up the share `response` of the gap in a step. `start` is
+    the [1, 9] rotation with which it begins an episode.
+    """
+
+    gain: np.ndarray
+    response: float
+    own_axes: bool
+    start: np.ndarray
+
+
+@dataclass(frozen=True)
+class Direct:
+    """`scene` reads the learner's objects, goal and objects' rotations, in the expert's frame.
+
+    `fill` maps what both robots share (effector, opening, scene, and with a `wrist` the hand's
+    rotation), its last change and the last action to the expert's whole state. One learner step
+    stands for `clock` of the expert's. `widest` is the learner's widest opening.
     """
 
     policy: Controller
@@ -92,12 +108,14 @@ class Direct:
     scene: Affine
     clock: float
     widest: float
+    wrist: Wrist | None = None
 
     def memory(self, count: int) -> Memory:
         """The target and the last step, what was last shared and commanded, and the grip."""
         actions, size = self.arm.gain.shape
         sizes = {"target": size, "step": size, "expert_action": actions}
-        sizes["shared"] = self.tracker.effector_dim + self.scene.size
+        sizes["shared"] = self.tracker.effector_dim + self.scene.size + 9 * bool(self.wrist)
+        sizes |= {"target_rotation": 9} if self.wrist else {}
         sizes |= dict.fromkeys(_GRIP_MEMORY if self.fingers else (), 1)
         sizes |= {"floor": 1} if self.fingers and size == 3 else {}
         own = {name: np.zeros((count, size), np.float32) for name, size in sizes.items()}
@@ -117,6 +135,8 @@ class Direct:
             shared = join(shared, shown)
         if self.scene.size:
             shared = join(shared, self.scene(state))
+        if self.wrist:
+            shared = join(shared, self._shown_rotation(self.wrist, state, memory))
         change = (shared - memory["shared"]) * memory["started"] / self.clock
         asked = self.fill(join(shared, change, memory["expert_action"]))
         expert_action, remembered = act_nested(_POLICY, self.policy, asked, memory)
@@ -128,6 +148,9 @@ class Direct:
             )
             low, own["floor"] = self._floor(real[:, 2:3], holds > 0, memory["floor"])
         own |= self._move(real[:, :size], low, expert_action, memory)
+        if self.wrist:
+            paced, turn = self._turn(self.wrist, state, shared, expert_action, own, memory)
+            own |= paced
         lead = step = own["step"]
         if self.fingers:
             clock = self.clock * self._kept_up(real[:, :size], memory)
@@ -135,7 +158,10 @@ class Direct:
             scale, most = self.widest / self.fingers.widest, _GRIP_LEAD * self.tracker.stride
             lead = join(lead, clip(scale * (own["grip"] - opening), -most, most))
             step = join(step, clip(scale * own["squeeze"], -most, most))
-        action, tracked = self.tracker.follow(state, real + lead, step, memory)
+        reference = real + lead
+        if self.wrist:
+            reference, step = join(reference, turned(shared[:, -9:], turn)), join(step, turn)
+        action, tracked = self.tracker.follow(state, reference, step, memory)
         own |= {"shared": shared, "expert_action": expert_action}
         return action, own | tracked | remembered
 
@@ -149,6 +175,38 @@ class Direct:
         gap = gap * (arm.leash / xp.maximum(length(gap), arm.leash))
         step = (1 - (1 - arm.response) ** clock) * gap
         return {"target": place + gap, "step": step + arm.inertia**clock * (memory["step"] - step)}
+
+    def _shown_rotation(self, wrist: Wrist, state: Array, memory: Memory) -> Array:
+        """A symmetric hand is shown whichever way round is nearer the expert's at the start."""
+        xp, rotation = state.__array_namespace__(), self.tracker.rotation(state)  # type: ignore[misc]
+        last = xp.where(
+            memory["started"] > 0, memory["shared"][:, -9:], 0.0 * rotation + wrist.start
+        )
+        return nearer_half_turn(rotation, last) if self.tracker.symmetric else rotation
+
+    def _turn(
+        self, wrist: Wrist, state: Array, shared: Array, action: Array, move: Memory, memory: Memory
+    ) -> tuple[Memory, Array]:
+        """The targets and the step of `move`, slowed together with the hand's turn; and that turn.
+
+        A wrist is often far slower than the expert's. Targets that ran on would be overshot.
+        """
+        xp, place, rotation = (
+            state.__array_namespace__(),
+            shared[:, : move["step"].shape[1]],
+            shared[:, -9:],
+        )
+        target = xp.where(memory["started"] > 0, memory["target_rotation"], rotation)
+        asked = self.clock * (action @ wrist.gain)
+        asked = rotate(rotation, asked) if wrist.own_axes else asked
+        gap = turn_between(rotation, turned(target, asked))
+        turn = (1 - (1 - wrist.response) ** self.clock) * gap
+        share = self.tracker.feasible(state, move["step"], turn)
+        return {
+            "target": place + share * (move["target"] - place),
+            "step": share * move["step"],
+            "target_rotation": turned(rotation, share * gap),
+        }, share * turn
 
     def _kept_up(self, place: Array, memory: Memory) -> Array:
         """The [N, 1] share of its last step that the effector made, if that step was a fast one.

@@ -17,6 +17,7 @@ _QUICK = 0.25  # of that range in one step; such fingers are hardly ever seen be
 _SLIGHT = 0.3  # of the action's effect; a smaller spring or bias is the fit's noise
 _EXPLAINED, _EXACT = 0.05, 0.005  # of a usual step; an exact fit has no noise
 _SHARPNESS = (1, 3, 10, 30)
+_RESTING = 0.005  # of their range, in a step
 _STUCK = 1e-3  # metres
 
 
@@ -47,10 +48,14 @@ def fit_fingers(layout: Layout, play: Sequence[Episode], examples: Sequence[Epis
 
 
 def widest_opening(layout: Layout, episodes: Sequence[Episode]) -> float:
-    """In metres. Not the very widest, which is a bounce off the fingers' stops."""
-    return float(
-        np.percentile(np.concatenate([layout.effector(e.states)[:, -1] for e in episodes]), 97)
-    )
+    """In metres. Not the very widest: fingers bounce off their stops, and obstacles bend them."""
+    paths = [layout.effector(each.states)[:, -1] for each in episodes]
+    openings = np.concatenate(paths)
+    changes = np.abs(np.concatenate([np.diff(path, append=np.inf) for path in paths]))
+    wide, widest = np.percentile(openings, [75, 97])
+    resting = openings[(openings >= wide) & (changes < _RESTING * np.ptp(openings))]
+    is_bent = len(resting) > 0.05 * len(openings) and np.median(resting) < 0.95 * widest
+    return float(np.median(resting) if is_bent else widest)
 
 
 def _fit_slow(shares: np.ndarray, pushes: np.ndarray) -> tuple[np.ndarray, float, float]:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from dail.core.episodes import Episode
-from dail.methods.direct.controller import ON_THE_FLOOR, Arm
+from dail.features.rotations import inverse, nearest_rotation, rotate, turn_between
+from dail.methods.direct.controller import ON_THE_FLOOR, Arm, Wrist
 from dail.policies.behaviours import Decide
 from dail.policies.network import Affine, side_by_side
 from dail.scenarios.layout import Layout
@@ -17,6 +18,7 @@ _RESPONSES, _INERTIAS = np.geomspace(0.05, 1, 36), (0, 0.15, 0.3, 0.45, 0.6)
 _TOLERATED = 0.1  # of a usual step; a row that is missed by more has met an obstacle
 _SAME_PLACE = 0.15  # of the way back: an error in the gain alone explains this much
 _SLIGHT = 0.15  # of the largest effect; a smaller one is the fit's noise
+_CLEARLY_LESS = 0.9  # about one axis alone, the hand's own and the world's explain as much
 
 
 def fit_arm(layout: Layout, play: Sequence[Episode]) -> tuple[Arm, float]:
@@ -25,7 +27,36 @@ def fit_arm(layout: Layout, play: Sequence[Episode]) -> tuple[Arm, float]:
     Play also runs into things, so the fit goes by the steps that it explains best, and the error
     is the lower quartile's, as a share of the median step.
     """
-    steps = np.concatenate([np.diff(layout.position(e.states), axis=0) for e in play]).astype("d")
+    steps = np.concatenate([np.diff(layout.position(e.states), axis=0) for e in play])
+    return _fit_steps(steps.astype(np.float64), play)
+
+
+def fit_wrist(layout: Layout, play: Sequence[Episode]) -> tuple[Wrist, float]:
+    """The same for the hand's turns, about whichever axes explain them better."""
+    paths = [layout.hand_rotation(each.states).astype(np.float64) for each in play]
+    turns = np.concatenate([turn_between(path[:-1], path[1:]) for path in paths])
+    own = rotate(inverse(np.concatenate([path[:-1] for path in paths])), turns)
+    fits = [_fit_steps(each, play) for each in (turns, own)]
+    own_axes = fits[1][1] < _CLEARLY_LESS * fits[0][1]
+    arm, error = fits[own_axes]
+    response = np.average(arm.response, weights=np.linalg.norm(arm.gain, axis=0) + 1e-12)
+    start = nearest_rotation(np.mean([path[:1] for path in paths], axis=0)).astype(np.float32)
+    return Wrist(arm.gain, float(response), own_axes, start), error
+
+
+def without_sway(arm: Arm, wrist: Wrist) -> Arm | None:
+    """`arm` moved only by actions that turn nothing; None if too few of those are left.
+
+    A compliant hand sways when it is turned. The expert does not mean that, so no learner should.
+    """
+    turning = np.linalg.norm(wrist.gain, axis=1, keepdims=True)
+    gain = arm.gain * (turning <= 2 * _SLIGHT * turning.max())
+    if np.linalg.matrix_rank(gain) < gain.shape[1]:
+        return None
+    return replace(arm, gain=gain, speed=float(np.linalg.norm(gain) / np.sqrt(gain.shape[1])))
+
+
+def _fit_steps(steps: np.ndarray, play: Sequence[Episode]) -> tuple[Arm, float]:
     usual = max(float(np.median(np.linalg.norm(steps, axis=1))), 1e-12)
     longest, size = max(map(len, play)), steps.shape[1]
     actions = np.stack([np.pad(e.actions, [(0, longest - len(e)), (0, 0)]) for e in play])
@@ -120,8 +151,20 @@ def with_floor(arm: Arm, layout: Layout, examples: Sequence[Episode]) -> Arm:
 
 
 def shared_columns(layout: Layout) -> Affine:
-    """What both robots have: the effector, any opening, the objects and the goal."""
-    return side_by_side(layout.effector, layout.objects, layout.goal)
+    """What both robots have: the effector, any opening, `scene`, and any rotation of the hand."""
+    return side_by_side(layout.effector, scene(layout), layout.hand_rotation)
+
+
+def scene(layout: Layout) -> Affine:
+    """The objects, the goal, and the objects' rotations."""
+    return side_by_side(layout.objects, layout.goal, layout.object_rotations)
+
+
+def with_room(arm: Arm, layout: Layout, episodes: Sequence[Episode]) -> Arm:
+    """`arm` in a roomy box around `episodes`. What stops a hand that turns depends on its turn."""
+    visited = np.concatenate([layout.position(each.states) for each in episodes])
+    room = 0.1 * np.ptp(visited, axis=0) + arm.leash
+    return replace(arm, low=visited.min(axis=0) - room, high=visited.max(axis=0) + room)
 
 
 def fill_inputs(layout: Layout, episodes: Sequence[Episode]) -> np.ndarray:
@@ -138,7 +181,8 @@ def fit_fill(layout: Layout, episodes: Sequence[Episode]) -> Affine:
     """The map from `fill_inputs` to the expert's state.
 
     Copies, differences, velocities and earlier frames are all linear in those. Any other column,
-    such as an object's rotation, stays at its usual value: a guess could be far off in a new scene.
+    such as a rotation that is not shared, stays at its usual value: a guess could be far off in a
+    new scene.
     """
     inputs = fill_inputs(layout, episodes).astype(np.float64)
     states = np.concatenate([episode.states[:-1] for episode in episodes]).astype(np.float64)
@@ -157,8 +201,10 @@ def fit_fill(layout: Layout, episodes: Sequence[Episode]) -> Affine:
     offset -= inputs.mean(axis=0) @ matrix
 
     # Named columns are written exactly, even those that never varied in the expert's own scenes.
-    named = read.matrix.any(axis=1)
-    inverse = np.linalg.pinv(read.matrix[named].astype(np.float64))
-    matrix[:, named], offset[named] = 0, -read.offset @ inverse
-    matrix[: read.size, named] = inverse
+    named = np.array(read.matrix.any(axis=1))
+    named[[c for r in layout.rotations if r and not r.shared for c in r.columns]] = False
+    solve = np.linalg.pinv(read.matrix[named].astype(np.float64))
+    others = read.offset + np.median(states, axis=0)[~named] @ read.matrix[~named]
+    matrix[:, named], offset[named] = 0, -others @ solve
+    matrix[: read.size, named] = solve
     return Affine(matrix.astype(np.float32), offset.astype(np.float32))

@@ -3,10 +3,10 @@
 from dail.methods import Fitted
 from dail.methods.direct.controller import Direct
 from dail.methods.direct.fingers import widest_opening
+from dail.methods.direct.meaning import scene
 from dail.methods.direct.study import Study, asking_error
 from dail.methods.tracking.fit import learner_clock, learner_play, tracker
 from dail.methods.workspace import Workspace
-from dail.policies.network import side_by_side
 
 _ASKED_EPISODES = 4
 _EXACT = 0.01  # an expert whose actions change less than this reads only what the robots share
@@ -29,9 +29,10 @@ def fit(work: Workspace) -> Fitted:
         study.arm,
         study.fingers,
         tracker(work, work.learner)[0],
-        side_by_side(layout.objects, layout.goal),
+        scene(layout),
         clock,
         max(widest, 1e-6),
+        study.wrist,
     )
     asked = asking_error(work, study.fill, work.examples[:_ASKED_EPISODES])
     return Fitted(

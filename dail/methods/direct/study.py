@@ -1,16 +1,26 @@
 """Studying the expert for `direct`: a few seconds on one copy of its environment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dail.core.episodes import Episode, transitions
-from dail.evaluation.motion import effector_paths, fast_step
-from dail.methods.direct.controller import Arm, Fingers
+from dail.evaluation.motion import effector_paths, fast_step, widest_turn
+from dail.methods.direct.controller import Arm, Fingers, Wrist
 from dail.methods.direct.fingers import fit_fingers
-from dail.methods.direct.meaning import Sweep, fill_inputs, fit_arm, fit_fill, with_box, with_floor
+from dail.methods.direct.meaning import (
+    Sweep,
+    fill_inputs,
+    fit_arm,
+    fit_fill,
+    fit_wrist,
+    with_box,
+    with_floor,
+    with_room,
+    without_sway,
+)
 from dail.policies.behaviours import Play
 from dail.policies.network import Affine
 from dail.scenarios.layout import Layout
@@ -19,8 +29,11 @@ if TYPE_CHECKING:
     from dail.methods.workspace import Workspace
 
 _PLAY_EPISODES, _PLAY_STEPS = 16, 30
+_GENTLE = 0.5  # at full strength, a hand that turns is soon at the limits of its wrist
 _SWEEP_STEPS = 110  # enough to cross half a metre at a centimetre a step, and to settle
 _POOR_ARM = 0.3  # Cartesian controls give about 0.1, and torques or joint speeds over 0.5
+_POOR_WRIST = 0.45  # robosuite's OSC gives 0.15 for the turns, and 0.3 for steps that they upset
+_TURNING = 0.3  # radians; a hand that turns less in its task only wobbles
 _SETTLED = 0.1  # of the farthest that anything was from its last place
 
 
@@ -39,6 +52,7 @@ class Study:
     stride: float
     lowest: np.ndarray
     arm_error: float
+    wrist: Wrist | None = None
 
     @property
     def is_linear(self) -> bool:
@@ -51,7 +65,7 @@ def study_expert(work: "Workspace") -> Study | str:
     expert, layout = work.expert, work.expert.layout
     if expert.recordings:
         return "it needs the expert's play, and an expert given as recordings is never stepped"
-    random = Play(expert.spec.action_dim)
+    random = Play(expert.spec.action_dim, _GENTLE if layout.turns_hand else 1.0)
     play = work.episodes(
         expert,
         "glance",
@@ -60,27 +74,43 @@ def study_expert(work: "Workspace") -> Study | str:
         ],
     )
     arm, error = fit_arm(layout, play)
-    if error > _POOR_ARM:
+    wrist, turn_error = fit_wrist(layout, play) if layout.turns_hand else (None, 0.0)
+    steady = wrist and turn_error <= _POOR_WRIST and without_sway(arm, wrist)
+    if error > (_POOR_WRIST if steady else _POOR_ARM):
         return f"the expert's actions are not steps of its effector (that model is {error:.0%} off)"
 
-    steps, axes = min(_SWEEP_STEPS, expert.spec.horizon), np.eye(layout.position_dim)
-    sweeps = work.episodes(
-        expert,
-        "sweeps",
-        lambda rng: [
-            expert.live.episodes(Sweep(arm, way, steps), 1, rng, steps)[0]
-            for way in (*axes, *-axes)
-        ],
-    )
-    examples = work.examples
+    examples, sweeps, arm = work.examples, [], steady or arm
+    if wrist:
+        if turn_error > _POOR_WRIST:
+            if widest_turn(layout.hand_rotation, examples) > _TURNING:
+                return f"the expert's actions are not turns of its hand ({turn_error:.0%} off)"
+            wrist = replace(wrist, gain=0 * wrist.gain)
+        arm = with_room(arm, layout, [*play, *examples])
+    else:
+        sweeps = _sweeps(work, arm)
+        arm = with_floor(with_box(arm, layout, sweeps, [*play, *examples]), layout, examples)
     return Study(
-        with_floor(with_box(arm, layout, sweeps, [*play, *examples]), layout, examples),
+        arm,
         fit_fingers(layout, play, examples) if layout.gripper_columns else None,
         fit_fill(layout, [*examples, *play]),
         float(np.percentile([_duration(layout, each) for each in examples], 75)),
         fast_step(effector_paths(layout, play)),
         np.concatenate(effector_paths(layout, [*sweeps, *play, *examples])).min(axis=0),
         error,
+        wrist,
+    )
+
+
+def _sweeps(work: "Workspace", arm: Arm) -> list[Episode]:
+    expert = work.expert
+    steps, axes = min(_SWEEP_STEPS, expert.spec.horizon), np.eye(expert.layout.position_dim)
+    return work.episodes(
+        expert,
+        "sweeps",
+        lambda rng: [
+            expert.live.episodes(Sweep(arm, way, steps), 1, rng, steps)[0]
+            for way in (*axes, *-axes)
+        ],
     )
 
 

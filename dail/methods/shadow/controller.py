@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.methods.tracking.controller import OPEN_SPACE, Tracker, pace
+from dail.features.rotations import nearest_rotation, turn_between, turned
+from dail.methods.tracking.controller import OPEN_SPACE, Tracker, pace, turning_pace
 from dail.policies.network import (
     Affine,
     Array,
@@ -35,7 +36,8 @@ class VirtualExpert:
 
     `model` maps (body, action) to the body's change, and `informed_model` does so knowing the
     objects' change. `rewrite` maps (body, objects) to the body with those objects written in.
-    The effector touches an object at about `contact` from it.
+    The effector touches an object at about `contact` from it. `rotation` reads the hand's matrix,
+    if that is transferred.
     """
 
     policy: Controller
@@ -47,6 +49,7 @@ class VirtualExpert:
     model: Network
     informed_model: Network | None
     rewrite: Affine
+    rotation: Affine | None = None
 
     def nearest_start(self, position: Array) -> Array:
         """For each of [N, position_dim] positions, the first body whose effector is nearest."""
@@ -65,11 +68,25 @@ class VirtualExpert:
             change = self.informed_model(
                 join(known, action, moved / xp.maximum(share, _LEAST_SHARE))
             )
-        return clip(body + share * change, self.low, self.high)
+        return self.straightened(clip(body + share * change, self.low, self.high))
 
     def step(self, body: Array, action: Array) -> Array:
         """How the effector would move."""
         return self.model(join(clip(body, self.low, self.high), action)) @ self.effector.matrix
+
+    def turn(self, body: Array, action: Array) -> tuple[Array, Array]:
+        """The hand's [N, 9] rotation, and the [N, 3] turn that it would make."""
+        after = body + self.model(join(clip(body, self.low, self.high), action))
+        now, then = (nearest_rotation(self.rotation(each)) for each in (body, after))  # type: ignore[misc]
+        return now, turn_between(now, then)
+
+    def straightened(self, body: Array) -> Array:
+        """`body` with a true rotation. A model's small errors would soon leave it none."""
+        if self.rotation is None:
+            return body
+        xp, matrix = body.__array_namespace__(), self.rotation(body)
+        back = xp.permute_dims(self.rotation.matrix, (1, 0))
+        return body + (nearest_rotation(matrix) - matrix) @ back
 
 
 @dataclass(frozen=True)
@@ -95,7 +112,7 @@ class Hand:
 
 @dataclass(frozen=True)
 class Shadow:
-    """`objects` and `goal` read the learner's state, in the expert's frame."""
+    """`objects`, `goal` and the objects' `rotations` read the learner, in the expert's frame."""
 
     expert: VirtualExpert
     hand: Hand | None
@@ -103,6 +120,7 @@ class Shadow:
     objects: Affine
     goal: Affine
     position_dim: int
+    rotations: Affine | None = None
 
     def memory(self, count: int) -> Memory:
         """The virtual body, its last action and pace, the objects, and the inner memories."""
@@ -125,7 +143,8 @@ class Shadow:
         moved = seen["objects"] - memory["objects"] if seen else None
         body = expert.advance(memory["body"], memory["expert_action"], memory["pace"], moved)
         body = xp.where(memory["started"] > 0, body, expert.nearest_start(real[:, :size]))
-        body = expert.rewrite(join(body, *seen.values()))
+        rotations = [self.rotations(state)] if self.rotations else []
+        body = expert.rewrite(join(body, *seen.values(), *rotations))
         virtual_state = join(body, self.goal(state))
         expert_action, remembered = act_nested(_POLICY, expert.policy, virtual_state, memory)
 
@@ -142,6 +161,9 @@ class Shadow:
                 xp.minimum(opening, self.hand.widest) - real_opening, 0.0
             )
         share = pace(lag + length(here - real[:, :size]), step, self.tracker.stride, room)
+        if expert.rotation:
+            rotation, turn = expert.turn(body, expert_action)
+            share = xp.minimum(share, turning_pace(self.tracker, state, rotation, turn))
         reference, step = here + share * step, share * step
         if size == 3 and seen:
             reference, step = self._step_off(real, seen["objects"], here, reference, step)
@@ -150,6 +172,11 @@ class Shadow:
                 reference, xp.minimum(opening + squeeze, _OVERSHOOT * self.hand.widest)
             )
             step = join(step, squeeze)
+        if expert.rotation:
+            reference, step = (
+                join(reference, turned(rotation, share * turn)),
+                join(step, share * turn),
+            )
 
         action, tracked = self.tracker.follow(state, reference, step, memory)
         own = {"body": body, "expert_action": expert_action, "pace": share}

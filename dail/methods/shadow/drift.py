@@ -34,7 +34,7 @@ def episode_drift(
     bodies, memory = body(states[0]), expert.policy.memory(len(episodes))
     whole, gaps = np.ones((len(episodes), 1), np.float32), []
     for now, after in pairwise(states):
-        bodies = expert.rewrite(join(bodies, layout.objects(now)))
+        bodies = expert.rewrite(join(bodies, layout.objects(now), layout.object_rotations(now)))
         action, memory = expert.policy.act(join(bodies, layout.goal(now)), memory)
         bodies = expert.advance(bodies, action, whole, layout.objects(after) - layout.objects(now))
         way = expert.effector(bodies)[:, : layout.position_dim] - layout.position(after)

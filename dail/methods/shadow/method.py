@@ -15,7 +15,7 @@ from dail.methods.tracking.fit import learner_motion, tracker
 from dail.methods.workspace import Rng, Workspace
 from dail.nn.fitting import fit_regressor, relative_error
 from dail.policies.behaviours import Play
-from dail.policies.network import Affine
+from dail.policies.network import Affine, side_by_side
 from dail.scenarios.layout import Layout
 
 _MOST_STARTS = 3000
@@ -42,11 +42,12 @@ def fit(work: Workspace) -> Fitted:
         starts=_starts(work)[:, :size],
         low=low,
         high=high,
-        effector=Affine(layout.effector.matrix[:size], layout.effector.offset),
+        effector=_of_body(layout.effector, size),
         contact=float(np.nan_to_num(contact_distance(layout, work.demonstrations))),
         model=models.model.net.export(),
         informed_model=models.informed and models.informed.net.export(),
         rewrite=object_rewrite(layout, bodies),
+        rotation=_of_body(layout.hand_rotation, size) if layout.turns_hand else None,
     )
     if work.expert_is_cloned:
         diagnosis["clone_error"] = _clone_error(work)
@@ -58,8 +59,13 @@ def fit(work: Workspace) -> Fitted:
         motion = learner_motion(work)
         widest = np.percentile([learner.effector(each.states)[:, -1].max() for each in motion], 90)
         hand = Hand(models.hand.net.export(), float(widest), layout.closing_axis[None])
-    shadow = Shadow(expert, hand, follower, learner.objects, learner.goal, learner.position_dim)
-    return Fitted(shadow, diagnosis | drifts)
+    rotations = learner.object_rotations if learner.object_rotations.size else None
+    scene = learner.objects, learner.goal, learner.position_dim, rotations
+    return Fitted(Shadow(expert, hand, follower, *scene), diagnosis | drifts)
+
+
+def _of_body(read: Affine, size: int) -> Affine:
+    return Affine(read.matrix[:size], read.offset)
 
 
 def _steadier(
@@ -69,6 +75,7 @@ def _steadier(
     layout, unseen = work.expert.layout, hold_out(work.demonstrations)[1][:_DRIFT_EPISODES]
     drift = episode_drift(expert, layout, unseen, layout.pick([*range(layout.spec.desired.start)]))
     strays = drift > _STRAYING * fast_step(effector_paths(layout, work.examples))
+    may_step = may_step and not work.expert.poses
     if may_step and strays and isinstance(work.study, Study) and work.study.is_linear:
         linear, body = stepping(expert, layout, work.study)
         if (less := episode_drift(linear, layout, unseen, body)) < _MUCH_LESS * drift:
@@ -97,12 +104,13 @@ def _starts(work: Workspace) -> np.ndarray:
 
 
 def object_rewrite(layout: Layout, bodies: np.ndarray) -> Affine:
-    """The map from (body, objects) to the body with those objects written in.
+    """The map from (body, objects, their rotations) to the body with those objects written in.
 
     Columns that are linear in the effector and the objects, such as the achieved goal or
     object - effector, are recomputed too. Left stale, they contradict the objects.
     """
     size, objects = bodies.shape[1], [c for columns in layout.object_columns for c in columns]
+    objects += [c for each in layout.rotations[1:] if each and each.shared for c in each.columns]
     matrix, offset = np.eye(size + len(objects), size), np.zeros(size)
     known = bodies[:, layout.effector_columns + objects].astype(np.float64)
     known = np.hstack([known, np.ones((len(known), 1))])
@@ -113,6 +121,12 @@ def object_rewrite(layout: Layout, bodies: np.ndarray) -> Affine:
     matrix[:, linear] = 0
     matrix[np.ix_(sources, linear)], offset[linear] = weights[:-1, linear], weights[-1, linear]
     matrix[:, objects], offset[objects] = np.eye(size + len(objects))[:, size:], 0
+    # What is handed in has the scenario's offsets and turns, which the body's columns lack.
+    read = side_by_side(layout.objects, layout.object_rotations)
+    others = np.delete(bodies.mean(axis=0), objects) @ np.delete(read.matrix[:size], objects, 0)
+    undo = np.linalg.inv(read.matrix[objects].astype(np.float64))
+    offset -= (read.offset + others) @ undo @ matrix[size:]
+    matrix[size:] = undo @ matrix[size:]
     return Affine(matrix.astype(np.float32), offset.astype(np.float32))
 
 

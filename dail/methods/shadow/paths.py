@@ -28,6 +28,8 @@ def can_clone_paths(layout: Layout) -> bool:
     """Objects and goal must be positions. A path does not show how hard a gripper squeezes."""
     size = layout.position_dim
     sizes = [layout.spec.goal_dim, *map(len, layout.object_columns)]
+    if any(each and each.posed for each in layout.rotations):
+        return False
     return size > 1 and not layout.gripper_columns and all(each % size == 0 for each in sizes)
 
 

@@ -1,5 +1,6 @@
 """A domain's tracker: play, fit, rehearse the expert's motion, fit again, and try it out."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,12 +10,12 @@ from dail.core.seeding import stream
 from dail.core.storage import load_arrays, save_arrays
 from dail.evaluation.motion import effector_paths, fast_step
 from dail.methods.tracking.controller import Tracker
+from dail.methods.tracking.identify import Arm, identify, may_be_chain
 from dail.methods.tracking.rehearsal import Rehearsal
-from dail.methods.tracking.tours import at_clock, workspace_tours
+from dail.methods.tracking.tours import at_clock, with_turns, workspace_tours
 from dail.methods.workspace import Rng, Workspace, collect_short, short_horizon
 from dail.policies.behaviours import Play
 from dail.policies.store import load_controller, save_controller
-from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ _TIME_MARGIN = 1.7
 # Times the updates, which halves the tracking error over so many poses. With no rehearsal to
 # correct its model, a tracker would spend them on exploiting that model's mistakes.
 _WHOLE_WORKSPACE = 3
+_FIRST_PLAY = 1600  # steps, from which an arm is identified
 
 
 def tracker(work: Workspace, domain: Domain) -> tuple[Tracker, dict[str, Any]]:
@@ -38,7 +40,35 @@ def tracker(work: Workspace, domain: Domain) -> tuple[Tracker, dict[str, Any]]:
     return load_controller(exported)[1], load_arrays(weights)[1]  # type: ignore[return-value]
 
 
+def identified(work: Workspace, domain: Domain) -> Arm | None:
+    """The domain's arm, if its first play shows a chain under servos. It then needs no more."""
+    if not may_be_chain(domain.layout):
+        return None
+    if domain.name not in work.arms:
+        steps = min(_FIRST_PLAY, _play_budget(work))
+        play = work.expert_play if domain is work.expert else work.play(domain, steps)
+        work.arms[domain.name] = identify(domain.layout, play, work.settings.tracker.history)
+    return work.arms[domain.name]
+
+
+def _tried(work: Workspace, domain: Domain, arm: Arm) -> Tracker:
+    """The arm's tracker, with its notes stored as a trained one's are."""
+    paths, size = _paths(work, domain), domain.layout.position_dim
+    follower = arm.tracker(fast_step([path[:, :size] for path in paths]))
+    fresh, lag = arm.play, None
+    if domain is not work.expert and not domain.recordings:
+        steps = min(_FIRST_PLAY // 4, int(_TRIAL * work.learner_budget))
+        fresh, lags = _trial(work, follower, paths, steps)
+        work.episodes(domain, "rehearsal", lambda _: [])
+        lag = float(np.median(lags))
+    notes = {"model_error": float(arm.usual_miss(fresh)[0]), "tracking_error": lag}
+    save_arrays(work.path(domain, "tracking"), arm.arrays(), notes | {"tracker": "chain"})
+    return follower
+
+
 def _trained(work: Workspace, domain: Domain) -> Tracker:
+    if arm := identified(work, domain):
+        return _tried(work, domain, arm)
     nets = work.compgraph.graph[domain.name]["tracking"]
 
     def fit(rng: Rng) -> dict[str, Any]:
@@ -63,8 +93,17 @@ def _paths(work: Workspace, domain: Domain) -> list[np.ndarray]:
     if isinstance(study, str) or not work.covers_workspace:
         paths = work.expert_paths
     else:
-        paths = [work.expert.layout.effector(each.states) for each in work.examples]
-        paths += workspace_tours(study, paths[0][0], stream(work.settings.seed, "tours"))
+        layout, rng = work.expert.layout, stream(work.settings.seed, "tours")
+        paths, size = [layout.pose(each.states) for each in work.examples], layout.effector.size
+        if identified(work, domain):  # it knows the poses that it has not been in
+            return paths
+        tours, rotations = (
+            workspace_tours(study, paths[0][0, :size], rng),
+            np.vstack(paths)[:, size:],
+        )
+        paths += (
+            [with_turns(each, rotations, rng) for each in tours] if layout.turns_hand else tours
+        )
     clock = 1.0 if domain is work.expert or isinstance(study, str) else learner_clock(work)
     return at_clock(paths, clock) if clock > 1 else paths
 
@@ -76,7 +115,8 @@ def learner_clock(work: Workspace) -> float:
         return 1.0
     possible = fast_step(effector_paths(learner.layout, learner_play(work))) / study.stride
     needed = 0 if learner.recipe is None else _TIME_MARGIN * study.duration / learner.spec.horizon
-    return float(np.clip(min(max(needed, 1), possible), 0.02, None))
+    slowest = 1.0 if study.wrist else 0.02  # a hand that turns is slowed step by step
+    return float(np.clip(min(max(needed, 1), possible), slowest, None))
 
 
 def learner_play(work: Workspace) -> list[Episode]:
@@ -90,8 +130,21 @@ def learner_play(work: Workspace) -> list[Episode]:
             "play",
             lambda rng: collect_short(sampler or work.learner.live, play, work.learner_budget, rng),
         )
+    learner, steps = work.learner, _play_budget(work)
+    if learner.recordings or not may_be_chain(learner.layout):
+        return work.play(learner, steps)
+    first = work.play(learner, min(_FIRST_PLAY, steps))
+    if identified(work, learner) or steps <= _FIRST_PLAY:
+        return first
+    play, steps = Play(learner.spec.action_dim), steps - _FIRST_PLAY
+    return first + work.episodes(
+        learner, "more-play", lambda rng: collect_short(learner.live, play, steps, rng)
+    )
+
+
+def _play_budget(work: Workspace) -> int:
     rehearsed = sum(int(share * work.learner_budget) for share in (_REHEARSAL, _TRIAL))
-    return work.play(work.learner, work.learner_budget - rehearsed)
+    return work.learner_budget - rehearsed
 
 
 def learner_motion(work: Workspace) -> list[Episode]:
@@ -116,36 +169,39 @@ def _fit_offline(trainer: "TrackerTrainer", episodes: list[Episode], rng: Rng) -
 
 def _fit_with_rehearsal(work: Workspace, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]:
     """Play alone rarely visits the poses that the task needs; rehearsal does."""
-    learner, layout = work.learner, work.learner.layout
-    lags_path = work.path(learner, "trial-lags")
+    learner, layout, budget = work.learner, work.learner.layout, work.learner_budget
     trainer.updates *= _WHOLE_WORKSPACE if work.covers_workspace else 1
 
-    def rehearse(
-        sampler: Sampler, share: float, noise: float, rng: Rng
-    ) -> tuple[list[Episode], Rehearsal]:
-        behaviour = Rehearsal(
-            trainer.nets.export(layout),
-            trainer.paths,
-            layout.position_dim,
-            trainer.expert_stride,
-            short_horizon(learner.live),
-            noise,
-        )
-        steps = int(share * work.learner_budget)
-        return collect_short(sampler, behaviour, steps, rng), behaviour
-
-    def try_out(rng: Rng) -> list[Episode]:
-        episodes, behaviour = rehearse(learner.live.here(), _TRIAL, 0.0, rng)  # it notes its lags
-        save_arrays(lags_path, {"lags": np.concatenate(behaviour.lags)})
-        return episodes
+    def rehearse(rng: Rng) -> list[Episode]:
+        behaviour = _rehearsal(work, trainer.nets.export(layout), trainer.paths, 0.15)
+        return collect_short(learner.live, behaviour, int(_REHEARSAL * budget), rng)
 
     play = learner_play(work)
     trainer.fit(play, rng)
-    rehearsal = work.episodes(
-        learner, "rehearsal", lambda rng: rehearse(learner.live, _REHEARSAL, 0.15, rng)[0]
-    )
-    trainer.fit([*play, *rehearsal], rng)
-    trial = work.episodes(learner, "trial", try_out)
-    lags = load_arrays(lags_path)[0]["lags"]
+    trainer.fit([*play, *work.episodes(learner, "rehearsal", rehearse)], rng)
+    trial, lags = _trial(work, trainer.nets.export(layout), trainer.paths, int(_TRIAL * budget))
     lag = np.median(lags) if work.covers_workspace else lags.mean()  # tours run into the scenery
     return {"model_error": trainer.model_error(trial), "tracking_error": float(lag)}
+
+
+def _rehearsal(
+    work: Workspace, follower: Tracker, paths: Sequence[np.ndarray], noise: float
+) -> Rehearsal:
+    size = work.learner.layout.position_dim
+    stride = fast_step([path[:, :size] for path in paths])
+    return Rehearsal(follower, paths, size, stride, short_horizon(work.learner.live), noise)
+
+
+def _trial(
+    work: Workspace, follower: Tracker, paths: Sequence[np.ndarray], steps: int
+) -> tuple[list[Episode], np.ndarray]:
+    """A rehearsal with no noise, and the effector's distance from its reference at each step."""
+    lags_path = work.path(work.learner, "trial-lags")
+
+    def try_out(rng: Rng) -> list[Episode]:
+        behaviour = _rehearsal(work, follower, paths, 0.0)  # it takes notes, so in this process
+        episodes = collect_short(work.learner.live.here(), behaviour, steps, rng)
+        save_arrays(lags_path, {"lags": np.concatenate(behaviour.lags)})
+        return episodes
+
+    return work.episodes(work.learner, "trial", try_out), load_arrays(lags_path)[0]["lags"]

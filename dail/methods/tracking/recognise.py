@@ -1,10 +1,13 @@
 """Is this the robot that a stored model was fitted to? Judged in NumPy, from a few steps."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 
 import numpy as np
 
 from dail.core.episodes import Episode
+from dail.methods.tracking.chain_controller import Chain
+from dail.methods.tracking.identify import Arm, share_missed
 from dail.methods.tracking.steps import robot_steps
 from dail.policies.network import Affine, Network
 from dail.scenarios.layout import Layout
@@ -21,6 +24,14 @@ def stored_model(arrays: Mapping[str, np.ndarray]) -> Network:
     return Network(*inputs, _INPUT_LIMIT, layers, "silu", own["skip"], *outputs)
 
 
+def stored_arm(arrays: Mapping[str, np.ndarray], layout: Layout) -> Arm:
+    """An identified arm, from what `Arm.arrays` gave."""
+    chain = Chain(*(arrays[field.name] for field in fields(Chain)))
+    servos, actions = Affine(arrays["matrix"], arrays["offset"]), layout.spec.action_dim
+    history = (len(servos.matrix) - 2 * servos.size) // actions - 1
+    return Arm(layout, chain, servos, arrays["speeds"], history, [])
+
+
 def usual_miss(model: Network, episodes: Sequence[Episode], layout: Layout) -> np.ndarray:
     """[features]: the median error of each followed feature's next step, as a share of that step.
 
@@ -33,8 +44,4 @@ def usual_miss(model: Network, episodes: Sequence[Episode], layout: Layout) -> n
     guesses, facts = (
         np.split(each[:, -ends[-1] :], ends[:-1], axis=1) for each in (model(inputs), changes)
     )
-    misses = []
-    for guess, fact in zip(guesses, facts, strict=True):
-        error, *sizes = (np.linalg.norm(each, axis=1) for each in (guess - fact, guess, fact))
-        misses.append(np.median(error) / max(*map(np.mean, sizes), 1e-12))
-    return np.array(misses)
+    return np.array([share_missed(*each) for each in zip(guesses, facts, strict=True)])

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dail.methods.tracking.controller import OPEN_SPACE, Tracker, pace
+from dail.features.rotations import nearest_rotation, turn_between, turned
+from dail.methods.tracking.controller import OPEN_SPACE, Tracker, pace, turning_pace
 from dail.policies.behaviours import Decide
-from dail.policies.network import length
+from dail.policies.network import join, length
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,32 @@ class Rehearsal:
         """Begin `count` tours, each from wherever its effector is."""
         tracker, size, lanes = self.tracker, self.position_dim, np.arange(count)
         memory, progress = tracker.memory(count), np.zeros((count, 1))
-        tours = np.zeros(0)
+        tours, dim = np.zeros(0), tracker.effector_dim
+        turns = self.paths[0].shape[1] > dim
 
         def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             nonlocal memory, progress, tours
             effector = tracker.effector(states)
             if not tours.size:
-                tours = np.stack([self._tour(start, rng) for start in effector])
+                starts = join(effector, tracker.rotation(states)) if turns else effector  # type: ignore[misc]
+                tours = np.stack([self._tour(start, rng) for start in starts])
             index = progress[:, 0].astype(int)
-            step = tours[lanes, index + 1] - tours[lanes, index]
-            here = tours[lanes, index] + progress % 1 * step
+            before, after = tours[lanes, index], tours[lanes, index + 1]
+            step = (after - before)[:, :dim]
+            here = before[:, :dim] + progress % 1 * step
             lag = length((here - effector)[:, :size])
             share = pace(lag, step[:, :size], tracker.stride, OPEN_SPACE * tracker.stride)
+            if turns:
+                turn = turn_between(before[:, dim:], after[:, dim:])
+                rotation = turned(before[:, dim:], progress % 1 * turn)
+                share = np.minimum(share, turning_pace(tracker, states, rotation, turn))
+            reference, step = here + share * step, share * step
+            if turns:
+                reference = join(reference, turned(rotation, share * turn))
+                step = join(step, share * turn)
             progress = progress + share
             self.lags.append(lag[:, 0])
-            raw, memory = tracker.follow(states, here + share * step, share * step, memory)
+            raw, memory = tracker.follow(states, reference, step, memory)
             action = np.clip(raw + self.noise * rng.standard_normal(raw.shape), -1, 1).astype("f")
             memory["actions"][:, : tracker.action_dim] = action
             return action, raw.astype("f")
@@ -49,11 +61,17 @@ class Rehearsal:
 
     def _tour(self, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The busy first halves of random paths, joined by straight lines."""
-        points = [start]
+        points, dim = [start], self.tracker.effector_dim
+        weights = np.ones(len(start), start.dtype)
+        weights[dim:] = self.expert_stride / (self.tracker.turn_stride or 1) / 2
+
+        def gap(path: np.ndarray) -> float:
+            return float(np.linalg.norm(weights * (path[0] - points[-1])))
+
         while len(points) <= self.horizon + 1:
-            some = [self.paths[index] for index in rng.integers(len(self.paths), size=8)]
-            path = min(some, key=lambda path: float(np.linalg.norm(path[0] - points[-1])))
-            hops = int(np.linalg.norm(path[0] - points[-1]) / (0.5 * self.expert_stride))
+            path = min((self.paths[i] for i in rng.integers(len(self.paths), size=8)), key=gap)
+            hops = int(gap(path) / (0.5 * self.expert_stride))
             line = np.linspace(points[-1], path[0], hops + 2)[1:-1][: self.horizon + 1]
             points += [*line, *path[: len(path) // 2 + 1]]
-        return np.array(points[: self.horizon + 2])
+        tour = np.array(points[: self.horizon + 2])
+        return join(tour[:, :dim], nearest_rotation(tour[:, dim:])) if len(start) > dim else tour

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dail.core.episodes import Episode
+from dail.policies.network import Affine
 from dail.scenarios.layout import Layout
 
 
@@ -12,7 +13,14 @@ def robot_steps(
     episodes: Sequence[Episode], layout: Layout, history: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows of (robot state, action), and the change of the robot's columns that followed."""
-    inputs, changes, read = [], [], layout.robot
+    return steps_of(episodes, layout.robot, history)
+
+
+def steps_of(
+    episodes: Sequence[Episode], read: Affine, history: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same for the columns that `read` gives: those, their last change, and the actions."""
+    inputs, changes = [], []
     for episode in episodes:
         robot, steps = read(episode.states), len(episode)
         change = np.diff(robot, axis=0, prepend=robot[:1])

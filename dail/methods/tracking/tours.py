@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.transform import Rotation, Slerp
 
 from dail.methods.direct.study import Study
 
 _TOURS, _STEPS = 40, 160
+_TURNS = 4  # in a tour
 _PAUSE = 0.07  # the chance in each step that a hand that has arrived sets off again
 _GRIP_CHANGE = 0.05  # the same for a new command to the fingers
 _INSET = 0.1  # of the box's size: arms reach its sides, and seldom its corners
@@ -37,6 +39,13 @@ def workspace_tours(study: Study, start: np.ndarray, rng: np.random.Generator) -
             opening = np.clip(opening + squeeze, fingers.closed, fingers.widest)
         rows.append(np.hstack([hand, opening]))
     return list(np.stack(rows, axis=1).astype(np.float32))
+
+
+def with_turns(tour: np.ndarray, rotations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`tour`, with a hand that turns between some of the expert's [N, 9] `rotations`."""
+    keys = Rotation.from_matrix(rng.choice(rotations, _TURNS + 1).reshape(-1, 3, 3))
+    turning = Slerp(np.linspace(0, 1, _TURNS + 1), keys)(np.linspace(0, 1, len(tour)))
+    return np.hstack([tour, turning.as_matrix().reshape(-1, 9)], dtype=np.float32)
 
 
 def at_clock(paths: Sequence[np.ndarray], clock: float) -> list[np.ndarray]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from dail.config import Settings
 from dail.core.episodes import Episode
-from dail.evaluation.motion import fast_step
+from dail.evaluation.motion import fast_step, fast_turn
+from dail.features.rotations import turn_between
 from dail.methods.direct.meaning import robust_fit
 from dail.methods.tracking.graph import Tracking
 from dail.methods.tracking.steps import robot_steps
@@ -17,6 +18,7 @@ from dail.scenarios.layout import Layout
 
 # As shares of a column's usual change: the usual miss of a linear one, and a miss by an obstacle.
 _LINEAR, _HELD_UP = 0.05, 0.2
+_FASTEST_TURN = 0.08  # radians; with a longer turn stride, the hand would be left askew
 
 
 def unobstructed(inputs: np.ndarray, changes: np.ndarray, layout: Layout) -> np.ndarray:
@@ -53,7 +55,12 @@ class TrackerTrainer:
         self.nets, self.layout, self.paths, self.settings = nets, layout, paths, settings
         self.model_block = Block(nets.model.step())
         self.expert_stride = fast_step([path[:, : layout.position_dim] for path in paths])
-        self.expert_steps = np.concatenate([np.diff(path, axis=0) for path in paths])
+        size = nets.effector_dim
+        self.expert_steps = np.concatenate([np.diff(path[:, :size], axis=0) for path in paths])
+        self.expert_turns = np.concatenate(
+            [turn_between(p[:-1, size:], p[1:, size:]) for p in paths if layout.turns_hand]
+            or [np.zeros((len(self.expert_steps), 3))]
+        )
         self.unroll = 0  # set by the first data
 
     def fit(self, episodes: Sequence[Episode], rng: np.random.Generator) -> dict[str, float]:
@@ -86,13 +93,18 @@ class TrackerTrainer:
     ) -> None:
         nets, position = self.nets, self.layout.position
         nets.model.prepare(inputs, changes)
-        scaler, extra = nets.model.net.inputs, (0, 2 * nets.effector_dim)
+        scaler, extra = nets.model.net.inputs, (0, 2 * nets.error_dim)
         mean, std = scaler.mean.numpy()[: nets.state_dim], scaler.std.numpy()[: nets.state_dim]
         nets.net.inputs.set(np.pad(mean, extra), np.pad(std, extra, constant_values=1))
         own_stride = fast_step([position(episode.states) for episode in episodes])
         nets.stride.assign(
             max(min(self.expert_stride, own_stride), self.expert_stride / 50, 1 / IGNORED_INPUT_STD)
         )
+        if rotation := self.layout.rotation(0):
+            paths = [rotation(episode.states) for episode in episodes]
+            nets.turn_stride.assign(min(fast_turn(paths), _FASTEST_TURN))
+            turns = np.concatenate([turn_between(path[:-1], path[1:]) for path in paths])
+            self.usual_turns = turns.std(axis=0) / (turns.std(axis=0).max() + 1e-12)
         first = np.stack([episode.states[0] for episode in episodes])
         nets.start_pose.assign(self.layout.robot(first).mean(axis=0))
         # A learner with short steps must look more of them ahead to cover the same ground.
@@ -102,18 +114,34 @@ class TrackerTrainer:
 
     def _references(self, starts: np.ndarray, rng: np.random.Generator) -> Feed:
         """Half are pieces of the expert's motion, and half straight lines at any speed."""
-        own, stride = self.settings.tracker, float(self.nets.stride)
-        shape, size = (BLOCK, own.batch_size), self.nets.effector_dim
-
-        def directions() -> np.ndarray:
-            vectors = rng.standard_normal((*shape, size))
-            return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-        offset = directions() * stride * np.exp(rng.uniform(np.log(0.1), np.log(4), (*shape, 1)))
-        line = directions() * stride * rng.uniform(-0.3, 1, (*shape, 1)).clip(0)
+        nets, shape = self.nets, (BLOCK, self.settings.tracker.batch_size)
+        stride = float(nets.stride)
+        offset, line = _at_random(np.ones(nets.effector_dim), stride, shape, rng)
         rows = rng.integers(len(self.expert_steps), size=(*shape, 1)) + np.arange(self.unroll)
         piece = self.expert_steps.take(rows, axis=0, mode="wrap")
         piece = piece * min(1, 1.5 * stride / max(self.expert_stride, 1e-12))
+        if nets.turn_dim:
+            stride = float(nets.turn_stride)
+            turns = self.expert_turns.take(rows, axis=0, mode="wrap")
+            turns *= 1.5 * stride / np.linalg.norm(turns, axis=-1, keepdims=True).clip(1.5 * stride)
+            more = *_at_random(self.usual_turns, stride, shape, rng), turns
+            offset, line, piece = (
+                np.concatenate(each, axis=-1)
+                for each in zip((offset, line, piece), more, strict=True)
+            )
         steps = np.where(rng.random((*shape, 1, 1)) < 0.5, piece, line[:, :, None])
         start = starts.take(rng.integers(len(starts), size=shape), axis=0)
         return {"start": start, "offset": offset, "steps": steps}
+
+
+def _at_random(
+    spreads: np.ndarray, stride: float, shape: tuple[int, int], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets from the effector, and steps of straight lines, along axes with these `spreads`."""
+
+    def directions() -> np.ndarray:
+        vectors = spreads * rng.standard_normal((*shape, len(spreads)))
+        return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
+
+    offset = directions() * stride * np.exp(rng.uniform(np.log(0.1), np.log(4), (*shape, 1)))
+    return offset, directions() * stride * rng.uniform(-0.3, 1, (*shape, 1)).clip(0)

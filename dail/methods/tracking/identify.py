@@ -1,0 +1,99 @@
+"""An arm's tracker from a little play and no training, where a chain and servos explain it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dail.core.episodes import Episode
+from dail.evaluation.motion import effector_paths, fast_step, fast_turn
+from dail.methods.tracking.chain import fit_chain
+from dail.methods.tracking.chain_controller import Chain, ChainTracker
+from dail.methods.tracking.servos import fit_servos, servo_controller
+from dail.methods.tracking.steps import steps_of
+from dail.policies.network import Affine, linear_network, side_by_side
+from dail.scenarios.layout import Layout
+
+# As shares. A true chain misses by under 0.01, and servos by under 0.1; torque motors by more.
+_POOR_CHAIN, _POOR_SERVOS = 0.05, 0.2
+_MOST_JOINTS = 12
+_TURN_WORTH = 2.0  # a usual turn of the hand counts as half a usual step
+
+
+def may_be_chain(layout: Layout) -> bool:
+    """Whether the scenario names what `identify` needs: the joints, and the hand's rotation."""
+    return bool(layout.rotation(0)) and 0 < len(layout.joint_columns) <= _MOST_JOINTS
+
+
+@dataclass(frozen=True)
+class Arm:
+    """An identified arm. `servos` and `speeds` are from `fit_servos`; `play` is what they fit."""
+
+    layout: Layout
+    chain: Chain
+    servos: Affine
+    speeds: np.ndarray
+    history: int
+    play: Sequence[Episode]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Its model, to store."""
+        return vars(self.chain) | vars(self.servos) | {"speeds": self.speeds}
+
+    def tracker(self, expert_stride: float) -> ChainTracker:
+        """Its tracker, for paths whose fast step is `expert_stride`."""
+        layout, count = self.layout, len(self.chain.rest)
+        effects = self.chain(self.chain.rest[None])[1][0] * self.speeds[:count]
+        step, turn = (np.linalg.norm(each) / np.sqrt(count) for each in np.split(effects, 2))
+        rotation = layout.rotation(0)
+        return ChainTracker(
+            linear_network(servo_controller(self.servos, self.speeds, layout.spec.action_dim)),
+            side_by_side(layout.pick(layout.joint_columns), layout.effector),
+            layout.effector.size,
+            min(expert_stride, fast_step(effector_paths(layout, self.play))),
+            layout.spec.action_dim,
+            self.history,
+            rotation,
+            fast_turn([rotation(each.states) for each in self.play]),  # type: ignore[misc]
+            layout.is_symmetric,
+            chain=self.chain,
+            speeds=self.speeds.astype(np.float32),
+            scales=np.repeat([step, _TURN_WORTH * turn + 1e-6], 3).astype(np.float32),
+            position_dim=layout.position_dim,
+        )
+
+    def usual_miss(self, episodes: Sequence[Episode]) -> np.ndarray:
+        """The median error of the hand's next step and of any opening's, as shares of those."""
+        layout, count = self.layout, len(self.chain.rest)
+        inputs, changes = steps_of(episodes, _driven(layout), self.history)
+        guesses, joints = self.servos(inputs), inputs[:, :count]
+        before, after = (self.chain(each)[0] for each in (joints, joints + guesses[:, :count]))
+        steps = np.concatenate([np.diff(x, axis=0) for x in effector_paths(layout, episodes)])
+        pairs = [((after - before)[:, : layout.position_dim, 3], steps)]
+        pairs += [(guesses[:, count:], changes[:, count:])] if layout.gripper_columns else []
+        return np.array([share_missed(*each) for each in pairs])
+
+
+def identify(layout: Layout, play: Sequence[Episode], history: int) -> Arm | None:
+    """The arm; None if its play is not that of a chain of hinges and slides under servos."""
+    if not may_be_chain(layout):
+        return None
+    grips, count = bool(layout.gripper_columns), len(layout.joint_columns)
+    servos, speeds, misses = fit_servos(play, _driven(layout), history, grips)
+    if misses[:count].max() > _POOR_SERVOS:
+        return None
+    states = np.concatenate([each.states for each in play])
+    places = np.pad(layout.position(states), [(0, 0), (0, 3 - layout.position_dim)])
+    rotations = layout.rotation(0)(states)  # type: ignore[misc]
+    chain, error = fit_chain(states[:, layout.joint_columns], places, rotations)
+    return Arm(layout, chain, servos, speeds, history, play) if error < _POOR_CHAIN else None
+
+
+def share_missed(guess: np.ndarray, fact: np.ndarray) -> float:
+    """The median distance between two sets of [N, size] steps, over the mean length of a step."""
+    error, *sizes = (np.linalg.norm(each, axis=1) for each in (guess - fact, guess, fact))
+    return float(np.median(error) / max(*map(np.mean, sizes), 1e-12))
+
+
+def _driven(layout: Layout) -> Affine:
+    return side_by_side(layout.pick(layout.joint_columns), *(f.read for f in layout.followed[1:]))

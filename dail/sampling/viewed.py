@@ -1,0 +1,50 @@
+"""A sampler whose states are seen through a function."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dail.core.episodes import Episode
+from dail.core.specs import Spec
+from dail.policies.behaviours import Behaviour, Decide
+from dail.sampling.sampler import Sampler
+
+View = Callable[[np.ndarray], np.ndarray]  # from one batch of states to another
+
+
+def viewed(episodes: Sequence[Episode], view: View | None) -> list[Episode]:
+    """`episodes` with their states seen through `view`, if there is one."""
+    return [replace(each, states=view(each.states)) if view else each for each in episodes]
+
+
+class ViewedSampler(Sampler):
+    """The environments and workers of `inner`, which closes them. `spec` fits the view."""
+
+    def __init__(self, inner: Sampler, view: View, spec: Spec) -> None:
+        super().__init__(lambda: inner.batch, any_step=inner.any_step)
+        self._inner, self._view, self.spec = inner, view, spec
+
+    def here(self) -> Sampler:
+        """The same environments in this process."""
+        return ViewedSampler(self._inner.here(), self._view, self.spec)
+
+    def first_state(self, seed: int) -> np.ndarray:
+        """The viewed [1, state_dim] state after a reset."""
+        return self._view(self._inner.first_state(seed))
+
+    def episodes(self, behaviour: Behaviour, *given: Any, **named: Any) -> list[Episode]:
+        """As `Sampler.episodes`, with viewed states for the behaviour and in the result."""
+        found = self._inner.episodes(_Viewing(behaviour, self._view), *given, **named)
+        return viewed(found, self._view)
+
+
+@dataclass(frozen=True)
+class _Viewing:
+    inner: Behaviour
+    view: View
+
+    def start(self, count: int, rng: np.random.Generator) -> Decide:
+        decide = self.inner.start(count, rng)
+        return lambda states: decide(self.view(states))
