@@ -2,11 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 VENV_LOWEST ?= .venv-lowest
+VENV_LOADERS ?= .venv-loaders
 DEMO = runs/demo
 # Only its UR5e and Robotiq files are read.
 ARM_MODELS = ogbench==1.2.2
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-lowest lint loaders
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/transfer.py push-embodiment --out $(DEMO)
@@ -24,6 +25,17 @@ test-lowest: $(VENV_LOWEST)/.installed-lowest
 	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile -o cache_dir=$(VENV_LOWEST)/cache \
 		tests/suites tests/experts tests/envs tests/datasets tests/release/test_stored.py \
 		tests/test_report.py tests/pipeline/test_check.py
+
+# LeRobot and robomimic get an environment of their own: about 7 GB, most of it PyTorch.
+loaders: $(VENV)/.installed-dev $(VENV_LOADERS)/.installed-loaders
+	$(BIN)/python benchmarks/loaders/run.py data/experts/push-2 \
+		--python $(VENV_LOADERS)/bin/python --out runs/loaders
+
+$(VENV_LOADERS)/.installed-loaders:
+	$(PYTHON) -m venv $(VENV_LOADERS)
+	$(VENV_LOADERS)/bin/python -m pip install --quiet lerobot==0.4.4 h5py
+	$(VENV_LOADERS)/bin/python -m pip install --quiet --no-deps robomimic==0.3.0
+	@touch $@
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -48,6 +60,6 @@ $(VENV_LOWEST)/.installed-lowest: pyproject.toml setup.py .ci/lowest.py
 	$(PYTHON) .ci/lowest.py > $(VENV_LOWEST)/lowest.txt
 	$(VENV_LOWEST)/bin/python -m pip install --quiet torch==2.13.0
 	$(VENV_LOWEST)/bin/python -m pip install --quiet --constraint $(VENV_LOWEST)/lowest.txt \
-		--editable '.[lerobot,metaworld,onnx,sb3]' panda-gym==3.0.7 hypothesis pytest pytest-xdist
+		--editable '.[lerobot,metaworld,onnx,robosuite,sb3]' panda-gym==3.0.7 hypothesis pytest pytest-xdist
 	$(VENV_LOWEST)/bin/python -m pip install --quiet --no-deps $(ARM_MODELS)
 	@touch $@

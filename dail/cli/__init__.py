@@ -19,7 +19,7 @@ COMMANDS = {
     "check": "validate a scenario and compare its two domains; trains nothing",
     "train": "train an expert",
     "evaluate": "score a run or an expert's file, or film it",
-    "collect": "record a policy's episodes as a Minari dataset",
+    "collect": "record a policy's episodes as a Minari, LeRobot or robomimic dataset",
     "inspect": "describe a recording",
     "export": "write a policy as ONNX",
     "sweep": "run many transfers in parallel",

@@ -10,7 +10,7 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from tyro.conf import Positional, UseAppendAction, arg
@@ -72,7 +72,7 @@ class _TransferArguments(Group):
     scenario: Scenario
     """A built-in name or a TOML file."""
     method: Repeated = []
-    """Any of shadow, direct, anchored and gama. Default: all that apply."""
+    """Any of shadow, direct, replay, anchored and gama. Default: all that apply."""
     out: Path | None = None
     """The run folder. Default: runs/SCENARIO-seedN."""
     alignment: Path | None = None
@@ -230,7 +230,15 @@ class Evaluate(_ActingArguments):
 
 class Collect(_ActingArguments):
     out: Path
-    """The dataset's folder, which must not exist yet."""
+    """The dataset's folder, or robomimic's .hdf5. It must not exist yet."""
+    format: Literal["minari", "lerobot", "robomimic"] = "minari"
+    """The dataset's format."""
+    successes: bool = False
+    """Keep only successful episodes, and go on until there are --episodes of them."""
+    video: bool = False
+    """Film each episode through the environment's own camera."""
+    video_height: Annotated[int, Field(ge=16, le=2160, multiple_of=2)] = 128
+    """In pixels."""
     noise: Annotated[float, arg(metavar="STD")] = 0.0
     """Gaussian noise on actions scaled to [-1, 1]."""
     play: bool = False
@@ -239,6 +247,7 @@ class Collect(_ActingArguments):
     def run(self) -> None:
         from dail.pipeline.collect import collect
 
+        record: dict[str, Any] = {}
         with _only_our_output():
             steps = collect(
                 self.subject(),
@@ -248,8 +257,13 @@ class Collect(_ActingArguments):
                 self.workers,
                 self.noise,
                 self.play,
+                format=self.format,
+                successes=self.successes,
+                video_height=self.video_height if self.video else None,
+                record=record,
             )
-        print(f"wrote {self.episodes} episodes, {steps:,} steps, to {self.out}")
+        attempts = f", from {record['attempts']} attempts" * self.successes
+        print(f"wrote {self.episodes} episodes, {steps:,} steps, to {self.out}{attempts}")
 
 
 class Inspect(Group):
@@ -286,7 +300,7 @@ class Sweep(Group):
     first_seed: Natural = 0
     """The first of them."""
     method: Repeated = []
-    """Any of shadow, direct, anchored and gama. Default: all that apply."""
+    """Any of shadow, direct, replay, anchored and gama. Default: all that apply."""
     episodes: Episodes = 200
     """Evaluation episodes in each run."""
     learner_steps: Annotated[list[Count], arg(metavar="N ...")] = []

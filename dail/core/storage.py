@@ -1,5 +1,6 @@
 """Atomic, versioned files: JSON documents, and arrays in safetensors."""
 
+import errno
 import json
 import os
 import tempfile
@@ -17,6 +18,7 @@ from dail.core.errors import InputError
 
 VERSION = 1
 PARTIAL = ".partial-"
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MEND = "restore it, or remove it and run the command that made it again"
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dail.core.columns import parse_columns
+from dail.core.columns import parse_columns, split_key
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
+from dail.core.observations import FLAT_KEY, ObservationForm, Part
 from dail.core.settings import Group, Texts
 from dail.core.sources import digest
 from dail.core.specs import Spec
@@ -31,6 +32,9 @@ class Columns(Group):
     achieved_goal: str | None = None
     desired_goal: str | None = None
     clip_actions: bool = False
+    joints: str | None = None
+    joint_names: Texts = ()
+    degrees: bool = False
 
 
 def read_takes(paths: Sequence[Path], columns: Columns) -> list[Take]:
@@ -41,6 +45,19 @@ def read_takes(paths: Sequence[Path], columns: Columns) -> list[Take]:
         for path in paths
         for take in read_recording(path, selection).takes()
     ]
+
+
+def by_index(text: str, take: Take) -> str:
+    """Columns that are named by one of the take's own `keys`, as columns of `observation`."""
+    names = [name for name, _ in take.keys]
+    if split_key(text, names)[0] not in set(names) - {FLAT_KEY}:
+        return text
+    parts = tuple(Part((name,), (size,)) for name, size in take.keys)
+    size = sum(part.size for part in parts)
+    spec = Spec(
+        (size,), 0, np.zeros(0), np.zeros(0), 1, form=ObservationForm(parts, np.arange(size))
+    )
+    return f"{FLAT_KEY}{parse_columns(text, spec, 'the recording')}"
 
 
 def infer_spec(takes: Sequence[Take], goal_dim: int) -> Spec:
@@ -136,7 +153,9 @@ def _arrange(take: Take, columns: Columns) -> Take:
         text = getattr(columns, key)
         try:
             return (
-                recorded if text is None else whole[:, parse_columns(text, flat, "the recording")]
+                recorded
+                if text is None
+                else whole[:, parse_columns(by_index(text, take), flat, "the recording")]
             )
         except InputError as error:
             raise InputError(f'columns.{key} = "{text}" {error}') from None
@@ -147,4 +166,5 @@ def _arrange(take: Take, columns: Columns) -> Take:
         achieved=pick("achieved_goal", take.achieved),
         desired=pick("desired_goal", take.desired),
         final=None,
+        keys=() if columns.observation else take.keys,
     )

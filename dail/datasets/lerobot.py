@@ -49,6 +49,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
                 np.hstack([columns[key] for key in keys]),
                 np.hstack([columns[key] for key in acted]),
                 columns.get(_REWARD),
+                keys=tuple((key, columns[key].shape[1]) for key in keys),
             )
 
 

@@ -3,9 +3,8 @@
 import io
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,11 @@ from PIL import Image
 
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
-from dail.core.observations import Part
 from dail.core.specs import GOAL_KEYS, Spec, is_bounded
+from dail.core.storage import write_bytes
 from dail.datasets import log as log  # a released name
 from dail.datasets.takes import Selection, Take, Totals, check_size, hdf5_headers, table
+from dail.datasets.writing import Clip, Origin, hdf5_file
 from dail.envs.spaces import NUMBERS, leaves
 
 Key = tuple[str | int, ...]  # the way to an array in an episode, such as ("observations", "arm")
@@ -61,7 +61,8 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
     plain = sorted(name for name, key in named.items() if not _is_camera(spaces[key]))
     if not any(isinstance(step, str) for key in named.values() for step in key[1:]):
         plain.sort(key=list(named).index)  # a tuple's tenth part comes after its ninth
-    observed = [named[name] for name in selection.pick(named, plain or named)]
+    picked = selection.pick(named, plain or named)
+    observed = [named[name] for name in picked]
     wanted = observed + achieved + desired + acted
     width = sum(int(np.prod(spaces[key].shape or ())) for key in wanted)
     check_size([("its steps", (metadata["total_steps"], width), 4)])
@@ -83,6 +84,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
                 desired=goals[1],
                 terminated=bool(arrays["terminations",][-1:].any()),
                 action_bounds=_bounds([spaces[key] for key in acted]),
+                keys=tuple((name, arrays[named[name]].shape[1]) for name in picked),
             )
 
 
@@ -187,19 +189,20 @@ def dataset_id(name: str) -> str:
 
 def write(folder: Path, name: str, env: gym.Env, spec: Spec, episodes: Sequence[Episode]) -> None:
     """Write `episodes` of `env`, in its own units, as a dataset in the empty `folder`."""
-    spaces, parts = dict(leaves(env.observation_space)), spec.own_form.parts
-    space = _as_space(spec.own_form.nest([spaces[part.path] for part in parts]))
-    # In memory first: the HDF5 library crashes the process when a disk fills up under it.
-    content = io.BytesIO()
-    flat = tuple(
-        Part((index,), p.shape, str(spaces[p.path].dtype)) for index, p in enumerate(parts)
-    )
-    native = replace(spec, form=replace(spec.own_form, parts=flat))
-    with h5py.File(content, "w", track_order=True) as file:
-        for number, episode in enumerate(episodes):
+    write_clips(folder, Origin(env, spec, name, {}), map(Clip, episodes))
+
+
+def write_clips(folder: Path, origin: Origin, clips: Iterable[Clip]) -> None:
+    """The same, one episode at a time. The dataset's id is the `task`, and videos lie beside it."""
+    env, spec, data = origin.env, origin.spec, (folder / "data").resolve()
+    spaces, lengths = dict(leaves(env.observation_space)), []
+    space = _as_space(spec.own_form.nest([spaces[part.path] for part in spec.own_form.parts]))
+    with hdf5_file(folder / _FILE) as file:
+        for number, (episode, seed, video) in enumerate(clips):
             group = file.create_group(f"episode_{number}")
             group.attrs.update(id=number, total_steps=len(episode))
-            for part, values in zip(parts, native.to_env_observation(episode.states), strict=True):
+            group.attrs.update({} if seed is None else {"seed": seed})
+            for part, values in origin.observations(episode).items():
                 group[_hdf5_name(("observations", *part.path))] = values
             last = np.arange(len(episode)) == len(episode) - 1
             group["actions"] = spec.to_env_actions(episode.actions)
@@ -209,18 +212,21 @@ def write(folder: Path, name: str, env: gym.Env, spec: Spec, episodes: Sequence[
             infos = group.create_group("infos")
             if episode.successes is not None:
                 infos["is_success"] = np.append(False, episode.successes)
-    data = (folder / "data").resolve()
+            if video:
+                write_bytes(folder / "videos" / f"episode_{number}.mp4", video.read_bytes())
+            lengths.append(len(episode))
     storage = MinariStorage.new(data, space, env.action_space, _storable(env), jpeg_encoding=False)
-    (data / _FILE).write_bytes(content.getbuffer())
+    (folder / _FILE).replace(data / _FILE)
     storage.update_metadata(
         {
-            "dataset_id": dataset_id(name),
+            "dataset_id": dataset_id(origin.task),
             "minari_version": minari.__version__,
             "algorithm_name": "dail collect",
-            "total_episodes": len(episodes),
-            "total_steps": sum(map(len, episodes)),
+            "total_episodes": len(lengths),
+            "total_steps": sum(lengths),
             "dataset_size": storage.get_size(),
         }
+        | ({"dail": origin.record} if origin.record else {})
     )
 
 

@@ -1,6 +1,7 @@
 """robomimic: HDF5 with a group per demonstration. `dones` marks success, not an episode's end."""
 
 import logging
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,6 +57,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
                 actions,
                 rewards[0] if rewards else None,
                 final=joined(after, name, slice(-1, None)) if whole else None,
+                keys=tuple((k.removeprefix("obs/"), math.prod(demo[k].shape[1:])) for k in wanted),
             )
 
 

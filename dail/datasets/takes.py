@@ -70,7 +70,8 @@ class Totals(NamedTuple):
 class Take:
     """T actions in the robot's own units, with T or T + 1 observations. Arrays have two axes.
 
-    `final` is the last observation, where a format keeps it apart.
+    `final` is the last observation, where a format keeps it apart. `keys` has the name and the
+    width of each array that was joined into `observations`.
     """
 
     name: str
@@ -82,6 +83,7 @@ class Take:
     final: np.ndarray | None = None
     terminated: bool = False
     action_bounds: tuple[np.ndarray, np.ndarray] | None = None
+    keys: tuple[tuple[str, int], ...] = ()
 
 
 def table(values: Any) -> np.ndarray:

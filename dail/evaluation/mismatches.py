@@ -56,6 +56,8 @@ def goal_unit_mismatch(
     for layout, episodes in ((expert.in_own_frame(), theirs), (learner.in_own_frame(), ours)):
         starts = np.stack([each.states[0] for each in episodes])
         goals = layout.goal(starts)[:, : layout.position_dim].astype(np.float64)
+        if not goals.any():  # padding
+            return None
         away = np.linalg.norm(goals - layout.position(starts), axis=1).mean()
         motion = spread_of(np.concatenate(effector_paths(layout, episodes)))
         sizes.append([np.linalg.norm(np.ptp(goals, axis=0)), away, motion])

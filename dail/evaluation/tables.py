@@ -55,6 +55,11 @@ def results_text(results: Mapping[str, Any]) -> str:
                 f"  {name}: step error {figures['step_error']:.2f}, asking error "
                 f"{figures['asking_error']:.2f}, {figures['clock']:.2g} expert steps a step"
             )
+        if "anchors" in figures:
+            lines.append(
+                f"  {name}: {figures['demonstrations']} demonstrations, in pieces tied to "
+                + ", then ".join(figures["anchors"])
+            )
         if "clone_error" in figures:
             lines.append(f"  {name}: the clone's action error is {figures['clone_error']:.2f}")
         if "path_error" in figures:

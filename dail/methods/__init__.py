@@ -30,7 +30,8 @@ class Method(NamedTuple):
     gives it learner steps of its own, after the method that it `starts_from`. One that
     `asks_expert` has an `obstacle(work)` in its module, which looks at the expert's own episodes.
     One that `follows` moves the learner by its tracker alone, so it can drive any robot: it is
-    tried on the expert's own, and the `ik` baseline can take its tracker's place.
+    tried on the expert's own, and the `ik` baseline can take its tracker's place. One that
+    works `from_demonstrations` needs no policy, and unless it is asked for runs only on recordings.
     """
 
     module: str
@@ -41,6 +42,7 @@ class Method(NamedTuple):
     asks_expert: bool = False
     follows: bool = False
     needs_effector: bool = True  # of the learner
+    from_demonstrations: bool = False
 
     def obstacle(self, work: Any) -> str | None:
         """Why the expert of a `Workspace` does not suit the method; None if it does."""
@@ -53,6 +55,8 @@ class Method(NamedTuple):
         return importlib.import_module(self.module).fit(work)
 
 
+ENOUGH_TO_CLONE = 100  # episodes; with fewer, a method that needs no policy is chosen
+
 # In order of preference, where a trial on the expert's own robot does not decide.
 METHODS = {
     "shadow": Method(
@@ -63,6 +67,13 @@ METHODS = {
     ),
     "direct": Method(
         "dail.methods.direct.method", needs_proxy_episodes=False, asks_expert=True, follows=True
+    ),
+    "replay": Method(
+        "dail.methods.replay.method",
+        needs_proxy_episodes=False,
+        asks_expert=True,
+        follows=True,
+        from_demonstrations=True,
     ),
     "anchored": Method(
         "dail.methods.gama.anchored",

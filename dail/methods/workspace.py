@@ -15,6 +15,7 @@ from dail.core.episodes import Episode, count_steps, load_motion, save_motion
 from dail.core.groups import group_of, part_file
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
+from dail.methods import ENOUGH_TO_CLONE
 from dail.methods.direct.study import Study, study_expert
 from dail.moved import released_names
 from dail.policies.behaviours import Acting, Behaviour, Play
@@ -52,6 +53,11 @@ class Workspace:
     _loaded: dict[Path, list[Episode]] = field(default_factory=dict)
     covers_workspace: bool = False  # rehearsal tours all of it, and not only this task's part
     arms: dict[str, Any] = field(default_factory=dict)  # as identified, by the domain's name
+
+    @property
+    def has_few_demonstrations(self) -> bool:
+        """Whether the expert is only recordings, and too few for a good clone."""
+        return self.expert_is_cloned and len(self.expert.recordings) < ENOUGH_TO_CLONE
 
     def path(self, domain: Domain, name: str) -> Path:
         """The file of the part called `name` in the domain's save group."""

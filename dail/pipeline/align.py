@@ -72,6 +72,10 @@ def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str,
 def choose(work: Workspace, names: Sequence[str]) -> tuple[str, dict[str, float]]:
     """The best of these methods, and the scores on the expert's own robot that decided it."""
     ranked = [name for name in METHODS if name in names]
+    replaying = [name for name in ranked if METHODS[name].from_demonstrations]
+    if replaying and (work.has_few_demonstrations or ranked == replaying):
+        return replaying[0], {}
+    ranked = [name for name in ranked if name not in replaying]
     rivals = [name for name in ranked if METHODS[name].follows]
     if len(rivals) < 2:
         return ranked[0], {}

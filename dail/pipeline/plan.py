@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dail.config import Settings
+from dail.core.episodes import count_steps
 from dail.core.errors import InputError, unknown
 from dail.core.settings import merge, validate
 from dail.envs.batch import PlanarBatch
@@ -32,6 +33,7 @@ class Plan:
     proxy: int
     notes: list[str]
     covers_workspace: bool = False
+    needs_policy: bool = True  # of the expert; it is cloned if there are only recordings
 
 
 def check_methods(names: Sequence[str]) -> None:
@@ -110,7 +112,11 @@ def make_plan(
         obstacle = f"it needs {needed:,} learner steps, and the cap is {cap:,}"
 
     names = [name for name in METHODS if name in asked or not asked]
+    if not (asked or expert.recordings):
+        names = [name for name in names if not METHODS[name].from_demonstrations]
     reasons = {name: obstacle for name in names if obstacle and METHODS[name].needs_proxy_episodes}
+    if too_little := _too_little(expert):
+        reasons |= {name: too_little for name in names if not METHODS[name].from_demonstrations}
     if not learner.layout.has_effector:
         unseen = "it needs the learner's `effector`"
         reasons |= {name: unseen for name in names if METHODS[name].needs_effector}
@@ -120,6 +126,7 @@ def make_plan(
         raise InputError(f"{notes[-1]}; without an `effector`, only gama can run")
     if not methods:
         others = [name for name, method in METHODS.items() if not method.needs_proxy_episodes]
+        others = [name for name in others if METHODS[name].from_demonstrations or not too_little]
         raise InputError(f"{notes[0]}; use --method {others[0]}")
     for name, stage in REFINEMENTS.items():
         setting = str(stage.steps_setting)
@@ -148,4 +155,27 @@ def make_plan(
     baselines = [name for name, fits in applies.items() if fits and wanted_rows]
     if settings.only_baselines:
         baselines = [name for name in baselines if name in settings.only_baselines]
-    return Plan(methods, baselines, probe, looking, budget, expert_task, proxy, notes, covers)
+    needs_policy = not (
+        expert.recordings and all(METHODS[m].from_demonstrations for m in methods if m in METHODS)
+    )
+    baselines = [name for name in baselines if needs_policy or name != "unaligned"]
+    if expert.recordings and not (expert.layout.object_columns or _has_goals(expert)):
+        notes.append(
+            "the recordings have no objects and no goal, so only the motion itself transfers, to "
+            "where `frame` puts it: set the scene up as it was, or record the objects' positions"
+        )
+    steps = probe, looking, budget, expert_task, proxy
+    return Plan(methods, baselines, *steps, notes, covers, needs_policy)
+
+
+def _has_goals(expert: Domain) -> bool:
+    return any(each.states[:, expert.spec.desired].any() for each in expert.recordings)
+
+
+def _too_little(expert: Domain) -> str | None:
+    """Why no policy or model can be fitted to the expert's recordings."""
+    if expert.recordings and (steps := count_steps(expert.recordings)) < LEAST_STEPS:
+        return f"the recordings hold {steps} steps, and it needs {LEAST_STEPS} or more"
+    if expert.recordings and expert.spec.goal_dim and not _has_goals(expert):
+        return "the learner has a goal, and the recordings have none"
+    return None

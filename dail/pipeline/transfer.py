@@ -173,16 +173,23 @@ class _Run:
         path = self.folder / runs.RESULTS
         return read_json(path) if path.exists() else {}
 
+    def _expert_rows(self) -> list[str]:
+        """An expert that is only replayed is not cloned, and so has no policy."""
+        return ["expert"] * bool(self.plan.needs_policy or self.named or self.settings.retrain)
+
     def _lost(self) -> set[str]:
         """The planned rows whose policy file is not there."""
-        names = {"expert", *self.plan.methods, *self.plan.baselines} - set(UNSTORED)
+        names = {*self._expert_rows(), *self.plan.methods, *self.plan.baselines} - set(UNSTORED)
         return {name for name in names if not policy_file(self.folder, name).exists()}
 
     def is_finished(self) -> bool:
         results = self.stored_results()
         methods, baselines = set(self.plan.methods), set(self.plan.baselines)
-        if results and "trials" not in results:  # the first release's, which knew neither
-            methods, baselines = methods - ({"direct"} - set(self.asked)), baselines - {"ik"}
+        if results and "trials" not in results:  # the first release's, which knew none of these
+            methods, baselines = (
+                methods - ({"direct", "replay"} - set(self.asked)),
+                baselines - {"ik"},
+            )
         if self.is_outdated or self._lost() & {
             "expert",
             *results.get("success", ()),
@@ -242,7 +249,7 @@ class _Run:
 
         rows = {name: row for name, row in earlier.get("success", {}).items() if name not in lost}
         table = Table(self.folder, self.settings, chosen)
-        for domain, names in ((self.expert, ["expert"]), (narrowed[1], fresh)):
+        for domain, names in ((self.expert, self._expert_rows()), (narrowed[1], fresh)):
             rows |= table.evaluate(domain, [name for name in names if name not in rows])
         at_home = rows.get("expert", {}).get("rate")
         notes = self.frame_notes + self.plan.notes + runs.accepted_notes(self.folder)
@@ -277,7 +284,11 @@ class _Run:
             reuse.copy_learner_group(self.source, self.folder)
         elif self.source:
             reuse.copy_learner_motion(self.source, self.folder, *domains)
-        policy = expert_policy(self.scenario, self.expert, self.named, self.folder, self.settings)
+        policy: Any = None
+        if self._expert_rows():
+            policy = expert_policy(
+                self.scenario, self.expert, self.named, self.folder, self.settings
+            )
         steps = plan.budget, plan.expert_task, plan.proxy
         cloned = bool(self.expert.recordings) and not self.named and not self.settings.retrain
         expert, policy = narrow_expert(self.folder, self.expert, policy, self.settings.seed)

@@ -15,6 +15,7 @@ from dail.core.storage import replacing, require_new
 from dail.envs.batch import CopyBatch
 from dail.pipeline.stored import Subject
 from dail.policies.behaviours import Acting
+from dail.policies.policy import policy_file
 from dail.sampling.rollout import rollout
 from dail.sampling.workers import end_pool, worker_pool
 
@@ -28,26 +29,39 @@ def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
         raise InputError(f"--video must end in .gif or .mp4, not {path.name}")
     require_new(path)
     subjects = [subject]
-    if subject.method != "expert" and runs.read_run(subject.folder)["recipes"]["expert"]:
+    if subject.method != "expert" and _has_live_expert(subject.folder):
         subjects.insert(0, Subject.of(subject.folder, "expert"))
     undeclared = [each for each in subjects if not _declares_pictures(each)]
     seeds = draw_seeds(stream(seed, "evaluation"), episodes)
-    backend = os.environ.get("MUJOCO_GL")
-    if not backend and sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        backend = "egl"
+    backend = drawing_backend()
     # In a process of its own: a missing OpenGL may crash it, and MUJOCO_GL is read at import.
     pool = worker_pool(1)
     try:
         pool.submit(_film, subjects, seeds, path, backend).result()
     except (BrokenProcessPool, _CannotDraw) as error:
         if undeclared:
-            raise _cannot_render(undeclared[0]) from error
-        raise InputError(
-            f"cannot draw {subject.recipe.name} ({error}). Without a screen, install EGL or "
-            "OSMesa (on Debian: libegl1 or libosmesa6) and set MUJOCO_GL=egl or MUJOCO_GL=osmesa"
-        ) from error
+            raise cannot_render(undeclared[0]) from error
+        raise cannot_draw(subject.recipe.name, error) from error
     finally:
         end_pool(pool)
+
+
+def drawing_backend() -> str | None:
+    """What MUJOCO_GL should be in a process that draws; None for MuJoCo's own choice."""
+    has_no_screen = sys.platform == "linux" and not os.environ.get("DISPLAY")
+    return os.environ.get("MUJOCO_GL") or ("egl" if has_no_screen else None)
+
+
+def cannot_draw(name: str, error: BaseException) -> InputError:
+    """The error for an environment whose OpenGL fails."""
+    return InputError(
+        f"cannot draw {name} ({str(error)[:200]}). Without a screen, install EGL or "
+        "OSMesa (on Debian: libegl1 or libosmesa6) and set MUJOCO_GL=egl or MUJOCO_GL=osmesa"
+    )
+
+
+def _has_live_expert(folder: Path) -> bool:
+    return runs.read_run(folder)["recipes"]["expert"] and policy_file(folder, "expert").exists()
 
 
 def _declares_pictures(subject: Subject) -> bool:
@@ -55,7 +69,8 @@ def _declares_pictures(subject: Subject) -> bool:
         return "rgb_array" in (sampler.batch.env.metadata.get("render_modes") or ())
 
 
-def _cannot_render(subject: Subject) -> InputError:
+def cannot_render(subject: Subject) -> InputError:
+    """The error for an environment that offers no pictures."""
     return InputError(
         f'{subject.recipe.name} cannot render: --video needs "rgb_array" among its '
         "metadata's render_modes, and a render() that returns an image. Leave --video out"
@@ -78,7 +93,7 @@ def _film(subjects: list[Subject], seeds: list[int], path: Path, backend: str | 
     try:
         clips = [_clips(subject, seeds) for subject in subjects]
     except _NoPicture as error:
-        raise _cannot_render(error.args[0]) from None
+        raise cannot_render(error.args[0]) from None
     except Exception as error:  # OpenGL's failures have no common type
         raise _CannotDraw(str(error)[:200]) from None
     frames = [

@@ -18,6 +18,8 @@ from dail.experts.scripted import Scripted
 from dail.features.poses import Conversion, Posed, Poses, Unposed
 from dail.methods.direct.controller import Arm, Direct, Fingers, Wrist
 from dail.methods.gama.controller import Geometry, Mapped, Residual
+from dail.methods.replay.anchors import Anchors
+from dail.methods.replay.controller import Pieces, Replay
 from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
 from dail.methods.tracking.chain_controller import Chain, ChainTracker
 from dail.methods.tracking.controller import Reaching, Tracker
@@ -37,6 +39,7 @@ KINDS: dict[str, type] = {
         *(Geometry, Residual),
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Hand, Shadow, Arm, Fingers, Direct),
         *(Conversion, Poses, Posed, Unposed, Wrist, Chain, ChainTracker),
+        *(Anchors, Pieces, Replay),
     )
 }
 

@@ -18,12 +18,16 @@ def rollout(
     seeds: Sequence[int],
     horizon: int,
     watch: Callable[[], None] | None = None,
-    until_success: bool = False,
+    until_success: int = 0,
 ) -> list[Episode]:
-    """One episode per seed, side by side, of at most `horizon` steps. `watch` sees each state."""
+    """One episode per seed, side by side, of at most `horizon` steps. `watch` sees each state.
+
+    With `until_success`, an episode ends once that many of its steps have been successes.
+    """
     states = [_finite(batch.reset(seeds), batch.name)]
     decide = behaviour.start(len(seeds), np.random.default_rng([*seeds, 1]))
     active, lengths = np.ones(len(seeds), bool), np.zeros(len(seeds), int)
+    wins = np.zeros(len(seeds), int)
     decisions: list[tuple[np.ndarray, np.ndarray]] = []
     steps: list[Step] = []
     while True:
@@ -38,7 +42,8 @@ def rollout(
         active = active & ~(steps[-1].terminated | steps[-1].truncated)
         flag = next((steps[-1].infos[key] for key in SUCCESS_KEYS if key in steps[-1].infos), None)
         if until_success and flag is not None:
-            active = active & ~flag.reshape(len(seeds), -1).all(axis=1)
+            wins += flag.reshape(len(seeds), -1).all(axis=1)
+            active = active & (wins < until_success)
 
     all_states = np.stack(states, axis=1)
     actions, raw_actions = (np.stack(each, axis=1) for each in zip(*decisions, strict=True))

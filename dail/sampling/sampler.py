@@ -86,7 +86,7 @@ class Sampler:
         rng: np.random.Generator,
         horizon: int | None = None,
         *,
-        until_success: bool = False,
+        until_success: int = 0,
     ) -> list[Episode]:
         """`count` episodes, cut at `horizon` if that comes before the environment's limit."""
         horizon = min(horizon or self.spec.step_limit, self.spec.step_limit)
@@ -142,6 +142,6 @@ def _open(make_batch: Callable[[], Batch]) -> None:
 
 
 def _work(
-    behaviour: Behaviour, seeds: Sequence[int], horizon: int, until_success: bool
+    behaviour: Behaviour, seeds: Sequence[int], horizon: int, until_success: int
 ) -> list[Episode]:
     return rollout(_worker["batch"], behaviour, seeds, horizon, None, until_success)

@@ -10,20 +10,13 @@ import gymnasium as gym
 import numpy as np
 
 from dail.core.columns import split_key
-from dail.core.episodes import Episode, count_steps
+from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.seeding import draw_seeds
 from dail.core.sources import Sources
-from dail.core.specs import GOAL_KEYS, Spec, check_width, take_columns
+from dail.core.specs import GOAL_KEYS, Spec, take_columns
 from dail.core.user_code import import_object
-from dail.datasets.conversion import (
-    check_actions,
-    infer_spec,
-    read_takes,
-    takes_digest,
-    to_episodes,
-)
-from dail.datasets.takes import Take
+from dail.datasets.conversion import read_takes, takes_digest
 from dail.envs.batch import open_batch
 from dail.envs.guard import guarded
 from dail.envs.making import Recipe
@@ -37,8 +30,8 @@ from dail.sampling.sampler import Sampler
 from dail.scenarios.file import DomainFile, Scenario
 from dail.scenarios.layout import Layout, check_pair, with_named_goal
 from dail.scenarios.recipes import recipe_of
-
-LEAST_STEPS = 300  # no model can be fitted on fewer
+from dail.scenarios.recorded import LEAST_STEPS as LEAST_STEPS
+from dail.scenarios.recorded import recorded, with_hand_poses, with_own_keys
 
 
 @dataclass(frozen=True)
@@ -111,9 +104,30 @@ def open_domains(
             expert = _open(scenario.expert, scenario, sample, None, first_release)
         with blaming(scenario, "learner"):
             learner = _open(scenario.learner, scenario, sample, expert.layout, first_release)
+        if not (expert.recipe or expert.spec.goal_dim):
+            expert = _with_blank_goal(expert, learner.spec.goal_dim)
         with blaming(scenario):
+            if (
+                not (expert.recipe or expert.layout.object_columns)
+                and learner.layout.object_columns
+            ):
+                raise InputError(
+                    "the learner has `objects` and the recordings have none. Name them under "
+                    "[expert]; or leave the learner's out, and only the motion itself transfers"
+                )
             check_pair(expert.layout, learner.layout)
         yield expert, learner
+
+
+def _with_blank_goal(expert: Domain, size: int) -> Domain:
+    """Recordings with no goal can still be replayed to a learner that has one."""
+    if not size:
+        return expert
+    recordings = [
+        replace(e, states=np.pad(e.states, [(0, 0), (0, 2 * size)])) for e in expert.recordings
+    ]
+    layout = replace(expert.layout, spec=replace(expert.spec, goal_dim=size, form=None))
+    return replace(expert, layout=layout, recordings=recordings)
 
 
 def _open(
@@ -124,7 +138,8 @@ def _open(
     first_release: bool,
 ) -> Domain:
     """`expert` is given for the learner, which takes its sizes where it has none of its own."""
-    recipe, spec = recipe_of(file, scenario, expert, first_release), None
+    only_joints = bool(file.recordings and file.columns.joints)  # then its mjcf is not simulated
+    recipe, spec = None if only_joints else recipe_of(file, scenario, expert, first_release), None
     recordings: list[Episode] = []
     sources: Sources = {}
     owner = recipe.name.rpartition(":")[2] if recipe else "the recording"
@@ -140,8 +155,12 @@ def _open(
             file = _for_images(file, spec, is_learner=bool(expert))
     if file.recordings:
         takes = read_takes([scenario.resolve(path) for path in file.recordings], file.columns)
-        spec, recordings = _recorded(takes, file, scenario, spec, expert)
         sources[f"recording {', '.join(file.recordings)}"] = takes_digest(takes)
+        if only_joints:
+            takes, file, models = with_hand_poses(takes, file, scenario)
+            sources |= models
+        file = file if recipe else with_own_keys(file, takes[0])
+        spec, recordings = recorded(takes, file, scenario, spec, expert)
     if spec is None:
         raise InputError("needs one of the keys env, mjcf and recordings")
     layout = Layout.parse(file, with_named_goal(file, spec, owner), owner)
@@ -206,36 +225,6 @@ def _proxy_spec(file: DomainFile, spec: Spec, layout: Layout) -> Spec:
     return spec
 
 
-def _recorded(
-    takes: list[Take],
-    file: DomainFile,
-    scenario: Scenario,
-    spec: Spec | None,
-    expert: Layout | None,
-) -> tuple[Spec, list[Episode]]:
-    # A play log, or a task with no goal, needs only the columns that the scenario points at.
-    needed = ["achieved_goal", "desired_goal"]
-    goalless = all(take.desired is None for take in takes) and bool(scenario.learner.env)
-    if expert or file.goal or goalless or (spec and spec.form):
-        needed = needed[: any("achieved" in text.lower() for text in file.named_columns())]
-    for key in needed:
-        for take in takes:
-            if getattr(take, key.removesuffix("_goal")) is None:
-                raise InputError(
-                    f"{take.name} has no {key}; say where it is, as in "
-                    f'columns.{key} = "observation[0:2]"'
-                )
-    spec = spec or infer_spec(takes, expert.spec.goal_dim if expert and not file.goal else 0)
-    check_width(spec, "its recording")
-    check_actions(takes, spec, clip=file.columns.clip_actions)
-    episodes = [episode.motion_only() for episode in to_episodes(takes, spec)]
-    if count_steps(episodes) < LEAST_STEPS:
-        raise InputError(
-            f"its recordings hold {count_steps(episodes)} steps; record {LEAST_STEPS} or more"
-        )
-    return spec, episodes
-
-
 def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:
     """The expert's `policy`, tried on one state; None if the scenario names none."""
     file = scenario.expert
@@ -246,7 +235,7 @@ def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:
             return None
         normalizer = scenario.resolve(file.normalizer) if file.normalizer else None
         controller = named_expert(file.policy, scenario.path.parent, expert.spec, normalizer)
-        recorded = expert.recordings
-        state = recorded[0].states[:1] if recorded else expert.live.batch.reset([0])
+        shown = expert.recordings
+        state = shown[0].states[:1] if shown else expert.live.batch.reset([0])
         controller.act(np.asarray(state), controller.memory(1))
     return controller

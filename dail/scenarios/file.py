@@ -3,8 +3,9 @@
 import importlib.util
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
@@ -95,6 +96,22 @@ class DomainFile(Group):
         gripper = self.gripper.columns if isinstance(self.gripper, GripperFile) else self.gripper
         texts += [gripper, self.goal, self.joints, self.steady, *(self.robot or ())]
         return [text for text in texts if text]
+
+    def with_columns(self, rename: Callable[[str], str]) -> Self:
+        """The table with `rename` applied to each of those."""
+
+        def renamed(value: Any) -> Any:
+            if isinstance(value, PointFile | GripperFile):
+                keys = {"position", "rotation", "columns"} & value.model_fields_set
+                return value.model_copy(update={key: renamed(getattr(value, key)) for key in keys})
+            return (
+                tuple(map(renamed, value)) if isinstance(value, tuple) else value and rename(value)
+            )
+
+        keys = {"effector", "objects", "gripper", "goal", "joints", "steady", "robot"}
+        return self.model_copy(
+            update={k: renamed(getattr(self, k)) for k in keys & self.model_fields_set}
+        )
 
 
 class ExpertFile(DomainFile):
@@ -192,6 +209,8 @@ def _with_suites(scenario: Scenario) -> Scenario:
             keys = {key: value for key, value in keys.items() if key in type(table).model_fields}
             own = table.model_dump(exclude_unset=True)
             kwargs = keys["kwargs"] | table.kwargs
+            if table.recordings and name == "expert":  # it only says what their columns mean
+                keys = {key: value for key, value in keys.items() if key not in ("env", "policy")}
             tables[name] = validate(type(table), keys | own | {"kwargs": kwargs}, "key")
     return scenario.model_copy(update=tables | {"task": task})
 

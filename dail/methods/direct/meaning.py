@@ -51,6 +51,8 @@ def without_sway(arm: Arm, wrist: Wrist) -> Arm | None:
     """
     turning = np.linalg.norm(wrist.gain, axis=1, keepdims=True)
     gain = arm.gain * (turning <= 2 * _SLIGHT * turning.max())
+    effects = np.linalg.norm(gain, axis=1, keepdims=True)
+    gain = gain * (effects > 3 * _SLIGHT * effects.max())  # the sway makes the fit noisier too
     if np.linalg.matrix_rank(gain) < gain.shape[1]:
         return None
     return replace(arm, gain=gain, speed=float(np.linalg.norm(gain) / np.sqrt(gain.shape[1])))

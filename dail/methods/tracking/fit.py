@@ -12,7 +12,7 @@ from dail.evaluation.motion import effector_paths, fast_step
 from dail.methods.tracking.controller import Tracker
 from dail.methods.tracking.identify import Arm, identify, may_be_chain
 from dail.methods.tracking.rehearsal import Rehearsal
-from dail.methods.tracking.tours import at_clock, with_turns, workspace_tours
+from dail.methods.tracking.tours import at_clock, at_own_pace, with_turns, workspace_tours
 from dail.methods.workspace import Rng, Workspace, collect_short, short_horizon
 from dail.policies.behaviours import Play
 from dail.policies.store import load_controller, save_controller
@@ -90,6 +90,10 @@ def _trained(work: Workspace, domain: Domain) -> Tracker:
 def _paths(work: Workspace, domain: Domain) -> list[np.ndarray]:
     """What the domain's effector must be able to follow. All of it comes from the expert's side."""
     study = work.study
+    if work.has_few_demonstrations and domain is not work.expert:
+        size, rng = domain.layout.position_dim, stream(work.settings.seed, "tours")
+        stride = fast_step(effector_paths(domain.layout, learner_play(work)))
+        return at_own_pace(work.expert_paths, size, stride, domain.spec.horizon, rng)
     if isinstance(study, str) or not work.covers_workspace:
         paths = work.expert_paths
     else:

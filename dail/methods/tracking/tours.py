@@ -5,9 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
+from dail.evaluation.motion import spread_of
 from dail.methods.direct.study import Study
+from dail.methods.replay.events import spaced
 
 _TOURS, _STEPS = 40, 160
+_TREMOR, _BRISK, _SHIFT = 0.05, 0.15, 0.3  # as shares of the spread of demonstrations
 _TURNS = 4  # in a tour
 _PAUSE = 0.07  # the chance in each step that a hand that has arrived sets off again
 _GRIP_CHANGE = 0.05  # the same for a new command to the fingers
@@ -56,3 +59,26 @@ def at_clock(paths: Sequence[np.ndarray], clock: float) -> list[np.ndarray]:
         return np.stack([np.interp(times, range(len(path)), each) for each in path.T], 1, dtype="f")
 
     return [resampled(path) for path in paths]
+
+
+def at_own_pace(
+    paths: Sequence[np.ndarray], size: int, stride: float, horizon: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """A few demonstrated `paths`, whatever their frame rate and pauses, as a learner would go.
+
+    Their first `size` columns are a position. The learner's fast step is `stride`, and its episode
+    has `horizon` steps. Copies are shifted sideways, as other scenes would shift them.
+    """
+    spread = spread_of(np.concatenate(paths)[:, :size])
+    paths = [path[[*spaced(path[:, :size], _TREMOR * spread), -1]] for path in paths]
+    gone = [np.r_[0, np.linalg.norm(np.diff(p[:, :size], axis=0), axis=1).cumsum()] for p in paths]
+    needed = 4 * np.median([each[-1] for each in gone]) / horizon
+    step = max(min(max(_BRISK * spread, needed), stride), 1e-3 * spread, 1e-12)
+    found = []
+    for index in range(max(_TOURS, len(paths))):
+        path, way = paths[index % len(paths)], gone[index % len(paths)]
+        at = np.arange(0, way[-1] + 2 * step, step)
+        found.append(np.stack([np.interp(at, way, each) for each in path.T], 1, dtype="f"))
+        found[-1][:, :2] += rng.normal(0, _SHIFT * spread, 2)[:size] * (index >= len(paths))
+        found[-1] = found[-1][np.r_[: len(at), len(at) - 1 : -1 : -1]]  # out, and back again
+    return found

@@ -1,0 +1,48 @@
+"""Writing robomimic's HDF5, as its `dataset_states_to_obs.py` would."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+
+from dail.datasets.writing import Clip, Origin, hdf5_file
+
+CAMERA = "camera_image"
+_GYM_TYPE = 2  # robomimic's number for an environment that `gym.make` makes
+_VALID = 10  # one in this many demonstrations is in the mask "valid"
+
+
+def write_clips(path: Path, origin: Origin, clips: Iterable[Clip]) -> None:
+    """Write the file at `path`, one episode at a time."""
+    spec, names, total = origin.spec, [], 0
+    with hdf5_file(path) as file:
+        data = file.create_group("data")
+        for number, (episode, seed, video) in enumerate(clips):
+            names.append(f"demo_{number}")
+            demo, total = data.create_group(names[-1]), total + len(episode)
+            demo.attrs.update(num_samples=len(episode), seed=seed)
+            for part, values in origin.observations(episode).items():
+                key, rows = part.name.replace("/", "."), values if part.shape else values[:, None]
+                demo[f"obs/{key}"], demo[f"next_obs/{key}"] = rows[:-1], rows[1:]
+            if video:
+                frames = iio.imread(video, plugin="FFMPEG")
+                for group, rows in (("obs", frames[:-1]), ("next_obs", frames[1:])):
+                    demo.create_dataset(
+                        f"{group}/{CAMERA}", data=rows, compression="gzip", chunks=rows[:1].shape
+                    )
+            demo["actions"] = spec.to_env_actions(episode.actions).reshape(len(episode), -1)
+            demo["rewards"] = np.asarray(episode.rewards, np.float64)
+            last = np.arange(len(episode)) == len(episode) - 1
+            demo["dones"] = (
+                last if episode.successes is None else last | episode.successes
+            ).astype(int)
+        env_args = {"env_name": origin.record["env"], "type": _GYM_TYPE}
+        env_args["env_kwargs"] = origin.record["kwargs"]
+        data.attrs.update(
+            total=total, env_args=json.dumps(env_args), dail=json.dumps(origin.record)
+        )
+        is_valid = np.arange(len(names)) % _VALID == _VALID - 1
+        file["mask/train"] = np.array(names, "S")[~is_valid]
+        file["mask/valid"] = np.array(names, "S")[is_valid]
