@@ -149,6 +149,19 @@ class Point(gym.Env):
         return self.terminates and bool(np.linalg.norm(a - b) < 0.15)
 
 
+class FilmedPoint(Point):
+    """Its picture is as bright as its first coordinate is large."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
+
+    def __init__(self, render_mode=None):
+        super().__init__()
+        self.render_mode = render_mode
+
+    def render(self):
+        return np.full((48, 48, 3), 128 + 100 * self.position[0], np.uint8)
+
+
 def reach(observation):
     """Point's expert."""
     return np.clip(3 * (observation["desired_goal"] - observation["achieved_goal"]), -1, 1)
@@ -185,7 +198,14 @@ class Lamp(gym.Env):
         return self.picture, float(action == self.side), True, False, {}
 
 
-for kind, horizon in ((Gantry, 50), (Scara, 60), (Point, 20), (Bandit, 1), (Lamp, 1)):
+for kind, horizon in (
+    (Gantry, 50),
+    (Scara, 60),
+    (Point, 20),
+    (FilmedPoint, 20),
+    (Bandit, 1),
+    (Lamp, 1),
+):
     gym.register(
         f"{kind.__name__}-v0", entry_point=f"robots:{kind.__name__}", max_episode_steps=horizon
     )

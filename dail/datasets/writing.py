@@ -56,7 +56,7 @@ def hdf5_file(path: Path) -> Iterator[h5py.File]:
     """A new file. The HDF5 library crashes the process if a write fails, so it is never told."""
     with _Unfailing(path, "w+") as raw:
         try:
-            with h5py.File(raw, "w", track_order=True) as file:
+            with h5py.File(raw, "w") as file:
                 yield file
         finally:
             if raw.error:

@@ -2,7 +2,7 @@
 
 import gymnasium as gym
 import pytest
-from examples import write_scenario
+from examples import TINY, write_scenario
 from onnx_acting import assert_exports_faithfully
 from wrists import EXPERT, table
 
@@ -14,7 +14,6 @@ QUICK = {"episodes": 20, "baselines": False, "method": "direct"}
 TRAINED = {
     "model": {"updates": 1500},
     "tracker": {"updates": 600},
-    "clone": {"updates": 400},
     "data": {"learner_play": 4000, "expert_play": 2000, "expert_task": 4000},
     "cover_workspace": False,
 }
@@ -94,9 +93,9 @@ def test_a_trained_tracker_turns_too_under_both_methods(tmp_path):
     assert "anchored" not in results["success"]
 
 
-@pytest.mark.parametrize("method", ["direct", "shadow"])
-def test_a_wrist_exports(method, tmp_path):
-    settings = QUICK | TRAINED | {"method": method, "clone_expert": True, "episodes": 2}
+def test_a_wrist_exports(tmp_path):
+    settings = TINY | {"method": ["direct", "shadow"], "clone_expert": True, "baselines": False}
     package.transfer(arm(tmp_path), tmp_path / "run", **settings)
-    env = gym.make("ArmKey-v0", format="xyzw")
-    assert_exports_faithfully(tmp_path / "run", None, env, tmp_path)
+    for method in settings["method"]:
+        env = gym.make("ArmKey-v0", format="xyzw")
+        assert_exports_faithfully(tmp_path / "run", method, env, tmp_path / method)

@@ -108,8 +108,10 @@ class Replay:
         here, ahead = now.reference(progress), now.reference(progress + 1)
         own |= self._grip(state, now.at("shut", progress), fresh, memory)
         rate = self._rate(state, hand, here, ahead, progress)
-        after = xp.minimum(progress + xp.where(own["gripping"] > 0, 0.0 * rate, rate), _LAST)
-        own["reference"] = now.reference(after)
+        grips = own["gripping"] > 0  # the hand then stays where the last piece ended
+        after = xp.where(grips, progress, xp.minimum(progress + rate, _LAST))
+        here = xp.where(grips, memory["reference"], here)
+        own["reference"] = xp.where(grips, here, now.reference(after))
         action, tracked = self._follow(state, here, own["reference"], own["shut"], memory)
 
         lag = length(hand[:, :3] - here[:, :3])
@@ -121,7 +123,7 @@ class Replay:
         own["piece"] = xp.where(lost, nearest, xp.where(done, piece + 1, piece))
         own["tried"] = xp.where(xp.logical_or(lost, xp.logical_not(begun)), tried, memory["tried"])
         own["progress"] = xp.where(anew, 0.0 * after, after)
-        own["fresh"] = xp.astype(anew, state.dtype)
+        own["fresh"] = xp.astype(xp.logical_or(anew, grips), state.dtype)
         return action, own | tracked
 
     def _nearest(self, poses: Array, start: Array, tried: Array) -> tuple[Array, Array]:

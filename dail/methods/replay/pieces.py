@@ -3,6 +3,7 @@
 The idea is MimicGen's (Mandlekar et al. 2023), where a person marks the pieces and their objects.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from dail.features.rotations import nearest_rotation
+from dail.features.rotations import nearest_rotation, turned
 from dail.methods.replay.anchors import FIRST_OBJECT, START, WORLD, placed, relative, unturned
 from dail.methods.replay.controller import WAYPOINTS, Pieces
 from dail.methods.replay.events import (
@@ -29,8 +30,9 @@ _SPACING = 0.05  # of the size; a tremor is smaller
 _JOINED = 0.8  # the share of its way after which a piece lies exactly as it was demonstrated
 _NEARNESS = 0.1  # an anchor counts as this share of its distance less steady
 _LIFTED, _STEEP = 0.3, 4.0  # of the size; and how much faster a lifted object rises than it travels
+_SAME_SPOT = 0.12  # of the size: ends that are usually this near each other mean one place
 _HOLDS = 0.8  # of the widest opening; wider fingers hold nothing
-_ALIKE = 0.5  # the distance between matrices that are 20 degrees apart
+_ALIKE = 0.3  # the distance between matrices that are 12 degrees apart
 
 
 @dataclass(frozen=True)
@@ -128,8 +130,9 @@ def destination(shown: Sequence[tuple[Demonstration, Move]]) -> Destination:
             spread = np.linalg.norm(off[:, :3], axis=1).mean()
             away = np.linalg.norm(seen[:, :3], axis=1).mean()
             away = {index: 0.7 * travel, WORLD: 0.8 * travel}.get(anchor, away)
-            fits = len(shown) > 1 and np.percentile(np.linalg.norm(off[:, 3:], axis=1), 75) < _ALIKE
-            cost = spread + _NEARNESS * away + 0.02 * size * (turns - 2 * fits)
+            askew = np.linalg.norm(off[:, 3:], axis=1).mean() if len(shown) > 1 else _ALIKE
+            fits = askew < _ALIKE
+            cost = spread + _NEARNESS * (away + size * (0.2 * turns + 2 * min(askew, _ALIKE)))
             options.append((cost, Destination(anchor, turns or anchor == index, bool(fits))))
     return min(options, key=lambda option: option[0])[1]
 
@@ -148,6 +151,7 @@ def cut(
             ends[order, index] = destination([pair for pair in shown if pair[1].index == index])
 
     rows, firsts = [], []  # type: ignore[var-annotated]
+    alike = defaultdict(list)
     for each in demonstrations:
         firsts.append(len(rows))
         home = _piece(each, Move(0, 0, START), START)
@@ -157,20 +161,44 @@ def cut(
         frame = 0
         for order, move in enumerate(_moves_or_reach(each)):
             end, is_object = ends[order, move.index], move.index != START
-            rows += [_approach(each, frame, move)] if is_object else []
+            if is_object:
+                rows.append(_approach(each, frame, move))
+                alike["hand", order, move.index].append(rows[-1])
             carries = (
                 is_object and each.shut[move.start : move.end].all() and end.anchor != move.index
             )
             fits = carries and end.fits and turning[move.index]
             flags = {"carries": carries, "fits": fits, "keeps_turn": carries and not fits}
             rows.append(_piece(each, move, end.anchor, end.turns, lifts=bool(carries)) | flags)
+            alike["object", order, move.index] += rows[-1:] * bool(carries)
             frame = move.end
         last = _piece(each, Move(frame, len(each.poses) - 1, START), WORLD)
         rows.append(last | {"blend": np.ones(WAYPOINTS), "is_last": 1.0})
+    for (field, *_), group in alike.items():
+        _agree(group, field, demonstrations[0].size)
     fields = {key: np.array([row[key] for row in rows], np.float32) for key in rows[0]}
     for key in ("hand", "object", "blend", "shut"):
         fields[key] = fields[key].reshape(len(rows) * WAYPOINTS, -1)
     return Pieces(**{k: v[:, None] if v.ndim == 1 else v for k, v in fields.items()}), firsts
+
+
+def _agree(rows: list[dict], field: str, size: float) -> None:
+    """Bend like pieces so that the `field` ends at their usual place and tilt, if they have one.
+
+    Each demonstration is a little off, which a soft hand forgives and a stiff one does not.
+    """
+    if len(rows) < 3:
+        return
+    ends = np.array([row[field][-1] for row in rows])
+    places, axes = ends[:, :3], ends[:, 5::3]
+    shifts, tilts = np.median(places, axis=0) - places, np.cross(axes, np.median(axes, axis=0))
+    for row, shift, tilt in zip(rows, shifts, tilts, strict=True):
+        share, is_usual = 1 - row["blend"][:, None], np.linalg.norm(shift) < 2 * _SAME_SPOT * size
+        if is_usual and np.median(np.linalg.norm(shifts, axis=1)) < _SAME_SPOT * size:
+            for key in ("hand", "object"):
+                row[key][:, :3] += share * shift
+        if np.median(np.linalg.norm(tilts, axis=1)) < _ALIKE / 2:
+            row[field][:, 3:] = turned(row[field][:, 3:], share * tilt)
 
 
 def _moves_or_reach(demonstration: Demonstration) -> list[Move]:

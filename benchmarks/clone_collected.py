@@ -1,0 +1,60 @@
+"""The success of a policy that is cloned from a run's collected episodes, on the learner's robot.
+
+dail collect RUN --successes --episodes 500 --format robomimic --out set.hdf5
+python benchmarks/clone_collected.py RUN set.hdf5 --keys robot0_joint_pos robot0_eef_pos ...
+
+The policy is a plain network with no memory, from the observation's `keys` to the action.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import tyro
+
+from dail.core.seeding import stream
+from dail.core.startup import start_tensorflow
+from dail.datasets import read_recording
+from dail.datasets.takes import Selection
+from dail.evaluation.tables import success_table
+from dail.nn.settings import ModelSettings
+from dail.pipeline.stored import Subject, evaluate_subject
+from dail.policies.network import Network
+
+
+@dataclass(frozen=True)
+class Clone:
+    network: Network
+    columns: list[int]
+
+    def memory(self, count: int) -> dict:
+        return {}
+
+    def act(self, state: np.ndarray, memory: dict) -> tuple[np.ndarray, dict]:
+        return self.network(state[:, self.columns]).clip(-1, 1), memory
+
+
+def main(
+    run: tyro.conf.Positional[Path],
+    dataset: tyro.conf.Positional[Path],
+    keys: list[str],
+    episodes: int = 50,
+    seed: int = 0,
+) -> None:
+    start_tensorflow()
+    from dail.nn.fitting import fit_regressor
+    from dail.nn.regressor import Regressor
+
+    subject, takes = Subject.of(run), list(read_recording(dataset, Selection(keys)).takes())
+    inputs = np.vstack([each.observations for each in takes], dtype="f")
+    actions = subject.spec.from_env_actions(np.vstack([each.actions for each in takes]))
+    settings = ModelSettings(hidden=(256, 256), updates=20_000, batch_size=256, learning_rate=2e-3)
+    model = Regressor(inputs.shape[1], actions.shape[1], settings, stream(seed, "clone"))
+    fit_regressor(model, inputs, actions, settings, stream(seed, "batches"))
+    columns = [column for key in keys for column in subject.spec.columns_by_key[key]]
+    clone = replace(subject, controller=Clone(model.net.export(), columns))
+    print(success_table({"clone": evaluate_subject(clone, episodes, seed, 1)}))
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
