@@ -20,7 +20,7 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-# Meta-World needs MuJoCo 3.3, so the outside packages are tested with the lowest versions.
+# Meta-World and robosuite need MuJoCo 3.3, so the outside packages are tested with the lowest versions.
 test-lowest: $(VENV_LOWEST)/.installed-lowest
 	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile -o cache_dir=$(VENV_LOWEST)/cache \
 		tests/suites tests/experts tests/envs tests/datasets tests/release/test_stored.py \

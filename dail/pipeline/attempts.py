@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -48,7 +48,7 @@ class Attempts:
     successes: bool
     height: int | None
 
-    def kept(self, workers: int) -> Iterator[list[bool]]:
+    def kept(self, workers: int) -> Generator[list[bool], None, None]:
         """For each group in turn, which of its attempts are kept. Missing groups are made."""
         with ExitStack() as stack:
             if workers == 1 and not self.height:
@@ -85,8 +85,12 @@ class Attempts:
         for group, seeds in self._groups():
             arrays, notes = load_arrays(self._file(group))
             for lane in np.flatnonzero(notes["kept"]).tolist():
-                states, actions, *rest = (arrays.get(f"{lane}.{field}") for field in _FIELDS)
-                episode = Episode(states, actions, actions, *rest, notes["terminated"][lane])  # type: ignore[arg-type]
+                own = {
+                    field: arrays[key] for field in _FIELDS if (key := f"{lane}.{field}") in arrays
+                }
+                episode = Episode(
+                    **own, raw_actions=own["actions"], terminated=notes["terminated"][lane]
+                )  # type: ignore[arg-type]
                 yield Clip(episode, seeds[lane], self._file(group, ".mp4") if self.height else None)
 
     def _groups(self) -> Iterator[tuple[int, list[int]]]:
@@ -122,7 +126,8 @@ class _Maker:
             self.batch.close()
 
     def __call__(self, group: int, seeds: Sequence[int]) -> None:
-        own, frames = self.attempts, []  # type: ignore[var-annotated]
+        own = self.attempts
+        frames: list[np.ndarray] = []
         watch = (lambda: frames.append(self._picture())) if own.height else None
         linger = _LINGER * (own.successes and own.recipe.any_step)
         episodes = rollout(self.batch, own.behaviour, seeds, own.spec.step_limit, watch, linger)
@@ -130,7 +135,7 @@ class _Maker:
         if frames and kept[0]:
             import imageio.v3 as iio
 
-            options = {
+            options: dict[str, Any] = {
                 "fps": frame_rate(self.batch.env),
                 "output_params": ["-g", str(_KEYFRAMES), "-threads", "1"],
             }

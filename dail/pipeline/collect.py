@@ -113,7 +113,7 @@ def _attempt(attempts: Attempts, wanted: int, workers: int) -> int:
     with (
         closing(attempts.kept(workers)) as groups,
         tqdm(total=wanted, unit="episode", disable=None) as bar,
-    ):  # type: ignore[type-var]
+    ):
         for is_kept in (flag for group in groups for flag in group):
             tried, kept = tried + 1, kept + is_kept
             bar.set_postfix(attempts=tried, refresh=False)

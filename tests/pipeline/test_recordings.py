@@ -63,12 +63,13 @@ def test_an_arm_whose_torques_cannot_be_cloned_is_followed_by_its_path(dail, tmp
 
 
 @pytest.mark.parametrize(
-    ("count", "keys", "cause"),
+    ("keys", "cause"),
     [
-        (10, ["observation"], "has no achieved_goal; say where it is"),
-        (2, ["observation", "achieved_goal", "desired_goal"], "record 300 or more"),
+        (["observation"], "has no achieved_goal; say where it is"),
+        (["observation", "achieved_goal", "desired_goal"], "record 300 or more"),
     ],
 )
-def test_recordings_that_cannot_serve(refusal, tmp_path, count, keys, cause):
-    log(tmp_path / "expert.csv", "robots:Gantry-v0", count, keys)
+def test_recordings_that_cannot_serve(refusal, tmp_path, keys, cause):
+    log(tmp_path / "expert.csv", "robots:Gantry-v0", 10, keys)
+    log(tmp_path / "play.csv", "robots:Scara-v0", 2, ["observation"])
     assert cause in refusal("check", write_scenario(tmp_path, RECORDED))
