@@ -4,9 +4,8 @@ import os
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -48,16 +47,18 @@ class Attempts:
     successes: bool
     height: int | None
 
-    def kept(self, workers: int) -> Generator[list[bool], None, None]:
-        """For each group in turn, which of its attempts are kept. Missing groups are made."""
+    def kept(self, workers: int, batch: Batch | None) -> Generator[list[bool], None, None]:
+        """For each group in turn, which of its attempts are kept.
+
+        Missing groups are made in `batch`, or with none, by `workers` other processes.
+        """
+        if batch:
+            for group, seeds in self._groups():
+                if not self._file(group).exists():
+                    _Maker(self, batch)(group, seeds)
+                yield load_arrays(self._file(group))[1]["kept"]
+            return
         with ExitStack() as stack:
-            if workers == 1 and not self.height:
-                maker = stack.enter_context(closing(_Maker(self)))
-                for group, seeds in self._groups():
-                    if not self._file(group).exists():
-                        maker(group, seeds)
-                    yield load_arrays(self._file(group))[1]["kept"]
-                return
             pool = worker_pool(workers)  # a missing OpenGL may crash the process that draws
             stack.callback(end_pool, pool)
             groups, waiting = self._groups(), deque()  # type: ignore[var-annotated]
@@ -85,12 +86,12 @@ class Attempts:
         for group, seeds in self._groups():
             arrays, notes = load_arrays(self._file(group))
             for lane in np.flatnonzero(notes["kept"]).tolist():
-                own = {
+                own: dict[str, Any] = {
                     field: arrays[key] for field in _FIELDS if (key := f"{lane}.{field}") in arrays
                 }
                 episode = Episode(
                     **own, raw_actions=own["actions"], terminated=notes["terminated"][lane]
-                )  # type: ignore[arg-type]
+                )
                 yield Clip(episode, seeds[lane], self._file(group, ".mp4") if self.height else None)
 
     def _groups(self) -> Iterator[tuple[int, list[int]]]:
@@ -107,23 +108,10 @@ class Attempts:
 
 @dataclass
 class _Maker:
-    """Makes and stores groups, with environments of its own."""
+    """Makes groups in `batch`, and stores them."""
 
     attempts: Attempts
-
-    @cached_property
-    def batch(self) -> Batch:
-        own = self.attempts
-        if not own.height:
-            return open_batch(own.recipe, own.lanes, own.spec)
-        if backend := drawing_backend():
-            os.environ["MUJOCO_GL"] = backend
-        recipe = replace(own.recipe, kwargs=own.recipe.kwargs | {"render_mode": "rgb_array"})
-        return CopyBatch(recipe, recipe.make(), 1, own.spec)
-
-    def close(self) -> None:
-        if "batch" in vars(self):
-            self.batch.close()
+    batch: Batch
 
     def __call__(self, group: int, seeds: Sequence[int]) -> None:
         own = self.attempts
@@ -177,4 +165,15 @@ _worker: dict[str, Any] = {}  # a sampler process's own `_Maker`
 
 
 def _work(attempts: Attempts, group: int, seeds: Sequence[int]) -> None:
-    _worker.setdefault("maker", _Maker(attempts))(group, seeds)
+    if not _worker:
+        _worker["maker"] = _Maker(attempts, _open(attempts))
+    _worker["maker"](group, seeds)
+
+
+def _open(own: Attempts) -> Batch:
+    if not own.height:
+        return open_batch(own.recipe, own.lanes, own.spec)
+    if backend := drawing_backend():
+        os.environ["MUJOCO_GL"] = backend
+    recipe = replace(own.recipe, kwargs=own.recipe.kwargs | {"render_mode": "rgb_array"})
+    return CopyBatch(recipe, recipe.make(), 1, own.spec)

@@ -27,7 +27,10 @@ def check(scenario: Scenario, steps: int = 0) -> list[str]:
         if not domains[1].layout.has_effector:
             return [*lines, "note: with no learner `effector`, the domains are not compared"]
         estimated = scenario.learner.frame == "auto"
-        return lines + (compare(*domains, policy, steps, estimated=estimated) if steps else [])
+        if not steps:
+            return lines
+        in_suite = bool(scenario.expert.suite and scenario.learner.suite)
+        return lines + compare(*domains, policy, steps, estimated=estimated, in_suite=in_suite)
 
 
 def _lines(domain: Domain) -> list[str]:

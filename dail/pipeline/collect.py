@@ -3,8 +3,8 @@
 import importlib
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -69,16 +69,23 @@ def collect(
     }
     record |= {"seed": seed, "noise": noise, "only_successes": successes, "episodes": episodes}
 
-    with subject.sampler(workers) as sampler:
+    with ExitStack() as opened:
+        sampler = opened.enter_context(subject.sampler(workers))
         env, lanes = sampler.batch.env, 1 if video_height else sampler.batch.lanes
         if video_height and "rgb_array" not in (env.metadata.get("render_modes") or ()):
             raise cannot_render(subject)
+        batch = sampler.batch if workers == 1 and not video_height else None
+        if batch is None:  # other processes step it, and a real robot can be open only once
+            opened.close()
         identity = {"command": "collect", "height": video_height, "copies": lanes, **record}
         with _unfinished(out, identity) as folder:
             limit = None if successes else episodes
             given = subject.recipe, sampler.spec, behaviour, seed, lanes, limit, successes
             attempts = Attempts(folder, *given, video_height)
-            record |= {"attempts": _attempt(attempts, episodes, workers), "steps": 0}
+            record |= {
+                "attempts": _attempt(attempts.kept(workers, batch), episodes, subject),
+                "steps": 0,
+            }
 
             def counted() -> Iterator[Clip]:
                 for clip in islice(attempts.clips(), episodes):
@@ -107,11 +114,11 @@ def _behaviour(subject: Subject, noise: float, play: bool) -> Behaviour:
     )
 
 
-def _attempt(attempts: Attempts, wanted: int, workers: int) -> int:
+def _attempt(groups: Generator[list[bool], None, None], wanted: int, subject: Subject) -> int:
     """How many attempts it takes to keep `wanted` episodes."""
     tried = kept = 0
     with (
-        closing(attempts.kept(workers)) as groups,
+        closing(groups),
         tqdm(total=wanted, unit="episode", disable=None) as bar,
     ):
         for is_kept in (flag for group in groups for flag in group):
@@ -122,7 +129,7 @@ def _attempt(attempts: Attempts, wanted: int, workers: int) -> int:
                 break
             if tried >= _HOPELESS * (1 + kept):
                 raise RunError(
-                    f"only {kept} of {tried} attempts succeeded, if {attempts.recipe.name} reports "
+                    f"only {kept} of {tried} attempts succeeded, if {subject.recipe.name} reports "
                     "success at all; see `dail evaluate`, or leave --successes out"
                 )
     return tried

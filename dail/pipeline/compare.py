@@ -18,17 +18,25 @@ from dail.policies.network import Controller
 from dail.scenarios.domains import Domain
 
 _STARTS = 100
+_STARTS_IN_SUITE = 16  # its adapter knows the frame, and a reset may take a second
 _DEMONSTRATIONS = 4
 _PLAY_HORIZON = 50  # so that play starts from several poses
 
 
 def compare(
-    expert: Domain, learner: Domain, policy: Controller | None, steps: int, *, estimated: bool
+    expert: Domain,
+    learner: Domain,
+    policy: Controller | None,
+    steps: int,
+    *,
+    estimated: bool,
+    in_suite: bool = False,
 ) -> list[str]:
     """Notes and warnings on units, frames and time limits. `estimated` is for frame = "auto"."""
     expert, learner = posed(expert, learner, Settings())
     policy = Unposed(policy, expert.poses) if policy and expert.poses else policy
-    first, second = (d.starts(_STARTS, stream(0, d.name, "frame")) for d in (expert, learner))
+    count = _STARTS_IN_SUITE if in_suite and not estimated else _STARTS
+    first, second = (d.starts(count, stream(0, d.name, "frame")) for d in (expert, learner))
     scenes = expert.layout.scenes(first), learner.layout.in_own_frame().scenes(second)
     starts, lines = (*scenes, expert.layout.object_count), []
     estimate = frame_of_starts(expert.layout, first, learner.layout, second, stream(0, "check"))

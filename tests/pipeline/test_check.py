@@ -11,7 +11,7 @@ GOOD = EXPERT + LEARNER
 
 @pytest.mark.parametrize("name", [scenario.name for scenario in built_in()])
 def test_built_in_scenarios_pass_with_no_warning(dail, name):
-    for package in ("metaworld", "panda_gym"):
+    for package in ("metaworld", "panda_gym", "robosuite"):
         if package in name.replace("-", "_"):
             pytest.importorskip(package)
     text = dail("check", name)
