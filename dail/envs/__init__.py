@@ -24,6 +24,11 @@ for _name, _horizon, _task, _goals in (
 gym.register(
     "dail/Altered-v0", entry_point="dail.envs.builtin.altered:Altered", max_episode_steps=60
 )
+gym.register(
+    "dail/AlteredBody-v0",
+    entry_point="dail.envs.builtin.altered_body:AlteredBody",
+    max_episode_steps=1000,
+)
 for _name, _lifting in (("Push", False), ("PickAndPlace", True)):
     gym.register(
         f"dail/Panda{_name}-v0",
