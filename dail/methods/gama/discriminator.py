@@ -24,8 +24,15 @@ class Transition(NamedTuple):
 class Discriminator(tf.Module):
     """A classifier of transitions in the expert's domain, with its optimiser."""
 
-    def __init__(self, expert: Shapes, settings: AlignmentSettings, rng: np.random.Generator):
+    def __init__(
+        self,
+        expert: Shapes,
+        settings: AlignmentSettings,
+        rng: np.random.Generator,
+        gradient_penalty: float = 0.0,
+    ):
         super().__init__()
+        self.gradient_penalty = gradient_penalty
         self.body_dim, self.dropout = body_dim(expert), settings.dropout
         inputs = expert["state_dim"] + expert["action_dim"] + self.body_dim
         self.net = MLP(fan_in_uniform([inputs, *settings.hidden, 1], rng), "silu")
@@ -69,8 +76,22 @@ class Discriminator(tf.Module):
         """One optimiser step, whose size `gate` multiplies. At 0, no variable changes."""
         with tf.GradientTape() as tape:
             losses = self.losses(real, fake, is_training)
-        self.optimiser.minimise(tape, losses["discriminator_loss"], gate, rest=True)
+            loss = losses["discriminator_loss"]
+            if self.gradient_penalty:
+                loss += self.gradient_penalty * self._steepness(real, fake)
+        self.optimiser.minimise(tape, loss, gate, rest=True)
         return losses
+
+    def _steepness(self, real: Transition, fake: Transition) -> tf.Tensor:
+        """The logit's mean squared gradient, by standardised inputs, between the two classes."""
+        ours, theirs = self.features(fake), self.features(real)
+        shares = tf.linspace(0.0, 1.0, tf.shape(ours)[0])[:, None]
+        between = ours + shares * (theirs - ours)
+        with tf.GradientTape() as tape:
+            tape.watch(between)
+            logits = self.net.forward(between)[0]
+        slopes = tape.gradient(logits, between) * self.net.inputs.std
+        return tf.reduce_mean(tf.reduce_sum(tf.square(slopes), axis=1))
 
 
 def discriminator_step(discriminator: Discriminator, expert: Placeholders) -> Step:

@@ -6,26 +6,22 @@ from typing import Any, cast
 import numpy as np
 
 from dail.checkpoint import read_variables, restore_variables, write_variables
-from dail.core.episodes import Episode, count_steps, transitions
+from dail.core.episodes import Episode, transitions
 from dail.core.seeding import stream
 from dail.core.storage import load_arrays
 from dail.methods import Fitted
 from dail.methods.gama import anchored
-from dail.methods.gama.controller import Geometry, Mapped, Residual
-from dail.methods.gama.residual_graph import ResidualNets, as_transition, residual_steps
+from dail.methods.gama.controller import Geometry, Mapped
+from dail.methods.gama.residual_graph import ResidualNets
+from dail.methods.gama.residual_trainer import REWARD_SCALE, ResidualTrainer
 from dail.methods.workspace import Rng, Workspace
-from dail.nn.block import Block
-from dail.nn.fitting import BLOCK, batches
-from dail.nn.placeholders import feed, get_ddpg_ph, shapes_of
-from dail.policies.behaviours import Acting, Behaviour, Decide
+from dail.nn.placeholders import shapes_of
+from dail.policies.behaviours import Acting, Behaviour
 from dail.policies.network import Affine, Controller, side_by_side
 from dail.rl.ddpg.graph import ActorCritic
 from dail.scenarios.layout import Layout
 
-_CYCLE_STEPS, _BLOCKS, _BATCH = 2000, 3, 128  # in a block, the critics get two updates to one
-_REWARD_SCALE = 0.2  # against the penalty on changing the action
-_FAR_AHEAD = 0.9  # at this accuracy the discriminator rests, or its reward would be all zeros
-_BLUR = 0.1  # of each column's spread; it keeps the reward smooth
+_CYCLE_STEPS = 2000
 _CANDIDATES = (0.5, 0.75, 1.0)  # shares of the training
 _CHOOSING = 0.2  # of the steps
 _SIGMAS = 2.0
@@ -49,7 +45,7 @@ def finetune(work: Workspace, start: Mapped) -> Fitted:
     nets = ResidualNets(width, geometry.size, spec.action_dim, work.settings, rng)
     tuning = _Tuning(work, start, geometry, nets)
     diagnosis = work.fitted(work.learner, "finetuned", nets, tuning.run)
-    return Fitted(tuning.controller() if diagnosis["kept"] else start, diagnosis)
+    return Fitted(tuning.trainer.controller() if diagnosis["kept"] else start, diagnosis)
 
 
 def scene_geometry(layout: Layout) -> Geometry:
@@ -68,11 +64,7 @@ def scene_geometry(layout: Layout) -> Geometry:
 class _Tuning:
     def __init__(self, work: Workspace, start: Controller, geometry: Geometry, nets: ResidualNets):
         self.work, self.start, self.geometry, self.nets = work, start, geometry, nets
-
-    def controller(self) -> Residual:
-        return Residual(
-            self.start, self.geometry, self.nets.actor.export(), _HISTORY * self.nets.actions
-        )
+        self.trainer = ResidualTrainer(nets, work.learner.spec, start, geometry, _HISTORY)
 
     def run(self, rng: Rng) -> dict[str, Any]:
         """Train, and leave the candidate that is kept in `nets`."""
@@ -83,7 +75,7 @@ class _Tuning:
         scores = [self._scores(self.start, each, seed)]
         for weights in candidates:
             write_variables(self.nets.actor, weights, "a candidate")
-            scores.append(self._scores(self.controller(), each, seed))
+            scores.append(self._scores(self.trainer.controller(), each, seed))
         kept = clearly_best(scores)
         write_variables(self.nets.actor, candidates[kept - 1], "a candidate")
         means = [float(score[:, 0].mean()) if len(score) else None for score in scores]
@@ -99,91 +91,19 @@ class _Tuning:
         return np.reshape([[b.mean(), b[3 * len(b) // 4 :].mean()] for b in beliefs], (-1, 2))
 
     def _train(self, steps: int, rng: Rng) -> tuple[dict[str, float], list[dict]]:
-        work, nets, settings = self.work, self.nets, self.nets.settings
-        ph = get_ddpg_ph({"learner": shapes_of(work.learner.spec)})["learner"]
-        compiled = residual_steps(nets, ph)
-        improve = Block(compiled["disc_critic"], compiled["disc_critic"], compiled["actor"])
-        discriminate = Block(compiled["discriminator"])
+        work, trainer = self.work, self.trainer
         real = scene_geometry(work.expert.layout)(transitions(work.demonstrations).next_state)
-        nets.discriminator.prepare(as_transition(real))
-        replay: dict[str, np.ndarray] = {}
-        losses: dict[str, float] = {}
+        trainer.prepare(real, self.geometry)
         candidates: list[dict] = []
-        taken = 0
-        while taken < steps:
-            behaviour = _Exploring(self.controller(), settings.noise)
-            episodes = self._collect(behaviour, min(steps - taken, _CYCLE_STEPS), rng)
-            rows = self._rows(episodes)
-            if not replay:
-                nets.set_statistics(rows["view"])
-            replay = {
-                key: np.concatenate([replay.get(key, new[:0]), new]) for key, new in rows.items()
-            }
-            taken += count_steps(episodes)
+        while trainer.steps < steps:
+            count = min(steps - trainer.steps, _CYCLE_STEPS)
+            trainer.learn(self._collect(trainer.exploring(), count, rng), self._reward, steps, rng)
+            due = sum(trainer.steps >= share * steps for share in _CANDIDATES) - len(candidates)
+            candidates += [read_variables(self.nets.actor)] * due
+        return trainer.losses, candidates
 
-            ahead = min(losses.get(f"{side}_accuracy", 0) for side in ("expert", "learner"))
-            given = feed(ph, train_disc=np.full(BLOCK, ahead < _FAR_AHEAD))
-            for side, rows_of in (("real", real), ("fake", replay["geometry"])):
-                drawn = batches({side: rows_of}, _BATCH, rng)[side]
-                given[side] = drawn + _BLUR * real.std(axis=0) * rng.standard_normal(drawn.shape)
-            losses = discriminate(given)
-
-            reward = _REWARD_SCALE * (nets.belief(replay["geometry"]) - 0.5)
-            columns = {key: replay[key] for key in ("view", "next_view")}
-            columns |= feed(ph, action=replay["action"], disc_reward=reward)
-            nets.actor_optimiser.set_rate(min(1.0, 2.1 - 2 * taken / steps))
-            train_actor = np.full(BLOCK, taken > settings.critics_first)
-            for _ in range(_BLOCKS):
-                shape = BLOCK, _BATCH, nets.actions
-                first, second = (
-                    batches(columns, _BATCH, rng)
-                    | {"noise": settings.noise * rng.standard_normal(shape)}
-                    for _ in range(2)
-                )
-                losses |= improve(first, second, second | {"train_actor": train_actor})
-            due = sum(taken >= share * steps for share in _CANDIDATES) - len(candidates)
-            candidates += [read_variables(nets.actor)] * due
-        return losses, candidates
-
-    def _rows(self, episodes: list[Episode]) -> dict[str, np.ndarray]:
-        """Each step but an episode's last, after which the transferred action is not known."""
-        residual, views = self.controller(), []
-        for each in episodes:
-            padded = np.pad(each.actions, [(_HISTORY, 0), (0, 0)])
-            past = np.hstack([padded[_HISTORY - 1 - age :][: len(each)] for age in range(_HISTORY)])
-            views.append(residual.view(each.states[:-1], past, each.raw_actions))
-        pairs = [(view[:-1], view[1:]) if len(view) > 1 else (view, view) for view in views]
-        before, after = map(np.concatenate, zip(*pairs, strict=True))
-        actions = [each.actions[: max(len(each) - 1, 1)] for each in episodes]
-        geometry = self.geometry(after[:, : self.work.learner.spec.state_dim])
-        return {
-            "view": before,
-            "next_view": after,
-            "action": np.concatenate(actions),
-            "geometry": geometry,
-        }
-
-
-class _Exploring:
-    """`residual` with noise. Its episodes' `raw_actions` are those of the policy underneath."""
-
-    def __init__(self, residual: Residual, noise: float) -> None:
-        self.residual, self.noise = residual, noise
-
-    def start(self, count: int, rng: np.random.Generator) -> Decide:
-        transferred = Acting(self.residual.inner).start(count, rng)
-        past = self.residual.memory(count)["actions"]
-
-        def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            nonlocal past
-            given = transferred(states)[0]
-            action = self.residual.corrected(states, past, given)
-            noise = self.noise * rng.standard_normal(action.shape)
-            action = np.clip(action + noise, -1, 1).astype(np.float32)
-            past = np.hstack([action, past])[:, : past.shape[1]]
-            return action, given
-
-        return decide
+    def _reward(self, geometry: np.ndarray) -> np.ndarray:
+        return REWARD_SCALE * (self.nets.belief(geometry) - 0.5)
 
 
 def clearly_best(scores: list[np.ndarray]) -> int:

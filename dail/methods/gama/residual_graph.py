@@ -23,7 +23,13 @@ class ResidualNets(tf.Module):
     """
 
     def __init__(
-        self, view: int, geometry: int, actions: int, settings: Settings, rng: np.random.Generator
+        self,
+        view: int,
+        geometry: int,
+        actions: int,
+        settings: Settings,
+        rng: np.random.Generator,
+        gradient_penalty: float = 0.0,
     ) -> None:
         super().__init__()
         self.settings, self.actions = settings.finetune, actions
@@ -33,7 +39,8 @@ class ResidualNets(tf.Module):
         self.critics = [MLP(each, "relu", layer_norm=True) for each in first]
         self.targets = [MLP(each, "relu", layer_norm=True, trainable=False) for each in first]
         shapes = {"state_dim": geometry, "goal_dim": geometry, "action_dim": 0}
-        self.discriminator = Discriminator(shapes, settings.maps, rng)
+        self.discriminator = Discriminator(shapes, settings.maps, rng, gradient_penalty)
+        self.is_penalised = gradient_penalty > 0
         self.actor_optimiser = Adam(self.actor.learned(), self.settings.actor_rate, clip=1.0)
         learned = [each for critic in self.critics for each in critic.learned()]
         self.critic_optimiser = Adam(learned, self.settings.critic_rate)
@@ -65,12 +72,13 @@ def _critic_step(
     view: tf.Tensor,
     action: tf.Tensor,
     disc_reward: tf.Tensor,
+    is_not_terminal: tf.Tensor,
     next_view: tf.Tensor,
     noise: tf.Tensor,
 ) -> Losses:
     after = tf.concat([next_view, tf.clip_by_value(nets.act(next_view) + noise, -1, 1)], axis=1)
     next_value = tf.minimum(*(each(after)[:, 0] for each in nets.targets))
-    target = disc_reward + nets.settings.discount * next_value
+    target = disc_reward + nets.settings.discount * is_not_terminal * next_value
     with tf.GradientTape() as tape:
         values = [each(tf.concat([view, action], axis=1))[:, 0] for each in nets.critics]
         loss = tf.add_n([tf.reduce_mean(tf.square(each - target)) for each in values])
@@ -101,7 +109,8 @@ def residual_steps(nets: ResidualNets, ph: Placeholders) -> dict[str, Step]:
     def discriminate(real: tf.Tensor, fake: tf.Tensor, train_disc: tf.Tensor) -> Losses:
         return nets.discriminator.update(as_transition(real), as_transition(fake), True, train_disc)
 
-    critic = view, ph["action"], ph["disc_reward"], after, rows_spec("noise", nets.actions)
+    outcome = ph["disc_reward"], ph["is_not_terminal"], after
+    critic = view, ph["action"], *outcome, rows_spec("noise", nets.actions)
     sides = rows_spec("real", size), rows_spec("fake", size)
     return {
         "disc_critic": compile_step(partial(_critic_step, nets), *critic),
