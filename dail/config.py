@@ -4,6 +4,7 @@ from typing import Literal
 
 from dail.core.settings import Count, Episodes, Group, Natural, Processes, Share, Weight
 from dail.methods.gama.settings import AlignmentSettings, FinetuneSettings
+from dail.methods.grounded.settings import GroundedSettings
 from dail.methods.pixels.settings import PixelSettings
 from dail.methods.tracking.settings import TrackerSettings
 from dail.moved import released_names
@@ -91,6 +92,7 @@ class Settings(TrainSettings):
     clone: CloneSettings = CloneSettings()
     maps: AlignmentSettings = AlignmentSettings()
     finetune: FinetuneSettings = FinetuneSettings()
+    grounded: GroundedSettings = GroundedSettings()
     pixels: PixelSettings = PixelSettings()
 
 

@@ -72,7 +72,7 @@ class _TransferArguments(Group):
     scenario: Scenario
     """A built-in name or a TOML file."""
     method: Repeated = []
-    """Any of shadow, direct, replay, anchored and gama. Default: all that apply."""
+    """Any of shadow, direct, replay, anchored, gama and grounded. Default: all that apply."""
     out: Path | None = None
     """The run folder. Default: runs/SCENARIO-seedN."""
     alignment: Path | None = None
@@ -81,6 +81,10 @@ class _TransferArguments(Group):
     """For a scenario that names a suite: the task, in place of the file's own."""
     arm: str | None = None
     """The same for the learner's arm."""
+    policy: Path | None = None
+    """Your own expert, in place of the scenario's: a run folder, a .zip or an .onnx."""
+    normalizer: Path | None = None
+    """The vecnormalize.pkl of that .zip."""
 
 
 class Transfer(Settings, _TransferArguments):

@@ -98,8 +98,8 @@ def _expert_model(found: Evidence) -> str | None:
         )
     if at_home and trial is not None and trial < _POOR_SUCCESS * at_home:
         return (
-            f"the method succeeds in only {trial:.0%} of episodes on the expert's own robot; the "
-            "skill may need more than poses and an opening"
+            f"the method gets only {trial / at_home:.0%} of the expert's score on the expert's own "
+            "robot; the skill may need more than poses and an opening"
         )
     return None
 

@@ -14,6 +14,7 @@ from dail.core import runs
 from dail.core.errors import InputError
 from dail.core.storage import new_folder
 from dail.evaluation.distinct import distinct_runs
+from dail.evaluation.scores import share_of
 
 # Runs that differ only in these belong to one line of the table.
 _REPEATS = ("seed", "episodes")
@@ -38,7 +39,7 @@ def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
                 "seed": results["seed"],
                 "rate": _number(row["rate"]),
                 "mean_return": _number(row.get("mean_return")),
-                "of_expert": _share_of(row, home),
+                "of_expert": _number(share_of(row, home)),
                 "episodes": row["episodes"],
                 "learner_steps": results.get("steps_by_method", {}).get(method, np.nan),
                 "chosen": method == results["chosen"],
@@ -56,12 +57,6 @@ def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
 
 def _number(value: float | None) -> float:
     return np.nan if value is None else value
-
-
-def _share_of(row: Mapping[str, Any], home: Mapping[str, Any]) -> float:
-    """The score over the expert's. A share of a return that is not positive would mislead."""
-    key = "mean_return" if row["rate"] is None else "rate"
-    return row[key] / home[key] if (home.get(key) or 0) > 0 else np.nan
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
@@ -107,7 +102,7 @@ def write_report(folders: Sequence[Path], out: Path | None) -> str:
             frame.map(_as_cell).to_csv(scratch / f"{name}.csv", index=False, float_format="%.6g")
         drawn = draw_all(table, summary, scratch)
         pictures = "\n\n".join(f"![{path.stem}]({path.name})" for path in drawn)
-        text = f"# Success rates\n\n{_markdown(summary)}\n\n{pictures}\n"
+        text = f"# Scores\n\n{_markdown(summary)}\n\n{pictures}\n"
         (scratch / "report.md").write_text(text, "utf-8")
     return f"{_markdown(summary)}\n\nwrote {out}"
 

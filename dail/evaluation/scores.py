@@ -32,7 +32,7 @@ def unsolved_episodes(
 
 def score(episodes: Sequence[Episode], *, judged: bool = True) -> Score:
     """A row of `results.json`. Unless `judged`, there is no success to rate, only a return."""
-    from scipy.stats import binomtest  # slow to import, and `dail check` never scores
+    from scipy.stats import binomtest, sem, t  # slow to import, and `dail check` never scores
 
     returns = [np.sum(episode.rewards) for episode in episodes if episode.rewards is not None]
     mean_return = float(np.mean(returns)) if returns and np.isfinite(returns).all() else None
@@ -45,7 +45,16 @@ def score(episodes: Sequence[Episode], *, judged: bool = True) -> Score:
         row["any_step_rate"] = float(np.mean([np.any(each) for each in flags]))
     elif judged:
         row = {"rate": 0.0, "low": 0.0, "high": 1.0, "any_step_rate": 0.0}
+    elif mean_return is not None and len(returns) > 1:
+        margin = float(t.ppf(0.975, len(returns) - 1) * sem(returns))
+        row |= {"return_low": mean_return - margin, "return_high": mean_return + margin}
     return row | {"episodes": len(episodes), "mean_return": mean_return}
+
+
+def share_of(row: Score, home: Score) -> float | None:
+    """A score over the expert's at `home`; None unless that is positive, or it would mislead."""
+    key = "mean_return" if row["rate"] is None else "rate"
+    return row[key] / home[key] if row[key] is not None and (home.get(key) or 0) > 0 else None
 
 
 def score_in(sampler: Sampler, episodes: Sequence[Episode]) -> Score:

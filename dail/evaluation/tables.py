@@ -10,6 +10,8 @@ def _number(value: float | None, style: str = ".3f") -> str:
 
 def success_table(rows: Mapping[str, Mapping[str, Any]], chosen: str | None = None) -> str:
     """A line for each named score, with a star beside the `chosen` one."""
+    if rows and all(row["rate"] is None for row in rows.values()):
+        return _return_table(rows, chosen)
     lines = [
         f"{'':12}{'success':>8}{'95% interval':>17}{'any step':>10}{'return':>10}{'episodes':>10}"
     ]
@@ -19,6 +21,18 @@ def success_table(rows: Mapping[str, Mapping[str, Any]], chosen: str | None = No
             f"{name + ' *' * (name == chosen):12}{_number(row['rate']):>8}{interval:>17}"
             f"{_number(row['any_step_rate']):>10}{_number(row['mean_return'], '.1f'):>10}"
             f"{row['episodes']:>10}"
+        )
+    return "\n".join(lines)
+
+
+def _return_table(rows: Mapping[str, Mapping[str, Any]], chosen: str | None) -> str:
+    lines = [f"{'':12}{'return':>10}{'95% interval':>22}{'of expert':>11}{'episodes':>10}"]
+    for name, row in rows.items():
+        ends = [row[key] for key in ("return_low", "return_high") if key in row]
+        interval = " to ".join(f"{end:.1f}" for end in ends) or "-"
+        lines.append(
+            f"{name + ' *' * (name == chosen):12}{_number(row['mean_return'], '.1f'):>10}"
+            f"{interval:>22}{_number(row.get('of_expert')):>11}{row['episodes']:>10}"
         )
     return "\n".join(lines)
 
@@ -60,6 +74,13 @@ def results_text(results: Mapping[str, Any]) -> str:
                 f"  {name}: {figures['demonstrations']} demonstrations, in pieces tied to "
                 + ", then ".join(figures["anchors"])
             )
+        if "likeness" in figures:
+            lines.append(
+                f"  {name}: likeness to the expert {figures['likeness']:.2f}, too weak for "
+                f"{figures['weakness']:.0%} of its actions"
+            )
+        if "before_finetuning" in figures:
+            lines[-1] += f"; {figures['before_finetuning']:.2f} before fine-tuning"
         if "clone_error" in figures:
             lines.append(f"  {name}: the clone's action error is {figures['clone_error']:.2f}")
         if "path_error" in figures:

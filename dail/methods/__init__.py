@@ -32,6 +32,8 @@ class Method(NamedTuple):
     One that `follows` moves the learner by its tracker alone, so it can drive any robot: it is
     tried on the expert's own, and the `ik` baseline can take its tracker's place. One that
     works `from_demonstrations` needs no policy, and unless it is asked for runs only on recordings.
+    One for the `same_body` needs equal observations and no tracker, counts its own learner steps,
+    and unless it is asked for runs only where neither domain has an effector.
     """
 
     module: str
@@ -43,6 +45,7 @@ class Method(NamedTuple):
     follows: bool = False
     needs_effector: bool = True  # of the learner
     from_demonstrations: bool = False
+    same_body: bool = False
 
     def obstacle(self, work: Any) -> str | None:
         """Why the expert of a `Workspace` does not suit the method; None if it does."""
@@ -85,6 +88,12 @@ METHODS = {
         needs_effector=False,
         needs_proxy_episodes=True,
         networks="dail.methods.gama.networks:add_networks",
+    ),
+    "grounded": Method(
+        "dail.methods.grounded.method",
+        needs_proxy_episodes=False,
+        needs_effector=False,
+        same_body=True,
     ),
 }
 # Stages that improve on a method's policy. Each adds a row to the table, and is never chosen.

@@ -52,6 +52,7 @@ class Workspace:
     expert_is_cloned: bool = False  # from its recordings, less those that `hold_out` keeps back
     _loaded: dict[Path, list[Episode]] = field(default_factory=dict)
     covers_workspace: bool = False  # rehearsal tours all of it, and not only this task's part
+    grounded_steps: int = 0  # the learner steps of a method for the same body
     arms: dict[str, Any] = field(default_factory=dict)  # as identified, by the domain's name
 
     @property

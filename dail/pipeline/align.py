@@ -9,7 +9,7 @@ from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.evaluation.scores import evaluate
 from dail.features.poses import Posed
-from dail.methods import METHODS, REFINEMENTS, baselines
+from dail.methods import METHODS, REFINEMENTS, Fitted, baselines
 from dail.methods.tracking.fit import learner_motion, tracker
 from dail.methods.workspace import Workspace
 from dail.pipeline.explain import explain
@@ -50,7 +50,7 @@ def align(work: Workspace, plan: Plan) -> Aligned:
         from dail.methods.pixels.fit import see_features
 
         work, encoder, seeing = see_features(work)
-    measured = (tracker(work, work.learner)[1] if work.learner.layout.has_effector else {}) | seeing
+    measured = (tracker(work, work.learner)[1] if plan.tracks else {}) | seeing
     fitted = {name: each.fit(work) for name, each in methods.items() if name not in skipped}
     controllers = {name: each.controller for name, each in fitted.items()}
     for name in filter(lambda name: hasattr(baselines, name), plan.baselines):
@@ -60,7 +60,7 @@ def align(work: Workspace, plan: Plan) -> Aligned:
         whole = Posed(whole, poses) if poses else whole
         save_controller(policy_file(work.folder, name), spec, whole)
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
-    return Aligned(measured, _steps_by_method(work, plan, list(fitted)), skipped, work)
+    return Aligned(measured, _steps_by_method(work, plan, fitted), skipped, work)
 
 
 def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str, int]]:
@@ -91,11 +91,14 @@ def choose(work: Workspace, names: Sequence[str]) -> tuple[str, dict[str, float]
     return next(name for name in rivals if scores[name] >= best - _LUCK * abs(best)), scores
 
 
-def _steps_by_method(work: Workspace, plan: Plan, names: list[str]) -> dict[str, int]:
+def _steps_by_method(work: Workspace, plan: Plan, fitted: dict[str, Fitted]) -> dict[str, int]:
     """Every learner step that each method's data took, whenever they were taken."""
-    steps = dict.fromkeys(names, plan.probe + plan.looking + count_steps(learner_motion(work)))
-    for name in names:
+    steps = dict.fromkeys(fitted, plan.probe + plan.looking)
+    for name, (_, figures, _) in fitted.items():
         method = (METHODS | REFINEMENTS)[name]
+        steps[name] += (
+            figures["learner_steps"] if method.same_body else count_steps(learner_motion(work))
+        )
         if method.needs_proxy_episodes:
             from dail.methods.gama.proxy import proxy_actor, proxy_episodes
 

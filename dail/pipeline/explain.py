@@ -6,6 +6,8 @@ import numpy as np
 
 from dail.core.episodes import Episode, load_motion
 from dail.evaluation.diagnosis import diagnose
+from dail.evaluation.likeness import diagnose_dynamics
+from dail.methods import METHODS
 from dail.methods.tracking.fit import learner_motion
 from dail.methods.workspace import Workspace
 from dail.pipeline.table import attempts_file
@@ -24,6 +26,8 @@ def explain(
     on_own_robot: float | None = None,
 ) -> dict[str, Any]:
     """The diagnosis of a workspace whose stages are done. Draws the `chosen` method's attempts."""
+    if chosen in METHODS and METHODS[chosen].same_body:
+        return measured | diagnose_dynamics(measured["methods"][chosen])
     if not work.learner.layout.has_effector:  # every check reads its motion
         return measured | {"cause": None, "warnings": []}
     file, layout = attempts_file(work.folder, chosen), work.learner.layout

@@ -14,7 +14,7 @@ from dail.methods.inverse_kinematics import has_kinematics
 from dail.pipeline.reuse import fits_as_it_is
 from dail.policies.vision import NATURE_LAYERS, check_image, keypoint_layers
 from dail.scenarios.domains import LEAST_STEPS, Domain
-from dail.scenarios.narrowing import LOOKING_STEPS, is_wide
+from dail.scenarios.narrowing import LOOKING_STEPS, WIDE, is_wide
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Plan:
     notes: list[str]
     covers_workspace: bool = False
     needs_policy: bool = True  # of the expert; it is cloned if there are only recordings
+    grounded: int = 0  # the learner steps of a method for the same body
+    tracks: bool = True  # whether the learner gets a tracker
 
 
 def check_methods(names: Sequence[str]) -> None:
@@ -114,14 +116,23 @@ def make_plan(
     names = [name for name in METHODS if name in asked or not asked]
     if not (asked or expert.recordings):
         names = [name for name in names if not METHODS[name].from_demonstrations]
+    same_body = not (expert.layout.has_effector or learner.layout.has_effector)
+    if not asked:
+        names = [name for name in names if METHODS[name].same_body == same_body]
     reasons = {name: obstacle for name in names if obstacle and METHODS[name].needs_proxy_episodes}
     if too_little := _too_little(expert):
         reasons |= {name: too_little for name in names if not METHODS[name].from_demonstrations}
     if not learner.layout.has_effector:
         unseen = "it needs the learner's `effector`"
         reasons |= {name: unseen for name in names if METHODS[name].needs_effector}
+    if same_body:
+        reasons = {name: "it needs an `effector`" for name in names if not METHODS[name].same_body}
+    if different := _not_same_body(expert, learner, seen, reused):
+        reasons |= {name: different for name in names if METHODS[name].same_body}
     notes = [f"{name} is skipped: {reason}" for name, reason in reasons.items()]
     methods = [name for name in names if name not in reasons]
+    if not methods and same_body:
+        raise InputError(f"{notes[-1]}; with no `effector` in either domain, only grounded can run")
     if not methods and not learner.layout.has_effector:
         raise InputError(f"{notes[-1]}; without an `effector`, only gama can run")
     if not methods:
@@ -141,7 +152,9 @@ def make_plan(
             methods.append(name)
 
     ours, theirs = learner.spec, expert.spec
-    reaches = learner.layout.position_dim == ours.goal_dim and learner.layout.has_effector
+    only_grounded = all(METHODS[name].same_body for name in names if name in methods)
+    tracks = learner.layout.has_effector and not only_grounded
+    reaches = learner.layout.position_dim == ours.goal_dim and tracks
     applies = {
         "random": True,
         "unaligned": (ours.state_dim, ours.action_dim) == (theirs.state_dim, theirs.action_dim)
@@ -165,7 +178,28 @@ def make_plan(
             "where `frame` puts it: set the scene up as it was, or record the objects' positions"
         )
     steps = probe, looking, budget, expert_task, proxy
-    return Plan(methods, baselines, *steps, notes, covers, needs_policy)
+    grounded = bool(probe) * int(min(settings.grounded.steps, cap) - probe)
+    return Plan(methods, baselines, *steps, notes, covers, needs_policy, grounded, tracks)
+
+
+def _not_same_body(
+    expert: Domain, learner: Domain, posed: Domain, reused: Path | None
+) -> str | None:
+    """Why the expert's policy cannot act on the learner's own states."""
+    if expert.recordings or learner.recordings:
+        return "it steps both robots, and a domain given as recordings is never stepped"
+    if (expert.spec.observation_shape, expert.spec.goal_dim) != (
+        learner.spec.observation_shape,
+        learner.spec.goal_dim,
+    ):
+        return "it needs the same observation in both domains"
+    if is_wide(learner.spec) or learner.spec.sees_pixels:
+        return f"it reads at most {WIDE} observation columns, and no image"
+    if reused:
+        return "it takes learner steps of its own, and --alignment allows none"
+    if posed.poses:
+        return "it reads the observation as it is, so leave the `rotation` keys out"
+    return None
 
 
 def _has_goals(expert: Domain) -> bool:

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _COLUMNS = tuple(f"learner {key}" for key in ("robot", "effector", "gripper", "joints", "steady"))
 _OPTIONAL = ("columns", "episodes-more-play")  # parts of a learner's motion
+_OF_ONE_TASK = ("action-map", "gait")  # as every refinement is
 _MODEL = "learner/tracking.safetensors"
 _SIZES = ("learner observation size", "learner goal size")
 # Runs of the first release record none of these, and have these values.
@@ -68,6 +69,11 @@ def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
     run = runs.read_run(source)
     if "robots" not in run or not (source / runs.RESULTS).exists():
         raise InputError(f"--alignment {source} is not a finished transfer; give one's folder")
+    if not (source / _MODEL).is_file() and part_file(source, "learner", "action-map").exists():
+        raise InputError(
+            f"--alignment {source} has only grounded's action map, which holds along its own "
+            "expert's motion; run without --alignment"
+        )
     if not (source / _MODEL).is_file():
         raise InputError(
             f"--alignment {source} has no {_MODEL}; give a whole run folder, or run without it"
@@ -132,7 +138,7 @@ def copy_learner_group(source: Path, folder: Path) -> None:
     for group in ("learner", "alignment"):
         for part in stored_parts(source, group):
             target = part_file(folder, group, part)
-            if not target.exists() and part not in REFINEMENTS:  # those know their target task
+            if not target.exists() and part not in (*REFINEMENTS, *_OF_ONE_TASK):
                 write_bytes(target, part_file(source, group, part).read_bytes())
 
 

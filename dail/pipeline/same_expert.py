@@ -8,6 +8,8 @@ from dail.core.groups import part_file, stored_parts
 from dail.core.storage import read_json, write_bytes
 from dail.policies.policy import policy_file
 
+_OWN = ("episodes", "body-model")  # parts that owe nothing to the learner
+
 
 def copy_expert(source: Path, folder: Path) -> dict[str, Any]:
     """Copy the expert's episodes and policy, and return results that hold only its row.
@@ -16,7 +18,7 @@ def copy_expert(source: Path, folder: Path) -> dict[str, Any]:
     """
     if not (source / runs.RESULTS).is_file() or _expert_of(source) != _expert_of(folder):
         return {}
-    parts = [part for part in stored_parts(source, "expert") if part.startswith("episodes")]
+    parts = [part for part in stored_parts(source, "expert") if part.startswith(_OWN)]
     files = [part_file(source, "expert", part) for part in parts]
     files += [policy_file(source, "expert"), source / runs.PATHS / "expert.safetensors"]
     for file in files:

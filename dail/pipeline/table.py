@@ -56,7 +56,8 @@ class Table:
                 rows[name] = score_in(sampler, episodes)
                 paths = [domain.layout.position(each.states) for each in episodes[:_PATHS_KEPT]]
                 file = self.folder / runs.PATHS / f"{name}.safetensors"
-                save_arrays(file, {str(index): path for index, path in enumerate(paths)})
+                if domain.layout.position_dim:
+                    save_arrays(file, {str(index): path for index, path in enumerate(paths)})
                 if name in METHODS and METHODS[name].follows and not domain.spec.sees_pixels:
                     save_motion(attempts_file(self.folder, name), episodes[:_ATTEMPTS_KEPT])
         return rows

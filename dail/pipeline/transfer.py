@@ -16,6 +16,7 @@ from dail.core.errors import InputError
 from dail.core.settings import validate
 from dail.core.sources import Sources, owned_by
 from dail.core.storage import read_json, write_json
+from dail.evaluation.scores import share_of
 from dail.experts.loading import expert_sources
 from dail.experts.scripted import Scripted
 from dail.features.frame import Frame
@@ -52,17 +53,20 @@ def transfer(
     task: str | None = None,
     arm: str | None = None,
     same_expert: str | Path | None = None,
+    policy: str | Path | None = None,
+    normalizer: str | Path | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Run every stage that `out` does not hold yet, and return what `results.json` holds.
 
     `scenario` is a built-in name or a TOML file. `task` and `arm` replace those of a scenario that
-    names a suite. `same_expert` is a finished run whose expert's episodes and score are taken over,
-    if this run would only repeat them. `settings` are the fields of
-    `dail.config.Settings`, such as `seed`, `episodes` and `learner_steps`.
+    names a suite, and the files `policy` and `normalizer` its expert. `same_expert` is a finished
+    run whose expert's episodes and score are taken over, if this run would only repeat them.
+    `settings` are the fields of `dail.config.Settings`, such as `seed` and `learner_steps`.
     """
     started = time.monotonic()
-    with _prepare(scenario, out, method, alignment, (task, arm), settings) as run:
+    choices = task, arm, policy, normalizer
+    with _prepare(scenario, out, method, alignment, choices, settings) as run:
         if not run.is_finished():
             run.carry_out(started, Path(same_expert) if same_expert else None)
         return run.stored_results()
@@ -70,10 +74,9 @@ def transfer(
 
 def is_finished(scenario: str, out: Path, method: Sequence[str] = (), **settings: Any) -> bool:
     """Whether `transfer` would have nothing left to do. Refuses what `transfer` would refuse."""
-    alignment, task, arm, _ = (
-        settings.pop(key, None) for key in ("alignment", "task", "arm", "same_expert")
-    )
-    with _prepare(scenario, out, method, alignment, (task, arm), settings) as run:
+    keys = "alignment", "same_expert", "task", "arm", "policy", "normalizer"
+    alignment, _, *choices = (settings.pop(key, None) for key in keys)
+    with _prepare(scenario, out, method, alignment, choices, settings) as run:
         return run.is_finished()
 
 
@@ -83,7 +86,7 @@ def _prepare(
     out: str | Path | None,
     method: str | Sequence[str],
     alignment: str | Path | None,
-    choices: tuple[str | None, str | None],
+    choices: Sequence[Any],  # the arguments of `load_scenario`
     overrides: dict[str, Any],
 ) -> Iterator["_Run"]:
     asked = [method] if isinstance(method, str) else list(method or ())
@@ -251,7 +254,11 @@ class _Run:
         table = Table(self.folder, self.settings, chosen)
         for domain, names in ((self.expert, self._expert_rows()), (narrowed[1], fresh)):
             rows |= table.evaluate(domain, [name for name in names if name not in rows])
-        at_home = rows.get("expert", {}).get("rate")
+        home, trial = rows.get("expert", {}), trials.get(chosen)
+        at_home = home.get("rate")
+        if home and at_home is None:  # returns are read as shares of the expert's
+            rows = {name: row | {"of_expert": share_of(row, home)} for name, row in rows.items()}
+            at_home, trial = share_of(home, home), share_of(home | {"mean_return": trial}, home)
         notes = self.frame_notes + self.plan.notes + runs.accepted_notes(self.folder)
         notes += [
             f"the {wide.name} has {wide.spec.observation_dim:,} observation columns, and "
@@ -272,7 +279,7 @@ class _Run:
             "skipped": skipped,
             "mean_return": rows.get(chosen, {}).get("mean_return"),
             "success": rows,
-            "diagnosis": explain(work, measured, chosen, at_home, trials.get(chosen)),
+            "diagnosis": explain(work, measured, chosen, at_home, trial),
             "frame": self.learner.layout.frame.model_dump(mode="json"),
             "notes": notes + table.notes(self.learner, rows),
         }
@@ -296,4 +303,7 @@ class _Run:
         seen = posed(expert, learner, self.settings, self.folder)
         policy = Unposed(policy, seen[0].poses) if seen[0].poses else policy
         given = self.folder, settings_for(learner, self.settings), *seen, policy, *steps, cloned
-        return Workspace(*given, covers_workspace=plan.covers_workspace), expert, learner
+        work = Workspace(
+            *given, covers_workspace=plan.covers_workspace, grounded_steps=plan.grounded
+        )
+        return work, expert, learner

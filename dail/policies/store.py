@@ -18,6 +18,7 @@ from dail.experts.scripted import Scripted
 from dail.features.poses import Conversion, Posed, Poses, Unposed
 from dail.methods.direct.controller import Arm, Direct, Fingers, Wrist
 from dail.methods.gama.controller import Geometry, Mapped, Residual
+from dail.methods.grounded.controller import ActionMap, Grounded
 from dail.methods.replay.anchors import Anchors
 from dail.methods.replay.controller import Pieces, Replay
 from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
@@ -39,7 +40,7 @@ KINDS: dict[str, type] = {
         *(Geometry, Residual),
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Hand, Shadow, Arm, Fingers, Direct),
         *(Conversion, Poses, Posed, Unposed, Wrist, Chain, ChainTracker),
-        *(Anchors, Pieces, Replay),
+        *(Anchors, Pieces, Replay, ActionMap, Grounded),
     )
 }
 

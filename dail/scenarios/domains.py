@@ -28,7 +28,13 @@ from dail.features.poses import Poses
 from dail.policies.network import Controller
 from dail.sampling.sampler import Sampler
 from dail.scenarios.file import DomainFile, Scenario
-from dail.scenarios.layout import Layout, check_pair, with_named_goal
+from dail.scenarios.layout import (
+    Layout,
+    check_pair,
+    lacks_effector,
+    needs_effector,
+    with_named_goal,
+)
 from dail.scenarios.recipes import recipe_of
 from dail.scenarios.recorded import LEAST_STEPS as LEAST_STEPS
 from dail.scenarios.recorded import recorded, with_hand_poses, with_own_keys
@@ -104,6 +110,11 @@ def open_domains(
             expert = _open(scenario.expert, scenario, sample, None, first_release)
         with blaming(scenario, "learner"):
             learner = _open(scenario.learner, scenario, sample, expert.layout, first_release)
+        if not expert.layout.has_effector and (
+            learner.layout.has_effector or expert.spec.state_dim != learner.spec.state_dim
+        ):
+            with blaming(scenario, "expert"):
+                raise needs_effector(str(expert.recipe and expert.recipe.name.rpartition(":")[2]))
         if not (expert.recipe or expert.spec.goal_dim):
             expert = _with_blank_goal(expert, learner.spec.goal_dim)
         with blaming(scenario):
@@ -163,7 +174,12 @@ def _open(
         spec, recordings = recorded(takes, file, scenario, spec, expert)
     if spec is None:
         raise InputError("needs one of the keys env, mjcf and recordings")
-    layout = Layout.parse(file, with_named_goal(file, spec, owner), owner)
+    if expert:
+        same_body = not expert.has_effector
+    else:  # the learner may yet turn out to have an achieved goal, or another observation
+        named = "effector" in scenario.learner.model_fields_set
+        same_body = not file.recordings and (not named or lacks_effector(scenario.learner, spec))
+    layout = Layout.parse(file, with_named_goal(file, spec, owner, same_body), owner)
     if not layout.has_effector and getattr(file, "frame", None) == "auto":
         raise InputError('needs an `effector` for frame = "auto"; declare the frame')
     if layout.spec is not spec:

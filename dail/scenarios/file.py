@@ -176,12 +176,25 @@ def built_in() -> list[Scenario]:
     return [_read(path) for path in sorted((DATA / "scenarios").glob("*.toml"))]
 
 
-def load_scenario(name: str | Path, task: str | None = None, arm: str | None = None) -> Scenario:
+def load_scenario(
+    name: str | Path,
+    task: str | None = None,
+    arm: str | None = None,
+    policy: str | Path | None = None,
+    normalizer: str | Path | None = None,
+) -> Scenario:
     """A scenario from a TOML file's path or a built-in name.
 
-    `task` and the learner's `arm` replace the file's own.
+    `task`, the learner's `arm`, and the expert's `policy` and `normalizer` replace the file's own.
+    The last two are paths from the current folder.
     """
     scenario = _find(name)
+    if policy or normalizer:
+        files = {"normalizer": normalizer} | ({"policy": policy} if policy else {})
+        paths = {
+            key: file and str(Path(file).expanduser().resolve()) for key, file in files.items()
+        }
+        scenario = scenario.model_copy(update={"expert": scenario.expert.model_copy(update=paths)})
     if arm:
         learner = scenario.learner.model_copy(update={"arm": arm.lower()})
         scenario = scenario.model_copy(update={"learner": learner, "arm": arm.lower()})

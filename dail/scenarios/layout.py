@@ -313,20 +313,29 @@ def lacks_effector(file: DomainFile, spec: Spec) -> bool:
     return "achieved_goal" not in spec.columns_by_key
 
 
-def with_named_goal(file: DomainFile, spec: Spec, owner: str) -> Spec:
-    """`spec` with the table's `goal`. If it has no achieved goal, a named point stands in."""
+def with_named_goal(file: DomainFile, spec: Spec, owner: str, same_body: bool = False) -> Spec:
+    """`spec` with the table's `goal`. If it has no achieved goal, a named point stands in.
+
+    Domains of the `same_body` need no effector.
+    """
     goal = _columns("goal", file.goal, spec, owner) or range(spec.state_dim)[spec.desired]
     unseen = lacks_effector(file, spec)
-    if unseen and not (isinstance(file, LearnerFile) and file.proxy and file.env and goal):
-        raise InputError(
-            f"needs an `effector`; `dail describe` finds its columns in {owner}. Only a learner "
-            "with a goal and a `proxy` environment can do without, by the method gama"
-        )
+    has_proxy = isinstance(file, LearnerFile) and file.proxy and file.env and goal
+    if unseen and not (same_body or has_proxy):
+        raise needs_effector(owner)
     named = [
         *(("objects", each) for each in file.objects),
         *[("effector", file.effector)] * (not unseen),
     ]
     return spec.with_goal(goal, [_columns(k, as_point(p).position, spec, owner) for k, p in named])
+
+
+def needs_effector(owner: str) -> InputError:
+    """The error for a table with no effector, whose environment is called `owner`."""
+    return InputError(
+        f"needs an `effector`; `dail describe` finds its columns in {owner}. Only two domains "
+        "with the same observation can do without, or a learner with a goal and a `proxy`"
+    )
 
 
 def _columns(key: str, text: str | None, spec: Spec, owner: str) -> list[int]:

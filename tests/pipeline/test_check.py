@@ -14,7 +14,8 @@ def test_built_in_scenarios_pass_with_no_warning(dail, name):
     for package in ("metaworld", "panda_gym", "robosuite"):
         if package in name.replace("-", "_"):
             pytest.importorskip(package)
-    text = dail("check", name)
+    steps = ["--steps", 0] * (name == "robosuite-lift")  # each of its resets builds a model
+    text = dail("check", name, *steps)
     assert text.endswith("ok\n") and "warning" not in text
 
 

@@ -1,0 +1,1 @@
+"""`grounded`: the same body and observation, with other motors, masses or wiring."""

@@ -1,0 +1,124 @@
+"""`grounded`: fit an action map in rounds, keep the best, and fine-tune if it falls short."""
+
+import logging
+from itertools import chain, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dail.core.episodes import Episode, count_steps
+from dail.core.seeding import stream
+from dail.core.startup import start_tensorflow
+from dail.core.storage import load_arrays, save_arrays
+from dail.evaluation.likeness import GOOD_ENOUGH, TOO_WEAK
+from dail.methods import Fitted
+from dail.methods.grounded.controller import ActionMap, Grounded
+from dail.methods.grounded.episodes import Collector, Wavering
+from dail.methods.workspace import Workspace
+from dail.policies.behaviours import Acting, Play
+from dail.policies.store import flatten, rebuild
+
+log = logging.getLogger(__name__)
+
+_MOST_STEPS = 30_000  # for the action map
+_UNITS = 30  # into which those are divided:
+_PLAY, _NOISY, _TRIAL = 2, 2, 4
+_FIRST_PARTS = (0, 0, 1, 1)  # of the map, in each round: see `Grounding.fit`
+_UNTRIED = 1  # first rounds
+_PLAY_STRENGTH = 0.6  # the expert's model knows no action beyond its bounds
+_NOISE = 0.15
+_AS_GOOD = 0.9  # likeness at which no further round is needed
+_BEYOND = 1.15  # a needed action this large is no rounding error
+_LEAST_FINETUNING = 20_000  # steps
+
+
+class _Trial(NamedTuple):
+    likeness: float
+    action_map: ActionMap
+    episodes: list[Episode]
+
+
+def fit(work: Workspace) -> Fitted:
+    """The expert behind the best action map, with a residual if fine-tuning found a better one."""
+    path, collector = work.path(work.learner, "action-map"), Collector(work)
+    if not path.exists():
+        start_tensorflow()
+        action_map, figures = _best_map(work, collector)
+        arrays: dict[str, np.ndarray] = {}
+        save_arrays(path, arrays, {"map": flatten(action_map, "map", arrays), "figures": figures})
+    arrays, notes = load_arrays(path)
+    grounded = Grounded(work.expert_policy, rebuild(notes["map"], arrays.__getitem__))
+    figures, left = notes["figures"], work.grounded_steps - notes["figures"]["learner_steps"]
+    if figures["likeness"] >= GOOD_ENOUGH or left < _LEAST_FINETUNING:
+        return Fitted(grounded, figures)
+    start_tensorflow()
+    from dail.methods.grounded.gait import finetune
+
+    tuned = finetune(work, collector, grounded, left)
+    spent = {"learner_steps": work.grounded_steps, "before_finetuning": figures["likeness"]}
+    measure = "survival" if work.settings.grounded.finetune.reward == "constant" else "likeness"
+    if tuned.diagnosis[measure] <= figures[measure]:
+        return Fitted(grounded, figures | spent)
+    return Fitted(tuned.controller, figures | spent | tuned.diagnosis)
+
+
+def _best_map(work: Workspace, collector: Collector) -> tuple[ActionMap, dict[str, Any]]:
+    """Later rounds fit a freer map, which is kept only if its trial goes better."""
+    from dail.methods.grounded.graph import Grounding, linear_gains
+
+    learner, rng = work.learner, stream(work.settings.seed, "grounded")
+    budget = min(work.grounded_steps + 1, _MOST_STEPS) - 1
+    unit, model = budget // _UNITS, _body_model(work, collector)
+    play = Play(learner.spec.action_dim, _PLAY_STRENGTH)
+    data = collector.stored(learner, "body-play", play, _PLAY * unit, short=True)
+    gains = linear_gains(collector.expert_play, data)
+    grounding = Grounding(
+        model, gains, collector.expert_play + collector.clean, work.settings.grounded, rng
+    )
+    trials: list[_Trial] = []
+    for index, parts in enumerate(chain(_FIRST_PARTS, repeat(2))):
+        grounded = Grounded(work.expert_policy, grounding.fit(data, parts, rng))
+        if index >= _UNTRIED:
+            tried = collector.stored(learner, f"trial-{index}", Acting(grounded), _TRIAL * unit)
+            trials.append(_Trial(collector.likeness(tried), grounded.action_map, tried))
+            log.info("round %d: likeness %.2f", index + 1, trials[-1].likeness)
+            data, best = data + tried, max(trials, key=lambda each: each.likeness)
+            weakness = _weakness(best.action_map, collector.clean)
+            is_last = count_steps(data) + (_NOISY + _TRIAL) * unit > budget
+            finetunes = parts and work.grounded_steps - count_steps(data) >= _LEAST_FINETUNING
+            if is_last or best.likeness >= _AS_GOOD or (finetunes and weakness > TOO_WEAK):
+                break
+        behaviour = Wavering(grounded, _NOISE)
+        data = data + collector.stored(
+            learner, f"round-{index}", behaviour, _NOISY * unit, short=index == 0
+        )
+    return best.action_map, {
+        "likeness": best.likeness,
+        "survival": collector.likeness.survival(best.episodes),
+        "rounds": [each.likeness for each in trials],
+        "weakness": weakness,
+        "learner_steps": count_steps(data),
+    }
+
+
+def _body_model(work: Workspace, collector: Collector) -> Any:
+    from dail.methods.grounded.graph import steps_of
+    from dail.nn.fitting import fit_regressor
+    from dail.nn.regressor import Regressor
+
+    spec, settings = work.expert.spec, work.settings.grounded.model
+    sizes = spec.state_dim + spec.action_dim, spec.state_dim
+    model = Regressor(*sizes, settings, stream(work.settings.seed, "body model"))
+    work.fitted(
+        work.expert,
+        "body-model",
+        model,
+        lambda rng: fit_regressor(model, *steps_of(collector.expert_motion()), settings, rng),
+    )
+    return model
+
+
+def _weakness(action_map: ActionMap, expert: list[Episode]) -> float:
+    """The share of the expert's actions, motor by motor, that the learner's cannot match."""
+    needed = [action_map.needed(each.states[:-1], each.actions) for each in expert]
+    return float((np.abs(np.vstack(needed)) > _BEYOND).mean())
