@@ -334,7 +334,8 @@ def needs_effector(owner: str) -> InputError:
     """The error for a table with no effector, whose environment is called `owner`."""
     return InputError(
         f"needs an `effector`; `dail describe` finds its columns in {owner}. Only two domains "
-        "with the same observation can do without, or a learner with a goal and a `proxy`"
+        "with the same observation can do without, or a learner with a goal and a `proxy` "
+        "environment"
     )
 
 

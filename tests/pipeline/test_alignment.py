@@ -54,8 +54,8 @@ def test_fine_tuning_lifts_a_policy_whose_actions_are_biased(tmp_path):
         tmp_path, f'[expert]\n{table}policy = "robots:reach"\n[learner]\n{table}'
     )
     settings = {"finetune_steps": 24_000, "finetune": {"critics_first": 2000, "actor_rate": 1e-3}}
-    with _prepare(scenario, tmp_path / "run", (), None, None, settings) as run:
-        work = run._workspace()
+    with _prepare(scenario, tmp_path / "run", (), None, (), settings) as run:
+        work = run._workspace()[0]
         start = Rebounded(work.expert_policy, np.full(2, 0.5, "f"), np.array([0.3, -0.3], "f"))
         tuned = finetune(work, start).controller
         before, after = (
@@ -67,8 +67,8 @@ def test_fine_tuning_lifts_a_policy_whose_actions_are_biased(tmp_path):
 
 def test_a_residual_exports(tmp_path):
     settings = TINY | {"clone_expert": True}
-    with _prepare(write_scenario(tmp_path), tmp_path / "run", (), None, None, settings) as run:
-        work, rng = run._workspace(), np.random.default_rng(0)
+    with _prepare(write_scenario(tmp_path), tmp_path / "run", (), None, (), settings) as run:
+        work, rng = run._workspace()[0], np.random.default_rng(0)
         geometry, spec = scene_geometry(work.learner.layout), work.learner.spec
     network = MLP(fan_in_uniform([spec.state_dim + geometry.size + 6, 8, 2], rng, 0.1), "relu")
     residual = Residual(work.expert_policy, geometry, network.export(), 4)
