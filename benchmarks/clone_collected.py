@@ -3,7 +3,8 @@
 dail collect RUN --successes --episodes 500 --format robomimic --out set.hdf5
 python benchmarks/clone_collected.py RUN set.hdf5 --keys robot0_joint_pos robot0_eef_pos ...
 
-The policy is a plain network with no memory, from the observation's `keys` to the action.
+The policy is a plain network from the observation's `keys` to a chunk of actions, as in LeRobot's
+policies: with one action at a time, it stalls where the data pause for the fingers.
 """
 
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ from dail.nn.settings import ModelSettings
 from dail.pipeline.stored import Subject, evaluate_subject
 from dail.policies.network import Network
 
+PREDICTED, TAKEN = 12, 4  # actions of a chunk
+
 
 @dataclass(frozen=True)
 class Clone:
@@ -28,10 +31,20 @@ class Clone:
     columns: list[int]
 
     def memory(self, count: int) -> dict:
-        return {}
+        size = len(self.network.output_mean)
+        return {"step": np.zeros((count, 1), "f"), "chunk": np.zeros((count, size), "f")}
 
     def act(self, state: np.ndarray, memory: dict) -> tuple[np.ndarray, dict]:
-        return self.network(state[:, self.columns]).clip(-1, 1), memory
+        fresh = self.network(state[:, self.columns]).clip(-1, 1)
+        chunk = np.where(memory["step"] % TAKEN == 0, fresh, memory["chunk"])
+        size = chunk.shape[1] // PREDICTED
+        return chunk[:, :size], {"step": memory["step"] + 1, "chunk": np.roll(chunk, -size, 1)}
+
+
+def chunks(actions: np.ndarray) -> np.ndarray:
+    """[T, PREDICTED * action_dim]: each step's action and the next ones; the last is repeated."""
+    steps = np.arange(len(actions))[:, None] + np.arange(PREDICTED)
+    return actions.take(steps, axis=0, mode="clip").reshape(len(actions), -1)
 
 
 def main(
@@ -47,7 +60,7 @@ def main(
 
     subject, takes = Subject.of(run), list(read_recording(dataset, Selection(keys)).takes())
     inputs = np.vstack([each.observations for each in takes], dtype="f")
-    actions = subject.spec.from_env_actions(np.vstack([each.actions for each in takes]))
+    actions = np.vstack([chunks(subject.spec.from_env_actions(each.actions)) for each in takes])
     settings = ModelSettings(hidden=(256, 256), updates=20_000, batch_size=256, learning_rate=2e-3)
     model = Regressor(inputs.shape[1], actions.shape[1], settings, stream(seed, "clone"))
     fit_regressor(model, inputs, actions, settings, stream(seed, "batches"))
