@@ -38,6 +38,20 @@ class Episode:
     def __len__(self) -> int:
         return len(self.actions)
 
+    def every(self, count: int) -> "Episode":
+        """With `count` steps as one, which has their first action and their last outcome."""
+        first = np.arange(0, len(self), count)
+        last = np.minimum(first + count, len(self)) - 1
+        return Episode(
+            self.states[np.append(0, last + 1)],
+            self.actions[first],
+            self.raw_actions[first],
+            None if self.rewards is None else self.rewards[last],
+            None if self.successes is None else self.successes[last],
+            self.terminated,
+            {key: values[last] for key, values in self.infos.items()},
+        )
+
     def motion_only(self) -> "Episode":
         """The episode without anything that says how well the task went."""
         return replace(self, rewards=None, successes=None, terminated=False, infos={})

@@ -54,6 +54,25 @@ class Acting:
 
 
 @dataclass(frozen=True)
+class Held:
+    """Another behaviour, which decides only once in this many `steps`."""
+
+    behaviour: Behaviour
+    steps: int
+
+    def start(self, count: int, rng: np.random.Generator) -> Decide:
+        """Begin `count` episodes."""
+        inner, waiting = self.behaviour.start(count, rng), []
+
+        def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            if not waiting:
+                waiting.extend([inner(states)] * self.steps)
+            return waiting.pop()
+
+        return decide
+
+
+@dataclass(frozen=True)
 class Play:
     """Correlated random actions, within `strength` of the middle one."""
 

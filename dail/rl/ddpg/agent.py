@@ -12,7 +12,7 @@ from dail.envs.rewards import GoalReward
 from dail.nn.block import Block, Feed
 from dail.nn.placeholders import CompGraph, feed
 from dail.policies.actor import Actor, with_goal_error
-from dail.policies.behaviours import Acting
+from dail.policies.behaviours import Acting, Held
 from dail.rl.ddpg.graph import ActorCritic
 from dail.sampling.moments import Moments
 from dail.sampling.replay import ReplayBuffer, Sample
@@ -72,7 +72,7 @@ class DDPGAgent:
         self.sampler, self.settings, spec = sampler, settings.ddpg, sampler.spec
         self.updates = DDPGUpdates(compgraph, domain)
         cheap_steps = isinstance(sampler.batch, PlanarBatch)
-        self.cycle_steps = 3200 if cheap_steps else 800
+        self.cycle_steps = (3200 if cheap_steps else 800) * self.settings.action_repeat
         self.updates_per_step = self.settings.updates_per_step or (0.25 if cheap_steps else 1.0)
         self.buffer = ReplayBuffer(spec, min(steps, self.settings.buffer_size), example, reward)
         self.moments = Moments(spec.state_dim + spec.goal_dim)
@@ -88,13 +88,12 @@ class DDPGAgent:
         self, steps_left: int, progress: float, rng: np.random.Generator
     ) -> tuple[list[Episode], dict[str, float]]:
         """Collect a cycle's steps while updating on the earlier ones. `progress` is from 0 to 1."""
-        settings = self.settings
+        settings, repeat = self.settings, self.settings.action_repeat
         learning = self.buffer.added > 0 and (
-            self.buffer.added >= self.warmup_steps or self.moves >= _ENOUGH_MOVES
+            self.buffer.added * repeat >= self.warmup_steps or self.moves >= _ENOUGH_MOVES
         )
-        behaviour = Acting(
-            self.controller(), settings.noise, settings.random_actions if learning else 1.0
-        )
+        random_share = settings.random_actions if learning else 1.0
+        behaviour = Held(Acting(self.controller(), settings.noise, random_share), repeat)
         collecting, updating = rng.spawn(2)
         with ThreadPoolExecutor(1) as thread:  # XLA and MuJoCo both release the interpreter
             update = (
@@ -104,8 +103,8 @@ class DDPGAgent:
             )
             episodes = self.sampler.steps(behaviour, self.cycle_steps, collecting, limit=steps_left)
             losses = update.result() or {}
-        self.moves += sum(self.buffer.add(episode) for episode in episodes)
-        self.pending_updates += self.updates_per_step * count_steps(episodes)
+        self.moves += sum(self.buffer.add(episode.every(repeat)) for episode in episodes)
+        self.pending_updates += self.updates_per_step * count_steps(episodes) / repeat
         states = np.concatenate([episode.states for episode in episodes])
         self.moments.add(with_goal_error(states, self.sampler.spec.goal_dim))
         # Without the floor, an object that has hardly moved yet saturates its inputs when it does.

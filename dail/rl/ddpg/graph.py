@@ -22,7 +22,8 @@ class ActorCritic(tf.Module):
         super().__init__()
         self.settings = ddpg = settings.ddpg
         self.achieved_dim = shapes.get("achieved_dim", 0)
-        by_horizon = float(np.clip(1 - 1.5 / shapes.get("horizon", 50), 0.9, 0.99))
+        decisions = shapes.get("horizon", 50) / ddpg.action_repeat
+        by_horizon = float(np.clip(1 - 1.5 / decisions, 0.9, 0.99))
         self.discount = by_horizon if ddpg.discount is None else ddpg.discount
         features, actions = shapes["state_dim"] + self.achieved_dim, shapes["action_dim"]
 

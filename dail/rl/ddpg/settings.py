@@ -26,6 +26,9 @@ class DDPGSettings(Group):
     """Standard deviation of the exploration noise, on actions in [-1, 1]."""
     random_actions: Share = 0.3
     """Share of exploration steps that take a uniformly random action."""
+    action_repeat: Count = 1
+    """Hold each action for this many steps in training, where one step changes very little.
+    The discount, updates and buffer then count held actions. The policy acts at every step."""
     warmup_steps: Natural = 8000
     """Random steps before learning; fewer once 30 episodes have moved the achieved goal."""
     buffer_size: Count = 1_000_000
