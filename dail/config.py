@@ -7,6 +7,7 @@ from dail.methods.gama.settings import AlignmentSettings, FinetuneSettings
 from dail.methods.grounded.settings import GroundedSettings
 from dail.methods.pixels.settings import PixelSettings
 from dail.methods.tracking.settings import TrackerSettings
+from dail.methods.walking.settings import WalkingSettings
 from dail.moved import released_names
 from dail.nn.settings import ModelSettings, NetworkSettings
 from dail.rl.ddpg.settings import CloneSettings, DDPGSettings
@@ -93,6 +94,7 @@ class Settings(TrainSettings):
     maps: AlignmentSettings = AlignmentSettings()
     finetune: FinetuneSettings = FinetuneSettings()
     grounded: GroundedSettings = GroundedSettings()
+    walking: WalkingSettings = WalkingSettings()
     pixels: PixelSettings = PixelSettings()
 
 

@@ -29,6 +29,17 @@ gym.register(
     entry_point="dail.envs.builtin.altered_body:AlteredBody",
     max_episode_steps=1000,
 )
+for _name, _entry in (
+    ("ThreeLeggedCheetah", "three_legged_cheetah"),
+    ("FourLinkSwimmer", "four_link_swimmer"),
+    ("SpeedPattern", "SpeedPattern"),
+):
+    gym.register(
+        f"dail/{_name}-v0", entry_point=f"dail.envs.builtin.limbs:{_entry}", max_episode_steps=1000
+    )
+gym.register(
+    "dail/RoverMaze-v0", entry_point="dail.envs.builtin.rover:rover_maze", max_episode_steps=1000
+)
 for _name, _lifting in (("Push", False), ("PickAndPlace", True)):
     gym.register(
         f"dail/Panda{_name}-v0",

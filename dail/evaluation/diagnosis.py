@@ -21,6 +21,7 @@ _ENOUGH_SPEED = 0.45  # of the ground that the expert can cover in an episode
 _POOR_TRACKING = 1.5  # strides
 _POOR_MODEL = 0.7
 _POOR_SUCCESS = 0.5  # the expert's at home; and a method's on that robot, as a share of it
+_MANY_FALLS, _POOR_SPEED, _POOR_PACE = 0.3, 0.5, 0.35
 _POOR_ASKING = 0.3
 _POOR_DRIFT = 0.6  # of the spread of the expert's effector
 _LIFT = 0.2  # of that spread
@@ -56,7 +57,8 @@ def diagnose(
         at_home,
         on_own_robot,
     )
-    faults = ((cause, text) for cause, check in _CHECKS if (text := check(found)))
+    checks = _WALKING_CHECKS if learner.base else _CHECKS
+    faults = ((cause, text) for cause, check in checks if (text := check(found)))
     cause, text = next(faults, (None, None))
     return measured | {
         "expert_stride": found.stride,
@@ -195,6 +197,46 @@ def _grasp(found: Evidence) -> str | None:
     )
 
 
+def diagnose_gait(figures: dict[str, Any]) -> dict[str, Any]:
+    """The `cause` and `warnings` of a transfer by a `velocity`, from the figures of `pace`."""
+    if figures["pace_error"] > _POOR_PACE:
+        text = (
+            f"the expert's velocity is not set by the time and the goal alone (it is "
+            f"{figures['pace_error']:.0%} off); name the columns that it depends on as `goal`"
+        )
+        return {"cause": "expert model", "warnings": [text]}
+    text = _poor_gait(figures)
+    return {"cause": text and "tracking", "warnings": [text] if text else []}
+
+
+def _poor_gait(figures: dict[str, Any]) -> str | None:
+    if figures["falls"] > _MANY_FALLS:
+        return (
+            f"the learner tips over in {figures['falls']:.0%} of its practice; raise "
+            "--walking.upright-weight, and check its `base` or `steady` columns"
+        )
+    if figures["kept_up"] < _POOR_SPEED:
+        return (
+            f"the learner makes {figures['kept_up']:.0%} of the speed that it is asked for; raise "
+            "--walking.steps, unless its body cannot go faster"
+        )
+    return None
+
+
+def _out_of_time(found: Evidence) -> str | None:
+    """A walker need not be as fast as its expert, if its episodes are long enough."""
+    ways = [np.linalg.norm(np.diff(path, axis=0), axis=1).sum() for path in found.theirs]
+    range_ = found.measured["speed"] * found.learner.frame.scale * found.learner.spec.horizon
+    return _slow(found) if range_ < np.median(ways) else None
+
+
+_WALKING_CHECKS: list[tuple[str, Callable[[Evidence], str | None]]] = [
+    ("frame", _goal_units),
+    ("frame", _frame),
+    ("expert model", _expert_model),
+    ("tracking", lambda found: _poor_gait(found.measured)),
+    ("tracking", _out_of_time),
+]
 _CHECKS: list[tuple[str, Callable[[Evidence], str | None]]] = [
     ("frame", _goal_units),
     ("columns", wrong_columns.in_any_frame),

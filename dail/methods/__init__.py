@@ -33,7 +33,8 @@ class Method(NamedTuple):
     tried on the expert's own, and the `ik` baseline can take its tracker's place. One that
     works `from_demonstrations` needs no policy, and unless it is asked for runs only on recordings.
     One for the `same_body` needs equal observations and no tracker, counts its own learner steps,
-    and unless it is asked for runs only where neither domain has an effector.
+    and unless it is asked for runs only where neither domain has an effector. Where the domains
+    name a `velocity`, the methods that need one take its place.
     """
 
     module: str
@@ -46,6 +47,7 @@ class Method(NamedTuple):
     needs_effector: bool = True  # of the learner
     from_demonstrations: bool = False
     same_body: bool = False
+    needs_velocity: bool = False
 
     def obstacle(self, work: Any) -> str | None:
         """Why the expert of a `Workspace` does not suit the method; None if it does."""
@@ -94,6 +96,12 @@ METHODS = {
         needs_proxy_episodes=False,
         needs_effector=False,
         same_body=True,
+    ),
+    "pace": Method(
+        "dail.methods.pace.method",
+        needs_proxy_episodes=False,
+        needs_effector=False,
+        needs_velocity=True,
     ),
 }
 # Stages that improve on a method's policy. Each adds a row to the table, and is never chosen.

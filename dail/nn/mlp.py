@@ -100,6 +100,17 @@ class MLP(tf.Module):
         """What an optimiser may change."""
         return [*self.weights, *self.biases, *([] if self.skip is None else [self.skip])]
 
+    def restandardise(self, rows: np.ndarray) -> None:
+        """Standardise by these [N, inputs] `rows` from now on, and keep the function as it is."""
+        mean, std = self.inputs.mean.numpy(), self.inputs.std.numpy()
+        varied = (std != IGNORED_INPUT_STD) & (np.ptp(rows, axis=0) > 0)
+        self.inputs.set(np.where(varied, rows.mean(0), mean), np.where(varied, rows.std(0), std))
+        shift, stretch = (self.inputs.mean - mean) / std, self.inputs.std / std
+        for weight, bias in ((self.weights[0], self.biases[0]), (self.skip, self.biases[-1])):
+            if weight is not None:
+                bias.assign_add(tf.linalg.matvec(weight, shift, transpose_a=True))
+                weight.assign(weight * stretch[:, None])
+
     def share_trunk(self, other: "MLP") -> None:
         """From now on, use the very variables of `other` in all layers but the last."""
         self.inputs = other.inputs

@@ -77,6 +77,8 @@ def choose(work: Workspace, names: Sequence[str]) -> tuple[str, dict[str, float]
         return replaying[0], {}
     ranked = [name for name in ranked if name not in replaying]
     rivals = [name for name in ranked if METHODS[name].follows]
+    if work.learner.layout.base:  # a trial on the expert's robot says nothing of a gait
+        return next((name for name in rivals if METHODS[name].asks_expert), ranked[0]), {}
     if len(rivals) < 2:
         return ranked[0], {}
     home, scores = work.at_home(), {}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dail.core.episodes import Episode, load_motion
-from dail.evaluation.diagnosis import diagnose
+from dail.evaluation.diagnosis import diagnose, diagnose_gait
 from dail.evaluation.likeness import diagnose_dynamics
 from dail.methods import METHODS
 from dail.methods.tracking.fit import learner_motion
@@ -28,6 +28,8 @@ def explain(
     """The diagnosis of a workspace whose stages are done. Draws the `chosen` method's attempts."""
     if chosen in METHODS and METHODS[chosen].same_body:
         return measured | diagnose_dynamics(measured["methods"][chosen])
+    if chosen in METHODS and METHODS[chosen].needs_velocity:
+        return measured | diagnose_gait(measured["methods"][chosen])
     if not work.learner.layout.has_effector:  # every check reads its motion
         return measured | {"cause": None, "warnings": []}
     file, layout = attempts_file(work.folder, chosen), work.learner.layout

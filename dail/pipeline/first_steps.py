@@ -14,6 +14,8 @@ from dail.core.seeding import stream
 from dail.core.storage import load_arrays, read_json
 from dail.features.frame import Frame
 from dail.methods.tracking.recognise import stored_arm, stored_model, usual_miss
+from dail.methods.walking.body import find_body
+from dail.methods.walking.fit import GENTLE
 from dail.pipeline import reuse
 from dail.policies.behaviours import Play
 from dail.policies.policy import policy_file
@@ -38,17 +40,20 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
     arrays, notes = load_arrays(source / "learner" / "tracking.safetensors")
     episodes = learner.recordings[:_RECORDED_EPISODES]
     if not episodes:
-        play, rng = Play(learner.spec.action_dim), stream(0, "first steps")
+        strength = GENTLE if learner.layout.walks else 1.0
+        play, rng = Play(learner.spec.action_dim, strength), stream(0, "first steps")
         episodes = learner.live.steps(play, STEPS, rng, horizon=_EPISODE_STEPS)
     layout, seen = _as_source_saw(source, learner, episodes)
-    if notes.get("tracker") == "chain":
-        miss_on = partial(stored_arm(arrays, layout).usual_miss)
-    else:
-        miss_on = partial(usual_miss, stored_model(arrays), layout=layout)
-    usual = np.array([notes["model_error"]])
+    theirs: list[Episode] = []
     if (path := source / "learner" / "episodes-play.safetensors").exists():
         theirs = viewed(reuse.in_our_columns(load_motion(path), source, own), learner.poses)
-        usual = miss_on([_beginning(each) for each in theirs])
+    if notes.get("tracker") == "chain":
+        miss_on = partial(stored_arm(arrays, layout).usual_miss)
+    elif layout.base:
+        miss_on = partial(find_body(layout, theirs).usual_miss, stored_model(arrays))
+    else:
+        miss_on = partial(usual_miss, stored_model(arrays), layout=layout)
+    usual = miss_on(list(map(_beginning, theirs))) if theirs else np.array([notes["model_error"]])
     misses = miss_on(seen)
     worst = int(np.argmax(misses - 2 * usual))
     miss, expected = misses[worst], np.broadcast_to(usual, misses.shape)[worst]

@@ -79,6 +79,9 @@ def make_plan(
     probe += probe * learner.spec.ends_itself * learner.spec.horizon  # finding that took an episode
     most = 8000 if covers else 14_000
     wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), most)
+    if walks := learner.layout.walks:
+        _check_walker(learner)
+        wanted = settings.walking.steps or (45_000 if learner.layout.base else 100_000)
     looking = settings.pixels.steps * learner.spec.sees_pixels
     looking += LOOKING_STEPS * (is_wide(learner.spec) and not learner.recordings)
     budget = bool(probe) * (int(min(wanted, cap - looking)) - probe)
@@ -103,6 +106,8 @@ def make_plan(
     obstacle = None
     if expert.recordings or learner.recordings:
         obstacle = "it needs proxy episodes, and a domain given as recordings is never stepped"
+    elif walks:
+        obstacle = "its maps have no memory, and are for arms"
     elif seen.poses or seen_expert.poses:
         obstacle = "its proxy task is reaching, which says nothing of a `rotation`"
     elif reused:
@@ -116,9 +121,11 @@ def make_plan(
     names = [name for name in METHODS if name in asked or not asked]
     if not (asked or expert.recordings):
         names = [name for name in names if not METHODS[name].from_demonstrations]
-    same_body = not (expert.layout.has_effector or learner.layout.has_effector)
+    paced = bool(learner.layout.velocity_columns)
+    same_body = not (expert.layout.has_effector or learner.layout.has_effector or paced)
     if not asked:
-        names = [name for name in names if METHODS[name].same_body == same_body]
+        kind = same_body, paced
+        names = [n for n in names if (METHODS[n].same_body, METHODS[n].needs_velocity) == kind]
     reasons = {name: obstacle for name in names if obstacle and METHODS[name].needs_proxy_episodes}
     if too_little := _too_little(expert):
         reasons |= {name: too_little for name in names if not METHODS[name].from_demonstrations}
@@ -127,12 +134,16 @@ def make_plan(
         reasons |= {name: unseen for name in names if METHODS[name].needs_effector}
     if same_body:
         reasons = {name: "it needs an `effector`" for name in names if not METHODS[name].same_body}
+    if not paced:
+        reasons |= {n: "it needs a `velocity`" for n in names if METHODS[n].needs_velocity}
     if different := _not_same_body(expert, learner, seen, reused):
         reasons |= {name: different for name in names if METHODS[name].same_body}
     notes = [f"{name} is skipped: {reason}" for name, reason in reasons.items()]
     methods = [name for name in names if name not in reasons]
     if not methods and same_body:
         raise InputError(f"{notes[-1]}; with no `effector` in either domain, only grounded can run")
+    if not methods and paced:
+        raise InputError(f"{notes[-1]}; with a `velocity`, use --method pace")
     if not methods and not learner.layout.has_effector:
         raise InputError(f"{notes[-1]}; without an `effector`, only gama can run")
     if not methods:
@@ -162,6 +173,7 @@ def make_plan(
         "proxy_bc": reaches and not obstacle,
         "straight": reaches,
         "ik": has_kinematics(seen)
+        and not walks
         and any(METHODS[name].follows for name in names if name in methods),
     }
     wanted_rows = settings.baselines and learner.sampler is not None
@@ -180,6 +192,14 @@ def make_plan(
     steps = probe, looking, budget, expert_task, proxy
     grounded = bool(probe) * int(min(settings.grounded.steps, cap) - probe)
     return Plan(methods, baselines, *steps, notes, covers, needs_policy, grounded, tracks)
+
+
+def _check_walker(learner: Domain) -> None:
+    if learner.recordings:
+        raise InputError(
+            "a learner with a `base` or a `velocity` learns its gait by practice; give it an "
+            "`env`, and leave its `recordings` out"
+        )
 
 
 def _not_same_body(

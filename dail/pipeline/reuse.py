@@ -14,7 +14,7 @@ from dail.core.groups import part_file, stored_parts
 from dail.core.observations import NOWHERE
 from dail.core.sources import Sources, digest, owned_by
 from dail.core.specs import take_columns
-from dail.core.storage import load_arrays, write_bytes
+from dail.core.storage import load_arrays, read_json, write_bytes
 from dail.envs.making import Recipe
 from dail.methods import REFINEMENTS
 from dail.pipeline.wide import columns_file, narrows
@@ -24,12 +24,14 @@ from dail.scenarios.narrowing import is_wide, named_columns
 log = logging.getLogger(__name__)
 
 _COLUMNS = tuple(f"learner {key}" for key in ("robot", "effector", "gripper", "joints", "steady"))
+_COLUMNS += ("learner base",)
 _OPTIONAL = ("columns", "episodes-more-play")  # parts of a learner's motion
 _OF_ONE_TASK = ("action-map", "gait")  # as every refinement is
 _MODEL = "learner/tracking.safetensors"
 _SIZES = ("learner observation size", "learner goal size")
 # Runs of the first release record none of these, and have these values.
 _ADDED_LATER = {"learner offset": [], "learner gripper units": [0.0, 1.0], "learner rotation": []}
+_ADDED_LATER |= {"learner base": []}
 
 
 def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
@@ -56,6 +58,7 @@ def _robot(learner: Domain) -> dict[str, Any]:
         "learner offset": list(layout.offsets[0]),
         "learner gripper units": [*layout.gripper_units, *layout.gripper_weights],
         "learner rotation": [hand.format, *hand.degrees, hand.symmetric] if hand else [],
+        "learner base": list(layout.base.columns) if layout.base else [],
     }
 
 
@@ -73,6 +76,11 @@ def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
         raise InputError(
             f"--alignment {source} has only grounded's action map, which holds along its own "
             "expert's motion; run without --alignment"
+        )
+    if learner.layout.velocity_columns or read_json(source / runs.RESULTS).get("chosen") == "pace":
+        raise InputError(
+            "a gait for a `velocity` is practised at its own expert's pace, and serves no other; "
+            "run without --alignment"
         )
     if not (source / _MODEL).is_file():
         raise InputError(
@@ -144,7 +152,11 @@ def copy_learner_group(source: Path, folder: Path) -> None:
 
 def copy_learner_motion(source: Path, folder: Path, expert: Domain, learner: Domain) -> None:
     """Copy only the robot's own motion, into the columns that it has in `learner`."""
-    for name in (*_OPTIONAL, "episodes-play", "episodes-rehearsal", "episodes-trial", "trial-lags"):
+    names = ["episodes-rehearsal", "episodes-trial", "trial-lags"]
+    if learner.layout.base:  # a gait knows nothing of the expert, the frame or other columns
+        names = [name for name in stored_parts(source, "learner") if "episodes-practice" in name]
+        names.append("tracking")
+    for name in (*_OPTIONAL, "episodes-play", *names):
         path, target = (each / "learner" / f"{name}.safetensors" for each in (source, folder))
         if not path.exists() and not learner.recordings and name not in _OPTIONAL:
             raise InputError(f"--alignment {source} holds no play; give the learner its recordings")

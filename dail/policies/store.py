@@ -17,13 +17,16 @@ from dail.experts.sb3_controller import Agent, TimeFeature
 from dail.experts.scripted import Scripted
 from dail.features.poses import Conversion, Posed, Poses, Unposed
 from dail.methods.direct.controller import Arm, Direct, Fingers, Wrist
+from dail.methods.direct.steering import Steering
 from dail.methods.gama.controller import Geometry, Mapped, Residual
 from dail.methods.grounded.controller import ActionMap, Grounded
+from dail.methods.pace.controller import Paced
 from dail.methods.replay.anchors import Anchors
 from dail.methods.replay.controller import Pieces, Replay
 from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
 from dail.methods.tracking.chain_controller import Chain, ChainTracker
 from dail.methods.tracking.controller import Reaching, Tracker
+from dail.methods.walking.controller import Base, Gait, Room, Walker
 from dail.policies.actor import Actor, PathActor
 from dail.policies.mapped import Rearranged, Rebounded, Viewed
 from dail.policies.network import Affine, Controller, Network
@@ -41,6 +44,7 @@ KINDS: dict[str, type] = {
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Hand, Shadow, Arm, Fingers, Direct),
         *(Conversion, Poses, Posed, Unposed, Wrist, Chain, ChainTracker),
         *(Anchors, Pieces, Replay, ActionMap, Grounded),
+        *(Base, Gait, Walker, Room, Steering, Paced),
     )
 }
 

@@ -110,7 +110,8 @@ def open_domains(
             expert = _open(scenario.expert, scenario, sample, None, first_release)
         with blaming(scenario, "learner"):
             learner = _open(scenario.learner, scenario, sample, expert.layout, first_release)
-        if not expert.layout.has_effector and (
+        shares_velocity = expert.layout.velocity_columns or learner.layout.velocity_columns
+        if not (expert.layout.has_effector or shares_velocity) and (
             learner.layout.has_effector or expert.spec.state_dim != learner.spec.state_dim
         ):
             with blaming(scenario, "expert"):

@@ -30,6 +30,9 @@ Angles = Annotated[
 ]
 
 
+Format = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)]
+
+
 class PointFile(Group):
     """The effector or an object as a table.
 
@@ -39,9 +42,16 @@ class PointFile(Group):
     position: str
     offset: Annotated[tuple[float, ...], Field(max_length=3)] = ()
     rotation: str | None = None
-    format: Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)] | None = None
+    format: Format | None = None
     turn_degrees: Angles = (0.0, 0.0, 0.0)
     symmetric: bool = False
+
+
+class BaseFile(Group):
+    """The body of a robot that walks or drives: its `rotation` in the world, in `format`."""
+
+    rotation: str
+    format: Format
 
 
 class GripperFile(Group):
@@ -81,6 +91,8 @@ class DomainFile(Group):
     objects: Points = ()
     goal: str | None = None
     gripper: Annotated[str | GripperFile, text_or(GripperFile)] | None = None
+    base: BaseFile | None = None
+    velocity: str | None = None
     joints: str | None = None
     steady: str | None = None
     robot: Texts | None = None
@@ -95,13 +107,14 @@ class DomainFile(Group):
         texts = [text for point in points for text in (point.position, point.rotation)]
         gripper = self.gripper.columns if isinstance(self.gripper, GripperFile) else self.gripper
         texts += [gripper, self.goal, self.joints, self.steady, *(self.robot or ())]
+        texts += [self.base and self.base.rotation, self.velocity]
         return [text for text in texts if text]
 
     def with_columns(self, rename: Callable[[str], str]) -> Self:
         """The table with `rename` applied to each of those."""
 
         def renamed(value: Any) -> Any:
-            if isinstance(value, PointFile | GripperFile):
+            if isinstance(value, PointFile | GripperFile | BaseFile):
                 keys = {"position", "rotation", "columns"} & value.model_fields_set
                 return value.model_copy(update={key: renamed(getattr(value, key)) for key in keys})
             return (
@@ -109,6 +122,7 @@ class DomainFile(Group):
             )
 
         keys = {"effector", "objects", "gripper", "goal", "joints", "steady", "robot"}
+        keys |= {"base", "velocity"}
         return self.model_copy(
             update={k: renamed(getattr(self, k)) for k in keys & self.model_fields_set}
         )

@@ -1,7 +1,7 @@
 """What a domain's columns mean, as affine maps from its state. No other code knows a column."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 import numpy as np
@@ -57,6 +57,8 @@ class Layout:
     goal_offset: tuple[float, ...] = ()
     has_effector: bool = True  # if not, the achieved goal's columns only hold its place
     gripper_weights: tuple[float, ...] = ()
+    base: RotationColumns | None = None  # of a robot that walks or drives; it is never posed
+    velocity_columns: list[int] = field(default_factory=list)
 
     @classmethod
     def parse(cls, file: DomainFile, spec: Spec, owner: str) -> "Layout":
@@ -121,7 +123,17 @@ class Layout:
         weights = getattr(file.gripper, "weights", ())
         if weights and len(weights) != len(gripper):
             raise InputError(f"the gripper's `weights` must be {len(gripper)}, like its columns")
-        return cls(spec, *named, frame, axis, *rest, weights)
+        body = columns("base", file.base and file.base.rotation, observed=True)
+        base = file.base and RotationColumns(tuple(body), file.base.format, (), False)
+        velocity = columns("velocity", file.velocity, observed=True)
+        layout = cls(spec, *named, frame, axis, *rest, weights, base, velocity)
+        _check_walker(layout)
+        return layout
+
+    @property
+    def walks(self) -> bool:
+        """Whether the whole body's motion is followed, by a gait."""
+        return bool(self.base or self.velocity_columns)
 
     @property
     def position_dim(self) -> int:
@@ -272,10 +284,11 @@ class Layout:
         def new(group: Sequence[int]) -> list[int]:
             return [place[column] for column in group if column in place]
 
-        groups = ("effector", "gripper", "joint", "steady", "robot")
+        groups = ("effector", "gripper", "joint", "steady", "robot", "velocity")
         return replace(
             self,
             spec=spec,
+            base=self.base and replace(self.base, columns=tuple(new(self.base.columns))),
             object_columns=[new(group) for group in self.object_columns],
             rotations=tuple(
                 r and replace(r, columns=tuple(new(r.columns))) for r in self.rotations
@@ -321,7 +334,7 @@ def with_named_goal(file: DomainFile, spec: Spec, owner: str, same_body: bool = 
     goal = _columns("goal", file.goal, spec, owner) or range(spec.state_dim)[spec.desired]
     unseen = lacks_effector(file, spec)
     has_proxy = isinstance(file, LearnerFile) and file.proxy and file.env and goal
-    if unseen and not (same_body or has_proxy):
+    if unseen and not (same_body or has_proxy or file.velocity):
         raise needs_effector(owner)
     named = [
         *(("objects", each) for each in file.objects),
@@ -334,8 +347,8 @@ def needs_effector(owner: str) -> InputError:
     """The error for a table with no effector, whose environment is called `owner`."""
     return InputError(
         f"needs an `effector`; `dail describe` finds its columns in {owner}. Only two domains "
-        "with the same observation can do without, or a learner with a goal and a `proxy` "
-        "environment"
+        "with the same observation or with a `velocity` can do without, or a learner with a goal "
+        "and a `proxy` environment"
     )
 
 
@@ -355,12 +368,34 @@ def _check_point(key: str, point: PointFile, positions: int, rotations: int) -> 
         return
     if positions not in (2, 3):
         raise InputError(f"{key}: with a `rotation`, its position must have 2 or 3 columns")
-    if point.format not in FORMATS:
-        raise unknown(f"rotation format of {key}:", point.format, FORMATS)
-    if rotations != FORMATS[point.format]:
+    _check_format(key, point.format, rotations)
+
+
+def _check_format(key: str, format: str | None, rotations: int) -> None:
+    if format not in FORMATS:
+        raise unknown(f"rotation format of {key}:", format, FORMATS)
+    if rotations != FORMATS[format]:
         raise InputError(
-            f"{key}: a rotation in {point.format} has {FORMATS[point.format]} columns, "
+            f"{key}: a rotation in {format} has {FORMATS[format]} columns, "
             f"not {rotations}; correct `rotation` or `format`"
+        )
+
+
+def _check_walker(layout: Layout) -> None:
+    if layout.velocity_columns and (layout.has_effector or layout.base or layout.object_columns):
+        raise InputError(
+            "`velocity` is for a body whose place does not matter; leave `base` and `objects` out "
+            'and set effector = "none", or leave `velocity` out'
+        )
+    if not layout.base:
+        return
+    _check_format("base", layout.base.format, len(layout.base.columns))
+    if not layout.has_effector or layout.position_dim not in (2, 3):
+        raise InputError("with a `base`, name the body's position as `effector`: 2 or 3 columns")
+    if layout.gripper_columns or layout.rotations[0]:
+        raise InputError(
+            "a robot with a `base` follows a position alone; leave out its `gripper` and its "
+            "effector's `rotation`"
         )
 
 
@@ -379,6 +414,11 @@ def check_pair(expert: Layout, learner: Layout) -> None:
             "goals",
             [each.spec.goal_dim for each in (expert, learner)],
             "both need the same goal: say where it is with `goal`",
+        ),
+        (
+            "velocities",
+            [len(each.velocity_columns) for each in (expert, learner)],
+            "give both the same `velocity`",
         ),
         ("effectors", [each.position_dim for each in (expert, learner)], "correct `effector`"),
         (

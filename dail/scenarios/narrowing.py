@@ -31,8 +31,8 @@ def is_wide(spec: Spec) -> bool:
 def named_columns(layout: Layout) -> list[int]:
     """The observation columns that the scenario names, with `robot` if that lists only a few."""
     groups = [layout.effector_columns, *layout.object_columns, layout.gripper_columns]
-    groups += [layout.joint_columns, layout.steady_columns]
-    groups += [list(each.columns) for each in layout.rotations if each]
+    groups += [layout.joint_columns, layout.steady_columns, layout.velocity_columns]
+    groups += [list(each.columns) for each in (*layout.rotations, layout.base) if each]
     groups += [layout.robot_columns] * (len(layout.robot_columns) <= WIDE)
     return sorted(
         {each for group in groups for each in group if each < layout.spec.observation_dim}

@@ -32,7 +32,9 @@ def posed_pair(
     """
     shared = [share and both for both in shared_rotations(expert.layout, learner.layout)]
     expert, learner = (
-        _posed(each, starts(each), shared) if any(each.layout.rotations) else each
+        _posed(each, starts(each), shared)
+        if any(each.layout.rotations) or each.layout.base
+        else each
         for each in (expert, learner)
     )
     return expert, learner
@@ -47,6 +49,8 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
                 starts[:, each.columns],
                 f"[{domain.name}] {('effector', 'objects')[index > 0]}",
             )
+    if layout.base:
+        _check(layout.base, starts[:, layout.base.columns], f"[{domain.name}] base")
     chosen = {
         index: each
         for index, each in enumerate(layout.rotations)

@@ -1,6 +1,7 @@
 """`direct`: the expert's policy, what its actions mean, and the learner's tracker, joined."""
 
 from dail.methods import Fitted
+from dail.methods.direct import steered
 from dail.methods.direct.controller import Direct
 from dail.methods.direct.fingers import widest_opening
 from dail.methods.direct.meaning import scene
@@ -14,11 +15,15 @@ _EXACT = 0.01  # an expert whose actions change less than this reads only what t
 
 def obstacle(work: Workspace) -> str | None:
     """Why this expert cannot be asked about another robot's scene; None if it can."""
+    if work.learner.layout.base:
+        return steered.obstacle(work)
     return work.study if isinstance(work.study, str) else None
 
 
 def fit(work: Workspace) -> Fitted:
     """Only the tracker needs training, and a reused alignment has that already."""
+    if work.learner.layout.base:
+        return steered.fit(work)
     study, layout = work.study, work.learner.layout
     assert isinstance(study, Study)  # `obstacle` was asked first
     widest = widest_opening(layout, learner_play(work))

@@ -13,6 +13,7 @@ from dail.methods.tracking.controller import Tracker
 from dail.methods.tracking.identify import Arm, identify, may_be_chain
 from dail.methods.tracking.rehearsal import Rehearsal
 from dail.methods.tracking.tours import at_clock, at_own_pace, with_turns, workspace_tours
+from dail.methods.walking.fit import gait_motion, gait_play, walker
 from dail.methods.workspace import Rng, Workspace, collect_short, short_horizon
 from dail.policies.behaviours import Play
 from dail.policies.store import load_controller, save_controller
@@ -67,6 +68,8 @@ def _tried(work: Workspace, domain: Domain, arm: Arm) -> Tracker:
 
 
 def _trained(work: Workspace, domain: Domain) -> Tracker:
+    if domain.layout.base and domain is not work.expert:
+        return walker(work)  # type: ignore[return-value]
     if arm := identified(work, domain):
         return _tried(work, domain, arm)
     nets = work.compgraph.graph[domain.name]["tracking"]
@@ -127,6 +130,8 @@ def learner_play(work: Workspace) -> list[Episode]:
     """The learner's random episodes: what rehearsal and the trial leave of its budget."""
     if work.learner is work.expert:
         return work.expert_play
+    if work.learner.layout.walks:
+        return gait_play(work)
     if not work.learner.layout.has_effector:  # in the proxy task, whose model it is for
         play, sampler = Play(work.learner.spec.action_dim), work.learner.proxy_sampler
         return work.episodes(
@@ -153,6 +158,8 @@ def _play_budget(work: Workspace) -> int:
 
 def learner_motion(work: Workspace) -> list[Episode]:
     """Every episode that the learner's tracker needed."""
+    if work.learner.layout.walks and work.learner is not work.expert:
+        return gait_motion(work)
     if not work.learner.layout.has_effector:
         return learner_play(work)
     tracker(work, work.learner)

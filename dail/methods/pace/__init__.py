@@ -1,0 +1,1 @@
+"""`pace`: two bodies with other limbs, which share only their velocity."""

@@ -1,0 +1,35 @@
+"""Moving at the velocity that the expert would have now."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dail.methods.walking.controller import Gait
+from dail.policies.network import Affine, Array, Memory, Network
+
+
+@dataclass(frozen=True)
+class Paced:
+    """The expert's velocity is `usual`, [steps, velocity_dim], at each step of an episode.
+
+    Where there is a `goal`, `by_goal` maps that to what the expert adds.
+    """
+
+    gait: Gait
+    usual: np.ndarray
+    goal: Affine | None = None
+    by_goal: Network | None = None
+
+    def memory(self, count: int) -> Memory:
+        """The steps so far, and the gait's memory."""
+        return {"step": np.zeros((count, 1), np.float32)} | self.gait.memory(count)
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """[N, action_dim] actions of the learner."""
+        xp = state.__array_namespace__()
+        step = xp.minimum(memory["step"], self.usual.shape[0] - 1.0)
+        velocity = xp.take(self.usual, xp.astype(step[:, 0], xp.int64), axis=0)
+        if self.goal and self.by_goal:
+            velocity = velocity + self.by_goal(self.goal(state))
+        action, moved = self.gait.move(state, velocity, memory)
+        return action, {"step": step + 1} | moved

@@ -1,0 +1,79 @@
+"""`pace`: learn the velocity that the expert keeps, and a gait with which the learner keeps it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import welch
+
+from dail.core.episodes import Episode
+from dail.core.seeding import stream
+from dail.core.startup import start_tensorflow
+from dail.methods import Fitted
+from dail.methods.pace.controller import Paced
+from dail.methods.walking.errands import LikeTheExpert
+from dail.methods.walking.fit import fit_gait
+from dail.methods.workspace import Workspace
+from dail.policies.behaviours import Acting
+from dail.policies.network import Network
+
+_EXPERT_STEPS = 16_000
+_LONGEST_PERIOD = 64  # steps; anything slower is the task's pattern, and no part of the gait
+_PERIODS = 1.5  # in an imagined episode; a shorter one never sees a stroke pay off
+
+
+def fit(work: Workspace) -> Fitted:
+    """The expert's velocities are averaged over one period of its gait, which is its own affair."""
+    expert, layout, steps = work.expert, work.expert.layout, work.settings.data.expert_task
+    episodes = expert.recordings or work.episodes(
+        expert,
+        "clean",
+        lambda rng: expert.live.steps(Acting(work.expert_policy), steps or _EXPERT_STEPS, rng),
+    )
+    period = gait_period(episodes)
+    velocities = [
+        uniform_filter1d(each.states[1:, layout.velocity_columns], period, axis=0)
+        * np.float32(1 / work.learner.layout.frame.scale)
+        for each in episodes
+    ]
+    least = work.settings.walking.unroll
+    unroll = least * int(np.clip(np.ceil(_PERIODS * period / least), 1, 4))
+    gait, notes = fit_gait(work, LikeTheExpert(velocities), unroll)
+    paced, left = Paced(gait, np.zeros(0)), velocities
+    if layout.goal.size:
+        goals = [layout.goal(each.states[:-1]) for each in episodes]
+        by_goal = _by_goal(work, np.vstack(goals), np.vstack(velocities))
+        left = [velocity - by_goal(goal) for velocity, goal in zip(velocities, goals, strict=True)]
+        paced = replace(paced, goal=work.learner.layout.goal, by_goal=by_goal)
+    usual = pd.concat(map(pd.DataFrame, left)).groupby(level=0).median().to_numpy(np.float32)
+    missed = np.vstack([each - usual[: len(each)] for each in left])
+    error = np.linalg.norm(missed) / (np.linalg.norm(np.vstack(velocities)) + 1e-12)
+    return Fitted(
+        replace(paced, usual=usual), notes | {"period": period, "pace_error": float(error)}
+    )
+
+
+def gait_period(episodes: Sequence[Episode]) -> int:
+    """The steps after which the expert's actions repeat: the peak of their spectrum."""
+    actions = np.vstack([each.actions for each in episodes])
+    frequencies, power = welch(actions, nperseg=min(256, len(actions)), axis=0)
+    fast = frequencies >= 1 / _LONGEST_PERIOD
+    return round(1 / frequencies[fast][power.sum(axis=1)[fast].argmax()])
+
+
+def _by_goal(work: Workspace, goals: np.ndarray, velocities: np.ndarray) -> Network:
+    start_tensorflow()
+    from dail.nn.fitting import fit_regressor
+    from dail.nn.regressor import Regressor
+
+    settings, rng = work.settings.model, stream(work.settings.seed, "pace")
+    model = Regressor(goals.shape[1], velocities.shape[1], settings, rng)
+    work.fitted(
+        work.expert,
+        "pace",
+        model,
+        lambda rng: fit_regressor(model, goals, velocities, settings, rng),
+    )
+    return model.net.export()
