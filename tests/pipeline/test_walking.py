@@ -125,6 +125,8 @@ def test_a_gaits_period_is_told_from_a_slower_pattern():
     steps = np.arange(1000)[:, None]
     actions = 0.3 * np.sin(2 * np.pi * steps / 16) + 0.5 * np.sin(2 * np.pi * steps / 300)
     assert gait_period([Episode(np.zeros((1001, 1)), actions, actions)]) == 16
+    smooth = np.sin(2 * np.pi * steps / 125)
+    assert gait_period([Episode(np.zeros((1001, 1)), smooth, smooth)]) == 1
 
 
 @pytest.mark.parametrize(

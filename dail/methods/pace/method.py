@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import welch
+from scipy.signal import find_peaks, welch
 
 from dail.core.episodes import Episode
 from dail.core.seeding import stream
@@ -21,6 +21,7 @@ from dail.policies.network import Network
 
 _EXPERT_STEPS = 16_000
 _LONGEST_PERIOD = 64  # steps; anything slower is the task's pattern, and no part of the gait
+_PROMINENT = 0.02  # of the highest power; a lower peak is noise
 _PERIODS = 1.5  # in an imagined episode; a shorter one never sees a stroke pay off
 
 
@@ -56,11 +57,13 @@ def fit(work: Workspace) -> Fitted:
 
 
 def gait_period(episodes: Sequence[Episode]) -> int:
-    """The steps after which the expert's actions repeat: the peak of their spectrum."""
+    """The steps after which the expert's actions repeat: the peak of their spectrum, or 1."""
     actions = np.vstack([each.actions for each in episodes])
     frequencies, power = welch(actions, nperseg=min(256, len(actions)), axis=0)
-    fast = frequencies >= 1 / _LONGEST_PERIOD
-    return round(1 / frequencies[fast][power.sum(axis=1)[fast].argmax()])
+    power = power.sum(axis=1)
+    peaks = find_peaks(power, prominence=_PROMINENT * power.max())[0]
+    peaks = peaks[frequencies[peaks] >= 1 / _LONGEST_PERIOD]
+    return round(1 / frequencies[peaks[power[peaks].argmax()]]) if len(peaks) else 1
 
 
 def _by_goal(work: Workspace, goals: np.ndarray, velocities: np.ndarray) -> Network:

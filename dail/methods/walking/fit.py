@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from tqdm import tqdm
 
 from dail.core.episodes import Episode, count_steps
@@ -17,7 +18,7 @@ from dail.methods.walking.errands import AnyDirection, Errands, Practice
 from dail.methods.walking.room import find_room
 from dail.methods.workspace import Rng, Workspace
 from dail.policies.behaviours import Behaviour, Play
-from dail.policies.network import Affine
+from dail.policies.network import Affine, length
 
 _PLAY = 0.12  # of the learner's steps
 GENTLE = 0.6  # at full strength, legs throw the body over
@@ -115,9 +116,10 @@ def _kept_up(body: Body, episodes: Sequence[Episode], practice: Practice, rng: R
         ways = [np.diff(body.base.place(each.states[::_PACE]), axis=0) for each in episodes]
         lengths = np.linalg.norm(np.vstack([*ways, np.zeros((1, 2))]), axis=1)
         return float(np.percentile(lengths, 75) / _PACE / practice.speed)
-    asked = practice.errands.draw(1000, 1, practice.speed, rng)[:, 0].mean(axis=0)
-    made = np.vstack([body.views(each) for each in episodes])[:, -len(asked) :].mean(axis=0)
-    return float(made @ asked / (asked @ asked + 1e-12))
+    asked = practice.errands.draw(1000, 1, practice.speed, rng)[:, 0]
+    made = np.vstack([body.views(each) for each in episodes])[:, -asked.shape[1] :]
+    made = uniform_filter1d(made, _PACE, axis=0)
+    return float(length(made).mean() / (length(asked).mean() + 1e-12))
 
 
 def _speed_change(falls: float, kept_up: float, **_: float) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from dail.evaluation.motion import effector_paths
 from dail.methods.walking.controller import Room
@@ -9,21 +10,17 @@ from dail.methods.workspace import Workspace, collect_short
 from dail.policies.behaviours import Held, Play
 
 _HOLD = 8  # steps; a heavy body that is only shaken gets nowhere
-_CELLS = (
-    200,
-    140,
-    100,
-    70,
-    50,
-    35,
-    25,
-)  # along the longer side; the finest that play fills is used
+_CELLS = (200, 140, 100, 70, 50, 35, 25)  # along the longer side; the finest that play fills
 _SEEN_ONCE = 0.2  # if a larger share of the cells met only one episode, many more met none
 _MARGIN = 0.6  # of the distance from the middle of a passage to its edge
+_STRAYING = 0.02  # the share of the expert's task steps that may be half a margin outside the room
 
 
 def find_room(work: Workspace) -> Room | None:
-    """None where there are objects, which may have to be met at the very edge."""
+    """None where there are objects, which may have to be met at the very edge.
+
+    None too if the task leads out of it: its edges are then where play ended, and not walls.
+    """
     expert, steps = work.expert, work.settings.walking.expert_play
     if expert.layout.object_columns or expert.recordings:
         return None
@@ -31,7 +28,11 @@ def find_room(work: Workspace) -> Room | None:
     episodes = work.episodes(
         expert, "roaming", lambda rng: collect_short(expert.live, play, steps, rng)
     )
-    return room_of([path[:, :2] for path in effector_paths(expert.layout, episodes)])
+    if not (room := room_of([path[:, :2] for path in effector_paths(expert.layout, episodes)])):
+        return None
+    visited = np.vstack(effector_paths(expert.layout, work.examples))[:, :2]
+    outside = KDTree(room.places).query(visited)[0] > room.margin / 2
+    return room if outside.mean() < _STRAYING else None
 
 
 def room_of(paths: list[np.ndarray]) -> Room | None:
