@@ -1,8 +1,11 @@
 """Starting TensorFlow quietly and reproducibly."""
 
 import gc
+import json
 import os
 import sys
+
+from dail.core.compile_cache import compile_cache
 
 _KERAS = "keras.src.optimizers"
 
@@ -20,8 +23,8 @@ def start_tensorflow() -> None:
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
     # Compiling is a third of a transfer, and these loops run no faster for more optimisation.
     os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
-    if cache := os.environ.get("DAIL_COMPILE_CACHE"):
-        flag = f"--tf_xla_persistent_cache_directory='{cache}'"
+    if cache := compile_cache():
+        flag = "--tf_xla_persistent_cache_directory=" + json.dumps(str(cache), ensure_ascii=False)
         os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}"
     sys.stderr.flush()
     terminal = os.dup(2)

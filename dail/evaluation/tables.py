@@ -37,6 +37,13 @@ def _return_table(rows: Mapping[str, Mapping[str, Any]], chosen: str | None) -> 
     return "\n".join(lines)
 
 
+def _gait_line(figures: Mapping[str, Any]) -> str:
+    return (
+        f"in its last practice the gait made {figures['kept_up']:.0%} of the wanted speed, and "
+        f"fell in {figures['falls']:.0%} of episodes; model error {figures['model_error']:.2f}"
+    )
+
+
 def results_text(results: Mapping[str, Any]) -> str:
     """What `results.json` holds, as `dail train` and `dail transfer` print it."""
     title = f"{results['scenario']}, seed {results['seed']}, {results['seconds']:.0f} s"
@@ -49,7 +56,9 @@ def results_text(results: Mapping[str, Any]) -> str:
         "",
         "Diagnosis, from motion alone:",
     ]
-    if "expert_stride" in diagnosis:
+    if diagnosis.get("tracker") == "gait":
+        lines.append(f"  {_gait_line(diagnosis)}")
+    elif "expert_stride" in diagnosis:
         lines += [
             f"  tracking error {_number(diagnosis['tracking_error'], '.2g')} (the expert's stride "
             f"is {diagnosis['expert_stride']:.2g}), "
@@ -69,6 +78,8 @@ def results_text(results: Mapping[str, Any]) -> str:
                 f"  {name}: step error {figures['step_error']:.2f}, asking error "
                 f"{figures['asking_error']:.2f}, {figures['clock']:.2g} expert steps a step"
             )
+        if "pace_error" in figures:
+            lines.append(f"  {name}: {_gait_line(figures)}")
         if "anchors" in figures:
             lines.append(
                 f"  {name}: {figures['demonstrations']} demonstrations, in pieces tied to "

@@ -1,11 +1,8 @@
 """Running a sweep's jobs on this machine's cores."""
 
-import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from functools import partial
 
 from dail.core.errors import RunError
 from dail.sampling.workers import end_pool, worker_pool
@@ -16,22 +13,17 @@ def run_here(jobs: Sequence[Job], processes: int) -> Iterator[tuple[Job, BaseExc
     """Each run gets a fresh process: only there do its loops match the shared compile cache."""
     waiting = list(jobs)
     running: dict[Future[None], tuple[Job, ProcessPoolExecutor]] = {}
-    with tempfile.TemporaryDirectory(prefix="dail-compiled-") as cache:
-        try:
-            while waiting or running:
-                while waiting and len(running) < processes:
-                    job, pool = waiting.pop(0), worker_pool(1, partial(_share_compiled, cache))
-                    running[pool.submit(job.run)] = job, pool
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    job, pool = running.pop(future)
-                    end_pool(pool)
-                    error = future.exception()
-                    died = isinstance(error, BrokenProcessPool)
-                    yield job, RunError("its process died") if died else error
-        finally:
-            for _, pool in running.values():
+    try:
+        while waiting or running:
+            while waiting and len(running) < processes:
+                job, pool = waiting.pop(0), worker_pool(1)
+                running[pool.submit(job.run)] = job, pool
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job, pool = running.pop(future)
                 end_pool(pool)
-
-
-def _share_compiled(cache: str) -> None:
-    os.environ.setdefault("DAIL_COMPILE_CACHE", cache)
+                error = future.exception()
+                died = isinstance(error, BrokenProcessPool)
+                yield job, RunError("its process died") if died else error
+    finally:
+        for _, pool in running.values():
+            end_pool(pool)
