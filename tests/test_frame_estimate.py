@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dail.evaluation.mismatches import frame_mismatch
 from dail.features.frame import Frame
 from dail.features.frame_estimate import estimate_frame
 
@@ -37,3 +38,12 @@ def test_padding_is_no_object():
     theirs, ours = (np.insert(scenes(seed) + seed, 2, 0, axis=1) for seed in (0, 1))
     frame = estimate_frame(theirs, ours, 2, np.random.default_rng(0)).frame
     assert frame.offset == pytest.approx([-1, -1], abs=0.015)
+
+
+def test_a_declared_scale_is_believed_from_a_few_starts():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        theirs, ours = rng.uniform(-5, 5, (8, 2, 2)), rng.uniform(-20, 20, (30, 2, 2))
+        seen = estimate_frame(theirs, ours, 0, rng), theirs, ours, 0
+        assert "units differ" not in (frame_mismatch(Frame(scale=0.25), *seen) or "")
+        assert "units differ" in frame_mismatch(Frame(scale=25), *seen)

@@ -12,6 +12,7 @@ from dail.features.frame_estimate import Estimate, anchor_points
 from dail.scenarios.layout import Layout
 
 _OTHER_UNIT = 3.0  # scenes of two tasks differ by less than this factor
+_SAME_EXTENT = 1.5
 _GOAL_UNIT = 20.0  # judged from only a few starts, so it takes more
 # A shift along an axis counts beyond this many spreads of the objects along it, plus this share of
 # the scenes' size. So a table's height must agree closely, and a place on it only roughly.
@@ -28,7 +29,7 @@ def frame_mismatch(
     found = estimate.frame
     fix = f'write frame = "auto" under [learner], or declare it: the starts suggest {found.line()}'
     ratio = declared.scale / found.scale
-    if max(ratio, 1 / ratio) > _OTHER_UNIT:
+    if max(ratio, 1 / ratio) > _OTHER_UNIT and not _same_extent(theirs, declared.scale * ours):
         return f"the units differ: the learner's lengths read {ratio:.3g} times the expert's; {fix}"
     size, anchors = theirs.shape[2], anchor_points(theirs, ours, objects)
     places = (
@@ -44,6 +45,13 @@ def frame_mismatch(
     if estimate.turn_decided and estimate.alike and turn > _TURNED_DEGREES:
         return f"the frames differ: the learner's scenes are turned by {turn:.0f} degrees; {fix}"
     return None
+
+
+def _same_extent(theirs: np.ndarray, ours: np.ndarray) -> bool:
+    """From a few starts, the estimate falls back on a usual unit, and misses a scale such as 4."""
+    used = anchor_points(theirs, ours, 0)
+    extents = [np.linalg.norm(each[:, used].std(axis=(0, 1))) for each in (theirs, ours)]
+    return bool(max(extents) < _SAME_EXTENT * min(extents))
 
 
 def goal_unit_mismatch(

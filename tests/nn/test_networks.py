@@ -125,3 +125,12 @@ def test_adams_first_step_and_its_clip(clip, seen):
         loss = tf.reduce_sum(weights * [3, 4])
     adam.minimise(tape, loss)
     np.testing.assert_allclose(weights, -0.1 * np.divide(seen, np.add(seen, 1)), rtol=1e-4)
+
+
+def test_other_statistics_leave_the_function_as_it_is():
+    net = MLP(fan_in_uniform([3, 8, 2], rng()), "silu")
+    rows = rng().normal([1, -1, 0], [0.5, 0.3, 0], (50, 3)).astype("f")
+    before = net(rows).numpy()
+    net.restandardise(rows)
+    np.testing.assert_allclose(net(rows), before, atol=1e-5)
+    np.testing.assert_allclose(net.inputs.mean, rows.mean(axis=0), atol=1e-6)

@@ -12,6 +12,7 @@ from robots import Point
 import dail as package
 from dail import checkpoint
 from dail.cli import main
+from dail.core.episodes import Episode
 
 COMMAND = ["train", "robots:Point-v0", "--steps", "5000", "--checkpoint-seconds", "0"]
 
@@ -36,6 +37,18 @@ def test_ddpg_learns_and_leaves_curves_and_checkpoints(trained):
     assert pd.read_csv(trained / "curves.csv")["steps"].iloc[-1] == 5000
     assert list((trained / "tensorboard").iterdir())
     assert {"best", "last"} <= {path.stem for path in (trained / "checkpoints").iterdir()}
+
+
+def test_ddpg_learns_from_held_actions(dail, tmp_path):
+    dail(*COMMAND, "--ddpg.action-repeat", 2, "--ddpg.updates-per-step", 2, "--out", tmp_path)
+    assert rate(tmp_path) >= 0.9
+
+
+def test_held_steps_have_their_first_action_and_their_last_outcome():
+    steps = np.arange(6.0)[:, None]
+    held = Episode(steps, 10 * steps[:-1], steps[:-1], -steps[1:, 0]).every(2)
+    assert held.states[:, 0].tolist() == [0, 2, 4, 5]
+    assert held.actions[:, 0].tolist() == [0, 20, 40] and held.rewards.tolist() == [-2, -4, -5]
 
 
 def test_ddpg_learns_from_positive_rewards_that_end_the_episode(dail, tmp_path):

@@ -1,0 +1,41 @@
+"""A point's way through three mazes, walked by the Ant from one alignment for each seed.
+
+python benchmarks/mazes.py --out runs/mazes
+
+A cell is the mean over seeds, and the worst seed. Finished runs are kept.
+"""
+
+from pathlib import Path
+
+import pandas as pd
+import tyro
+
+import dail
+
+
+def main(
+    out: Path,
+    scenarios: tuple[str, ...] = ("ant-umaze", "ant-medium", "ant-large"),
+    seeds: tuple[int, ...] = (0, 1, 2, 3, 4),
+    episodes: int = 30,
+) -> None:
+    """The gait is learned in the first of the `scenarios`."""
+    rows = []
+    for seed in seeds:
+        first = None
+        for name in scenarios:
+            folder, settings = out / f"{name}-seed{seed}", {"seed": seed, "episodes": episodes}
+            results = dail.transfer(name, folder, alignment=first, baselines=False, **settings)
+            first, rates = first or folder, results["success"]
+            row = rates["expert"]["rate"], rates["direct"]["rate"]
+            rows.append((name, *row, results["learner_steps"], results["seconds"]))
+            print(seed, rows[-1], results["diagnosis"]["warnings"], flush=True)
+    table = pd.DataFrame(rows, columns=["scenario", "expert", "direct", "steps", "seconds"])
+    cells = table.groupby("scenario", sort=False).agg(
+        {"expert": "mean", "direct": ["mean", "min"], "steps": "max", "seconds": "max"}
+    )
+    print(cells.to_markdown(floatfmt=".3f"))
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
