@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from dail.core.episodes import Transitions
+from dail.core.progress import shown
 from dail.nn.block import Block, Feed
 from dail.nn.optimiser import Adam
 from dail.nn.placeholders import CompGraph, feed
@@ -24,7 +25,7 @@ def descend(
 ) -> dict[str, float]:
     """Run `block` on feeds from `draw`, lowering the rate along a cosine; the last losses."""
     count = math.ceil(updates / BLOCK)
-    for index in range(count):
+    for index in shown(range(count), "fitting"):
         for optimiser in optimisers:
             optimiser.set_rate(0.5 + 0.5 * math.cos(math.pi * (index + 0.5) / count))
         losses = block(draw())

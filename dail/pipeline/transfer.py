@@ -59,10 +59,19 @@ def transfer(
 ) -> dict[str, Any]:
     """Run every stage that `out` does not hold yet, and return what `results.json` holds.
 
-    `scenario` is a built-in name or a TOML file. `task` and `arm` replace those of a scenario that
-    names a suite, and the files `policy` and `normalizer` its expert. `same_expert` is a finished
-    run whose expert's episodes and score are taken over, if this run would only repeat them.
-    `settings` are the fields of `dail.config.Settings`, such as `seed` and `learner_steps`.
+    - `scenario`: a built-in name, or a TOML file.
+    - `out`: the run folder; by default `runs/SCENARIO-seedN`.
+    - `method`: one name or several; by default the scenario's own, or all that apply.
+    - `alignment`: a finished run on the same learner, whose tracker is used with no more play.
+    - `task`, `arm`: in place of those of a scenario that names a suite.
+    - `same_expert`: a finished run whose expert's episodes and score are taken over, if this run
+      would only repeat them.
+    - `policy`, `normalizer`: files in place of the scenario's expert.
+    - `settings`: those of `dail transfer --help`, such as `seed=1`, `learner_steps=4000` and
+      `tracker={"history": 6}`.
+
+    In the result, `chosen` names a method, and `success[chosen]` has its `rate`, `mean_return`
+    and `of_expert`. `diagnosis["warnings"]` lists what may have gone wrong.
     """
     started = time.monotonic()
     choices = task, arm, policy, normalizer

@@ -15,7 +15,7 @@ UNSTORED = ("random", "ik")  # rows of a table that have no policy file
 
 
 class Policy:
-    """Call `reset()` at each episode's start, then call the policy once a step."""
+    """A skill. Call `reset()` at each episode's start, then the policy once a step."""
 
     def __init__(self, spec: Spec, controller: Controller) -> None:
         self.spec, self.controller = spec, controller
@@ -26,6 +26,7 @@ class Policy:
         self._memory = self.controller.memory(1)
 
     def __call__(self, observation: Any) -> np.ndarray:
+        """The action for one observation, both in the environment's own shapes and units."""
         state = self.spec.to_state(observation)
         if not np.isfinite(state).all():
             raise InputError("the observation holds NaN or infinity, so there is no safe action")
@@ -59,5 +60,8 @@ def policy_path(folder: Path, method: str | None = None) -> Path:
 
 
 def load_policy(folder: str | Path, method: str | None = None) -> Policy:
-    """The chosen method's policy in a run folder, or a trained expert; or `method`'s."""
+    """The `Policy` in the `folder` of a finished `dail transfer` or `dail train`.
+
+    `method` is a row of its table, by default the chosen one. This needs no TensorFlow.
+    """
     return Policy(*load_controller(policy_path(Path(folder), method)))

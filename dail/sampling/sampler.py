@@ -10,6 +10,7 @@ import numpy as np
 
 from dail.core.episodes import Episode, count_steps
 from dail.core.errors import RunError
+from dail.core.progress import shown
 from dail.core.seeding import draw_seeds
 from dail.core.specs import Spec
 from dail.envs.batch import Batch, open_batch
@@ -93,10 +94,11 @@ class Sampler:
         at_once = self.workers if self._spread else 1
         rounds = math.ceil(count / (self.batch.lanes * at_once))
         groups = np.array_split(draw_seeds(rng, count), min(count, rounds * at_once))
+        stage = f"stepping {self.name}"
         if self._pool is None:
             results = [
                 rollout(self.batch, behaviour, g.tolist(), horizon, None, until_success)
-                for g in groups
+                for g in shown(groups, stage)
             ]
         else:
             try:
@@ -104,7 +106,7 @@ class Sampler:
                     self._pool.submit(_work, behaviour, g.tolist(), horizon, until_success)
                     for g in groups
                 ]
-                results = [job.result() for job in jobs]
+                results = [job.result() for job in shown(jobs, stage)]
             except BrokenProcessPool as error:
                 raise RunError(
                     f"a sampler process for {self.name} died; run the same command to carry on, "

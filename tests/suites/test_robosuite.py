@@ -1,9 +1,11 @@
 """These need the robosuite extra."""
 
+import json
 import pkgutil
 
 import numpy as np
 import pytest
+from manual import follow
 
 import dail as package
 from dail.envs.making import Recipe
@@ -41,3 +43,10 @@ def test_stacking_moves_to_another_arm_and_gripper(tmp_path):
     assert {name: row["rate"] for name, row in results["success"].items()} == dict.fromkeys(
         ["expert", "direct", "ik"], 1
     )
+
+
+def test_the_page_on_demonstrations_runs(dail, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fewer = {"--episodes 500": "--episodes 1", "replay --episodes 10": "replay --episodes 2"}
+    follow("demonstrations.md", dail, fewer)
+    assert json.loads((tmp_path / "stack-ur5e/meta/info.json").read_text())["total_episodes"] == 1

@@ -1,0 +1,37 @@
+import json
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+from manual import DOCS, follow
+
+from dail.core.locations import DATA
+
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def test_the_first_page_runs_as_written(dail, tmp_path, monkeypatch):
+    shutil.copytree(DATA / "experts", tmp_path / "data" / "experts")
+    monkeypatch.chdir(tmp_path)
+    agent = 'policy = "agent.zip"\nnormalizer = "vecnormalize.pkl"'
+    follow("start.md", dail, {agent: 'policy = "data/experts/fetch-pick"'})
+    for run in ("script", "motors"):
+        results = json.loads(Path("runs", run, "results.json").read_text())
+        assert results["success"][results["chosen"]]["of_expert"] >= 0.9
+
+
+def test_the_reference_is_up_to_date(capsys):
+    runpy.run_path(str(DOCS.parent / "scripts" / "reference.py"), run_name="__main__")
+    assert capsys.readouterr().out == (DOCS / "reference.md").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
