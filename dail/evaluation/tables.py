@@ -40,7 +40,7 @@ def _return_table(rows: Mapping[str, Mapping[str, Any]], chosen: str | None) -> 
 def _gait_line(figures: Mapping[str, Any]) -> str:
     return (
         f"in its last practice the gait made {figures['kept_up']:.0%} of the wanted speed, and "
-        f"fell in {figures['falls']:.0%} of episodes; model error {figures['model_error']:.2f}"
+        f"fell in {figures['falls']:.0%} of episodes"
     )
 
 

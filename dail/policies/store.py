@@ -20,7 +20,7 @@ from dail.methods.direct.controller import Arm, Direct, Fingers, Wrist
 from dail.methods.direct.steering import Steering
 from dail.methods.gama.controller import Geometry, Mapped, Residual
 from dail.methods.grounded.controller import ActionMap, Grounded
-from dail.methods.pace.controller import Paced
+from dail.methods.pace.controller import Paced, Stroke
 from dail.methods.replay.anchors import Anchors
 from dail.methods.replay.controller import Pieces, Replay
 from dail.methods.shadow.controller import Hand, Shadow, VirtualExpert
@@ -44,7 +44,7 @@ KINDS: dict[str, type] = {
         *(Mapped, Viewed, Tracker, Reaching, VirtualExpert, Hand, Shadow, Arm, Fingers, Direct),
         *(Conversion, Poses, Posed, Unposed, Wrist, Chain, ChainTracker),
         *(Anchors, Pieces, Replay, ActionMap, Grounded),
-        *(Base, Gait, Walker, Room, Steering, Paced),
+        *(Base, Gait, Walker, Room, Steering, Paced, Stroke),
     )
 }
 

@@ -70,6 +70,14 @@ def test_other_motors_keep_the_experts_changing_pace(tmp_path, refusal):
     assert "--method pace" in refusal("transfer", scenario, "--method", "shadow")
 
 
+def test_a_swimmer_with_a_fourth_link_finds_a_stroke(tmp_path):
+    settings = {"episodes": 2, "baselines": False, "data": {"expert_task": 2000}}
+    results = package.transfer("swimmer-links", tmp_path, learner_steps=60_000, **settings)
+    assert results["success"]["pace"]["of_expert"] > 0.6 and results["learner_steps"] <= 60_000
+    env = gym.make("dail/FourLinkSwimmer-v0", max_episode_steps=20)
+    assert_exports_faithfully(tmp_path, "pace", env, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("text", "says"),
     [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dail.methods.walking.controller import Gait
-from dail.policies.network import Affine, Array, Memory, Network
+from dail.policies.network import Affine, Array, Memory, Network, clip
 
 
 @dataclass(frozen=True)
@@ -33,3 +33,26 @@ class Paced:
             velocity = velocity + self.by_goal(self.goal(state))
         action, moved = self.gait.move(state, velocity, memory)
         return action, {"step": step + 1} | moved
+
+
+@dataclass(frozen=True)
+class Stroke:
+    """Each action is a sine of one `period`, in steps, which `steering` of the state shifts.
+
+    `amplitudes` and `phases` are [action_dim]. Over 1, an amplitude squares the wave off.
+    """
+
+    amplitudes: np.ndarray
+    phases: np.ndarray
+    period: float
+    steering: Affine
+
+    def memory(self, count: int) -> Memory:
+        """The steps so far."""
+        return {"step": np.zeros((count, 1), np.float32)}
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """[N, action_dim] actions of the learner."""
+        angles = memory["step"] * (2 * np.pi / self.period) + self.phases
+        wave = self.amplitudes * state.__array_namespace__().sin(angles)
+        return clip(wave + self.steering(state), -1.0, 1.0), {"step": memory["step"] + 1}

@@ -13,6 +13,7 @@ from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.methods import Fitted
 from dail.methods.pace.controller import Paced
+from dail.methods.pace.strokes import can_stroke, find_stroke
 from dail.methods.walking.errands import LikeTheExpert
 from dail.methods.walking.fit import fit_gait
 from dail.methods.workspace import Workspace
@@ -22,7 +23,6 @@ from dail.policies.network import Network
 _EXPERT_STEPS = 16_000
 _LONGEST_PERIOD = 64  # steps; anything slower is the task's pattern, and no part of the gait
 _PROMINENT = 0.02  # of the highest power; a lower peak is noise
-_PERIODS = 1.5  # in an imagined episode; a shorter one never sees a stroke pay off
 
 
 def fit(work: Workspace) -> Fitted:
@@ -39,9 +39,11 @@ def fit(work: Workspace) -> Fitted:
         * np.float32(1 / work.learner.layout.frame.scale)
         for each in episodes
     ]
-    least = work.settings.walking.unroll
-    unroll = least * int(np.clip(np.ceil(_PERIODS * period / least), 1, 4))
-    gait, notes = fit_gait(work, LikeTheExpert(velocities), unroll)
+    if can_stroke(work, period):
+        usual = np.vstack(velocities).mean(axis=0)
+        stroke, notes = find_stroke(work, period, usual)
+        return Fitted(stroke, notes | _figures(period, np.vstack(velocities) - usual, velocities))
+    gait, notes = fit_gait(work, LikeTheExpert(velocities))
     paced, left = Paced(gait, np.zeros(0)), velocities
     if layout.goal.size:
         goals = [layout.goal(each.states[:-1]) for each in episodes]
@@ -50,10 +52,12 @@ def fit(work: Workspace) -> Fitted:
         paced = replace(paced, goal=work.learner.layout.goal, by_goal=by_goal)
     usual = pd.concat(map(pd.DataFrame, left)).groupby(level=0).median().to_numpy(np.float32)
     missed = np.vstack([each - usual[: len(each)] for each in left])
+    return Fitted(replace(paced, usual=usual), notes | _figures(period, missed, velocities))
+
+
+def _figures(period: int, missed: np.ndarray, velocities: list[np.ndarray]) -> dict[str, float]:
     error = np.linalg.norm(missed) / (np.linalg.norm(np.vstack(velocities)) + 1e-12)
-    return Fitted(
-        replace(paced, usual=usual), notes | {"period": period, "pace_error": float(error)}
-    )
+    return {"period": period, "pace_error": float(error)}
 
 
 def gait_period(episodes: Sequence[Episode]) -> int:

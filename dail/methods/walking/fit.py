@@ -60,7 +60,7 @@ def walker(work: Workspace) -> Walker:
     layout, room = work.learner.layout, find_room(work)
     to_own = np.linalg.inv(layout.frame_change(layout.position_dim).matrix)[:, :2]
     inwards = room and partial(_inwards, room, layout.position, to_own[:2] * layout.frame.scale)
-    gait, notes = fit_gait(work, AnyDirection(), work.settings.walking.unroll, inwards)
+    gait, notes = fit_gait(work, AnyDirection(), inwards)
     return Walker(gait, layout.position, to_own, notes["speed"] * layout.frame.scale)
 
 
@@ -68,9 +68,7 @@ def _inwards(room: Room, position: Affine, to_own: np.ndarray, states: np.ndarra
     return room.inwards(position(states)) @ to_own
 
 
-def fit_gait(
-    work: Workspace, errands: Errands, unroll: int, inwards: Any = None
-) -> tuple[Gait, dict[str, Any]]:
+def fit_gait(work: Workspace, errands: Errands, inwards: Any = None) -> tuple[Gait, dict[str, Any]]:
     """The gait, with its `speed` in the learner's own unit, its `falls` and its `model_error`."""
     start_tensorflow()
     from dail.methods.walking.graph import Walking
@@ -81,7 +79,7 @@ def fit_gait(
     nets = Walking(body, size, layout.spec.action_dim, settings, stream(work.settings.seed, "gait"))
 
     def fit(rng: Rng) -> dict[str, Any]:
-        trainer, episodes = GaitTrainer(nets, errands, unroll), list(play)
+        trainer, episodes = GaitTrainer(nets, errands, settings.unroll), list(play)
         if body.base:
             speed = fast_step([body.base.place(each.states) for each in play])
         else:

@@ -37,7 +37,7 @@ class WalkingSettings(Group):
     learning_rate: Positive = 2e-3
     """Lowered to zero along a cosine, in each round."""
     unroll: Count = 16
-    """Steps in an imagined episode; up to four times as many if the expert's gait is slow."""
+    """Steps in an imagined episode."""
     upright_weight: Weight = 8.0
     """The cost of a squared radian of tilt, where standing still instead of walking costs 1."""
     effort_weight: Weight = 0.1
