@@ -7,7 +7,7 @@ DEMO = runs/demo
 # Only its UR5e and Robotiq files are read.
 ARM_MODELS = ogbench==1.2.2
 
-.PHONY: demo test test-lowest lint loaders
+.PHONY: demo test test-slow test-lowest lint loaders
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/transfer.py push-embodiment --out $(DEMO)
@@ -18,7 +18,10 @@ demo: $(VENV)/.installed
 	@test ! -f $(DEMO)/demo.gif || echo "Expert and learner, side by side: $(DEMO)/demo.gif"
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m slow
 
 # Meta-World and robosuite need MuJoCo 3.3, so the outside packages are tested with the lowest versions.
 test-lowest: $(VENV_LOWEST)/.installed-lowest

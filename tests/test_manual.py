@@ -12,14 +12,15 @@ from dail.core.locations import DATA
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
+@pytest.mark.slow
 def test_the_first_page_runs_as_written(dail, tmp_path, monkeypatch):
     shutil.copytree(DATA / "experts", tmp_path / "data" / "experts")
     monkeypatch.chdir(tmp_path)
     agent = 'policy = "agent.zip"\nnormalizer = "vecnormalize.pkl"'
     follow("start.md", dail, {agent: 'policy = "data/experts/fetch-pick"'})
-    for run in ("script", "motors"):
+    for run, score in (("script", "rate"), ("motors", "of_expert")):
         results = json.loads(Path("runs", run, "results.json").read_text())
-        assert results["success"][results["chosen"]]["of_expert"] >= 0.9
+        assert results["success"][results["chosen"]][score] >= 0.9
 
 
 def test_the_reference_is_up_to_date(capsys):

@@ -10,6 +10,8 @@ from examples import TINY, flags, write_scenario
 import dail as package
 from dail.sweep.job import plan_jobs
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = list(flags(TINY))
 VARY = [
     f"{k[2:].replace('-', '_')}={v}" for k, v in zip(SETTINGS[2::2], SETTINGS[3::2], strict=True)

@@ -4,7 +4,11 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pytest
+
 from dail.core.locations import DATA
+
+pytestmark = pytest.mark.slow
 
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -205,8 +205,8 @@ def diagnose_gait(figures: dict[str, Any]) -> dict[str, Any]:
             f"{figures['pace_error']:.0%} off); name the columns that it depends on as `goal`"
         )
         return {"cause": "expert model", "warnings": [text]}
-    text = _poor_gait(figures)
-    return {"cause": text and "tracking", "warnings": [text] if text else []}
+    poor = _poor_gait(figures)
+    return {"cause": poor and "tracking", "warnings": [poor] if poor else []}
 
 
 def _poor_gait(figures: dict[str, Any]) -> str | None:

@@ -70,8 +70,9 @@ def transfer(
     - `settings`: those of `dail transfer --help`, such as `seed=1`, `learner_steps=4000` and
       `tracker={"history": 6}`.
 
-    In the result, `chosen` names a method, and `success[chosen]` has its `rate`, `mean_return`
-    and `of_expert`. `diagnosis["warnings"]` lists what may have gone wrong.
+    In the result, `chosen` names a method, and `success[chosen]` has its `rate` and
+    `mean_return`. Where there is no success, `of_expert` is its share of the expert's return.
+    `diagnosis["warnings"]` lists what may have gone wrong.
     """
     started = time.monotonic()
     choices = task, arm, policy, normalizer

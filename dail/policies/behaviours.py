@@ -62,7 +62,8 @@ class Held:
 
     def start(self, count: int, rng: np.random.Generator) -> Decide:
         """Begin `count` episodes."""
-        inner, waiting = self.behaviour.start(count, rng), []
+        inner = self.behaviour.start(count, rng)
+        waiting: list[tuple[np.ndarray, np.ndarray]] = []
 
         def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             if not waiting:

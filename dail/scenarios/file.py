@@ -107,7 +107,7 @@ class DomainFile(Group):
         texts = [text for point in points for text in (point.position, point.rotation)]
         gripper = self.gripper.columns if isinstance(self.gripper, GripperFile) else self.gripper
         texts += [gripper, self.goal, self.joints, self.steady, *(self.robot or ())]
-        texts += [self.base and self.base.rotation, self.velocity]
+        texts += [self.base.rotation if self.base else None, self.velocity]
         return [text for text in texts if text]
 
     def with_columns(self, rename: Callable[[str], str]) -> Self:

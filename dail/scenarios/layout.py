@@ -123,8 +123,8 @@ class Layout:
         weights = getattr(file.gripper, "weights", ())
         if weights and len(weights) != len(gripper):
             raise InputError(f"the gripper's `weights` must be {len(gripper)}, like its columns")
-        body = columns("base", file.base and file.base.rotation, observed=True)
-        base = file.base and RotationColumns(tuple(body), file.base.format, (), False)
+        body = columns("base", file.base.rotation if file.base else None, observed=True)
+        base = RotationColumns(tuple(body), file.base.format, (), False) if file.base else None
         velocity = columns("velocity", file.velocity, observed=True)
         layout = cls(spec, *named, frame, axis, *rest, weights, base, velocity)
         _check_walker(layout)

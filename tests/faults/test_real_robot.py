@@ -12,6 +12,8 @@ from dail.cli import main
 from dail.core.parallel import usable_cores
 from dail.sweep import run as sweep
 
+pytestmark = pytest.mark.slow
+
 QUICK = [*flags(TINY), "--method", "shadow", "--no-baselines"]
 SCENARIO = EXPERT + LEARNER.replace("robots:Scara", "careless:Careless")
 

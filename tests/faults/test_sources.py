@@ -11,6 +11,8 @@ from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 import dail as package
 from dail.core.sources import model_sources
 
+pytestmark = pytest.mark.slow
+
 QUICK = [*flags(TINY), "--method", "shadow", "--no-baselines"]
 MODULE = Path(robots.__file__).read_text().replace("robots:", "lab:").replace("-v0", "Lab-v0")
 SCENARIO = (EXPERT + LEARNER).replace("robots:", "lab:").replace("-v0", "Lab-v0")

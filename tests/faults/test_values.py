@@ -16,6 +16,8 @@ from dail.core.episodes import Episode, hold_out
 from dail.core.locations import DATA
 from dail.methods.shadow.hand import as_if_empty
 
+pytestmark = pytest.mark.slow
+
 REACH = DATA / "experts" / "reach-2"
 STILL = ["careless:still", "--env", "careless:Careless-v0", "--episodes", "2"]
 SCENARIO = EXPERT + LEARNER.replace("robots:Scara", "careless:Careless")

@@ -4,12 +4,15 @@ import json
 
 import gymnasium as gym
 import numpy as np
+import pytest
 import robots
 from examples import EXPERT, LEARNER, TINY, write_scenario
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
 from dail.core.storage import load_arrays
+
+pytestmark = pytest.mark.slow
 
 WIDE = 'env = "careless:Careless-v0"\nkwargs = { columns = 2000 }'
 SCENARIO = EXPERT + LEARNER.replace('env = "robots:Scara-v0"', WIDE)

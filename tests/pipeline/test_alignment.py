@@ -20,6 +20,8 @@ from dail.policies.store import save_controller
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
 
+pytestmark = pytest.mark.slow
+
 SMALL = {
     "data": {"learner_play": 2000, "expert_play": 1000, "expert_task": 4000, "proxy": 3000},
     "model": {"updates": 1000},

@@ -11,6 +11,8 @@ import dail as package
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
 
+pytestmark = pytest.mark.slow
+
 CLASS = f'[expert]{NESTED}policy = "foreign:NestedPusher"\n'
 
 

@@ -11,6 +11,8 @@ from onnx_acting import assert_exports_faithfully
 
 import dail as package
 
+pytestmark = pytest.mark.slow
+
 EXPERT = f'[expert]{PICKER}policy = "foreign:pick"\n'
 QUICK = {
     "episodes": 20,

@@ -13,6 +13,8 @@ from dail.evaluation.scores import score
 from dail.methods.grounded.controller import ActionMap
 from dail.policies.network import Affine
 
+pytestmark = pytest.mark.slow
+
 EXPERT = '[expert]\nenv = "bodies:Balancer-v0"\npolicy = "bodies:balance"\n'
 LEARNER = '[learner]\nenv = "bodies:Balancer-v0"\n'
 QUICK = {

@@ -1,9 +1,12 @@
 import gymnasium as gym
 import numpy as np
+import pytest
 from examples import TINY
 from onnx_acting import assert_exports_faithfully
 
 import dail
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_pixel_learner_locates_itself_and_acts_on_the_image_and_the_goal_alone(tmp_path):

@@ -14,6 +14,8 @@ from dail.experts.scripted import Scripted
 from dail.policies.behaviours import Acting, Play
 from dail.sampling.sampler import Sampler
 
+pytestmark = pytest.mark.slow
+
 
 def log(path, env, count, keys):
     """A CSV of the Gantry's expert, or of another robot's play."""

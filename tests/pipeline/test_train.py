@@ -14,6 +14,8 @@ from dail import checkpoint
 from dail.cli import main
 from dail.core.episodes import Episode
 
+pytestmark = pytest.mark.slow
+
 COMMAND = ["train", "robots:Point-v0", "--steps", "5000", "--checkpoint-seconds", "0"]
 
 

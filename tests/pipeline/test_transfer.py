@@ -10,6 +10,8 @@ from onnx_acting import assert_exports_faithfully
 import dail as package
 from dail.core.storage import load_arrays
 
+pytestmark = pytest.mark.slow
+
 
 def stored(folder, pattern="*"):
     return {

@@ -17,6 +17,8 @@ from dail.policies.network import picking
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
 
+pytestmark = pytest.mark.slow
+
 PUCK = '[expert]\nenv = "walkers:Puck-v0"\npolicy = "walkers:round_the_pillar"\n'
 CART = '[learner]\nenv = "walkers:Cart-v0"\nframe = { scale = 0.5 }\n'
 BASE = 'base = { rotation = "observation[0]", format = "angle" }\n'

@@ -10,6 +10,8 @@ import dail as package
 from dail.core.errors import InputError
 from dail.features.rotations import FORMATS
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"episodes": 20, "baselines": False, "method": "direct"}
 TRAINED = {
     "model": {"updates": 1500},

@@ -44,5 +44,5 @@ def rover_maze(maze: str = "Medium", **kwargs: Any) -> gym.Env:
     """
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "rover.xml").write_text(_MODEL)
-        own = {"xml_file": str(path), "include_cfrc_ext_in_observation": False}
+        own: dict[str, Any] = {"xml_file": str(path), "include_cfrc_ext_in_observation": False}
         return gym.make(register(f"AntMaze_{maze}-v5"), **own | kwargs).unwrapped
