@@ -115,6 +115,7 @@ def main(
         axes = means.plot(
             marker="o", logx=True, ylim=(-0.02, 1.02), ylabel="success", figsize=(5, 3.2)
         )
+        axes.legend(loc="center left")
         axes.set_xticks(counts, map(str, counts))
         axes.figure.savefig(plot, dpi=100, bbox_inches="tight")
 

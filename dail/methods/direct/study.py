@@ -76,7 +76,8 @@ def study_expert(work: "Workspace") -> Study | str:
     arm, error = fit_arm(layout, play)
     wrist, turn_error = fit_wrist(layout, play) if layout.turns_hand else (None, 0.0)
     steady = wrist and turn_error <= _POOR_WRIST and without_sway(arm, wrist)
-    if error > (_POOR_WRIST if steady else _POOR_ARM):
+    is_held = layout.rotation(0) and not wrist  # its turns are not transferred, and still upset it
+    if error > (_POOR_WRIST if steady or is_held else _POOR_ARM):
         return f"the expert's actions are not steps of its effector (that model is {error:.0%} off)"
 
     examples, sweeps, arm = work.examples, [], steady or arm
