@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
+from scipy.optimize import linear_sum_assignment
 
 from dail.core.episodes import Episode, transitions
 from dail.methods.grounded.controller import ActionMap
@@ -22,6 +23,8 @@ from dail.policies.network import Affine
 
 _HIDDEN, _BATCH, _RATE = (64, 64), 128, 3e-3
 _CORRECTION = 0.2  # its usual size, beside actions in [-1, 1]
+_SAME_MOTOR = 0.9  # the cosine between two effects; the same motor of a walker has over 0.95
+_CORRECTING = 4  # times the updates: a correction and the gains trade off, and settle slowly
 _DAMPING = 1e-4  # of the inverse, so that a dead motor is not asked for everything
 
 
@@ -44,7 +47,27 @@ def linear_gains(theirs: Sequence[Episode], ours: Sequence[Episode]) -> np.ndarr
         fit = np.linalg.lstsq(inputs - inputs.mean(axis=0), changes * weights, rcond=1e-6)[0]
         return fit[changes.shape[1] :]
 
-    return effects(ours) @ np.linalg.pinv(effects(theirs), rcond=1e-3)
+    own, other = effects(ours), effects(theirs)
+    return _one_to_one(own, other) if len(own) == len(other) else _mixed(own, other)
+
+
+def _one_to_one(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Pairs the motors, from [actions, state_dim] effects, if each is like one of the others.
+
+    A hip and a knee have much the same effect, and a free fit spreads its noise between them.
+    """
+    lengths = [np.linalg.norm(each, axis=1) + 1e-12 for each in (own, other)]
+    cosines = own @ other.T / np.outer(*lengths)
+    pairs = linear_sum_assignment(np.abs(cosines), maximize=True)
+    if np.abs(cosines[pairs]).min() < _SAME_MOTOR:
+        return _mixed(own, other)
+    gains = np.zeros_like(cosines)
+    gains[pairs] = (cosines * np.outer(lengths[0], 1 / lengths[1]))[pairs]
+    return gains
+
+
+def _mixed(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return own @ np.linalg.pinv(other, rcond=1e-3)
 
 
 class Grounding(tf.Module):
@@ -110,7 +133,7 @@ class Grounding(tf.Module):
         descend(
             self.block,
             [self.optimiser],
-            self.settings.updates,
+            self.settings.updates * (_CORRECTING if parts else 1),
             lambda: batches(columns, _BATCH, rng) | switch,
         )
         gains = self.gains.numpy()

@@ -45,7 +45,7 @@ class GroundedSettings(Group):
     expert_steps: Count = 50_000
     """Steps of the expert's policy, with noise, for the model of its body."""
     updates: Count = 1500
-    """Updates of the action map in each round."""
+    """Updates of the action map in each round; four times as many once it has a correction."""
     correction_penalty: Weight = 0.03
     """On the correction's hidden layers, which would otherwise learn the model's errors."""
     model: BodyModelSettings = BodyModelSettings()
