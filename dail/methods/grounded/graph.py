@@ -48,26 +48,23 @@ def linear_gains(theirs: Sequence[Episode], ours: Sequence[Episode]) -> np.ndarr
         return fit[changes.shape[1] :]
 
     own, other = effects(ours), effects(theirs)
-    return _one_to_one(own, other) if len(own) == len(other) else _mixed(own, other)
+    paired = _one_to_one(own, other)
+    return own @ np.linalg.pinv(other, rcond=1e-3) if paired is None else paired
 
 
-def _one_to_one(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Pairs the motors, from [actions, state_dim] effects, if each is like one of the others.
+def _one_to_one(own: np.ndarray, other: np.ndarray) -> np.ndarray | None:
+    """Pairs the motors, from [actions, state_dim] effects; None unless each is like another's.
 
     A hip and a knee have much the same effect, and a free fit spreads its noise between them.
     """
     lengths = [np.linalg.norm(each, axis=1) + 1e-12 for each in (own, other)]
     cosines = own @ other.T / np.outer(*lengths)
     pairs = linear_sum_assignment(np.abs(cosines), maximize=True)
-    if np.abs(cosines[pairs]).min() < _SAME_MOTOR:
-        return _mixed(own, other)
+    if len(own) != len(other) or np.abs(cosines[pairs]).min() < _SAME_MOTOR:
+        return None
     gains = np.zeros_like(cosines)
     gains[pairs] = (cosines * np.outer(lengths[0], 1 / lengths[1]))[pairs]
     return gains
-
-
-def _mixed(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return own @ np.linalg.pinv(other, rcond=1e-3)
 
 
 class Grounding(tf.Module):

@@ -1,5 +1,7 @@
 """The tracker, trained by unrolling it through a frozen model of its robot."""
 
+from collections.abc import Callable
+
 import numpy as np
 import tensorflow as tf
 
@@ -19,6 +21,22 @@ _SKEW_PART = np.cross(np.eye(3), np.eye(3)[:, None] / 2).reshape(3, 9).T.astype(
 
 def _length(vectors: tf.Tensor, softness: float) -> tf.Tensor:
     return tf.sqrt(tf.reduce_sum(tf.square(vectors), axis=1, keepdims=True) + softness**2)
+
+
+def imagined_step(
+    imagine: Callable[..., Losses], net: MLP, optimiser: Adam, *specs: tf.TensorSpec
+) -> Step:
+    """The compiled update of `net` alone, down the sum of the losses that `imagine` returns."""
+
+    def update(*batch: tf.Tensor) -> Losses:
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(net.learned())
+            losses = imagine(*batch)
+            total = tf.add_n(list(losses.values()))
+        optimiser.minimise(tape, total)
+        return losses
+
+    return compile_step(update, *specs)
 
 
 class Tracking(tf.Module):
@@ -113,18 +131,11 @@ class Tracking(tf.Module):
 
     def step(self, unroll: int) -> Step:
         """The compiled update of the tracker, on imagined episodes of `unroll` steps."""
-
-        def update(start: tf.Tensor, offset: tf.Tensor, steps: tf.Tensor) -> Losses:
-            with tf.GradientTape(watch_accessed_variables=False) as tape:
-                tape.watch(self.net.learned())
-                losses = self.imagine(start, offset, steps)
-                total = tf.add_n(list(losses.values()))
-            self.optimiser.minimise(tape, total)
-            return losses
-
         rows = self.settings.batch_size  # fixed: XLA must know the size of what a loop stores
-        return compile_step(
-            update,
+        return imagined_step(
+            self.imagine,
+            self.net,
+            self.optimiser,
             tf.TensorSpec([rows, self.state_dim], name="start"),
             tf.TensorSpec([rows, self.error_dim], name="offset"),
             tf.TensorSpec([rows, unroll, self.error_dim], name="steps"),

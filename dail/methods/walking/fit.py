@@ -79,7 +79,7 @@ def fit_gait(work: Workspace, errands: Errands, inwards: Any = None) -> tuple[Ga
     nets = Walking(body, size, layout.spec.action_dim, settings, stream(work.settings.seed, "gait"))
 
     def fit(rng: Rng) -> dict[str, Any]:
-        trainer, episodes = GaitTrainer(nets, errands, settings.unroll), list(play)
+        trainer, episodes = GaitTrainer(nets, errands), list(play)
         if body.base:
             speed = fast_step([body.base.place(each.states) for each in play])
         else:

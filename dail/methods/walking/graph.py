@@ -3,10 +3,11 @@
 import numpy as np
 import tensorflow as tf
 
+from dail.methods.tracking.graph import imagined_step
 from dail.methods.walking.body import Body
 from dail.methods.walking.controller import Gait
 from dail.methods.walking.settings import WalkingSettings
-from dail.nn.block import Losses, Step, compile_step
+from dail.nn.block import Losses, Step
 from dail.nn.mlp import MLP, fan_in_uniform, variable
 from dail.nn.optimiser import Adam
 from dail.nn.regressor import Regressor
@@ -82,18 +83,11 @@ class Walking(tf.Module):
 
     def step(self, unroll: int) -> Step:
         """The compiled update of the gait, on imagined episodes of `unroll` steps."""
-
-        def update(start: tf.Tensor, velocities: tf.Tensor, noise: tf.Tensor) -> Losses:
-            with tf.GradientTape(watch_accessed_variables=False) as tape:
-                tape.watch(self.net.learned())
-                losses = self.imagine(start, velocities, noise)
-                total = tf.add_n(list(losses.values()))
-            self.optimiser.minimise(tape, total)
-            return losses
-
         rows = self.settings.batch_size  # fixed: XLA must know the size of what a loop stores
-        return compile_step(
-            update,
+        return imagined_step(
+            self.imagine,
+            self.net,
+            self.optimiser,
             tf.TensorSpec([rows, self.state_dim], name="start"),
             tf.TensorSpec([rows, unroll, self.velocity_dim], name="velocities"),
             tf.TensorSpec([rows, unroll, self.view_dim], name="noise"),

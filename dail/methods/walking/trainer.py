@@ -16,11 +16,11 @@ _RECENT = 5000  # steps, on which the model's misses are measured
 
 
 class GaitTrainer:
-    """Fits `nets` for `errands`, through imagined episodes of `unroll` steps."""
+    """Fits `nets` for `errands`, through imagined episodes."""
 
-    def __init__(self, nets: Walking, errands: Errands, unroll: int) -> None:
-        self.nets, self.errands, self.unroll = nets, errands, unroll
-        self.model_block, self.gait_block = Block(nets.model.step()), Block(nets.step(unroll))
+    def __init__(self, nets: Walking, errands: Errands) -> None:
+        self.nets, self.errands, self.unroll = nets, errands, nets.settings.unroll
+        self.model_block, self.gait_block = Block(nets.model.step()), Block(nets.step(self.unroll))
         self.is_prepared = False
 
     def fit(self, episodes: Sequence[Episode], rng: np.random.Generator) -> dict[str, float]:
