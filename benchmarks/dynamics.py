@@ -51,20 +51,21 @@ def main(
     out.mkdir(parents=True, exist_ok=True)
     rows = []
     for seed, robot, reward in product(seeds, robots, ["discriminator"] + ["constant"] * control):
-        first, name = None, "grounded" if reward == "discriminator" else "constant reward"
+        name = "grounded" if reward == "discriminator" else "constant reward"
         for change in changes:
             folder = out / f"{robot}-{change}-{reward}-seed{seed}"
+            earlier = [each.parent for each in out.glob(f"{robot}-*-seed{seed}/results.json")]
             results = dail.transfer(
                 write_scenario(robot, change, zoo, out),
                 folder,
-                same_expert=first,
+                same_expert=min(earlier, default=None),
                 seed=seed,
                 episodes=episodes,
                 learner_steps=steps,
                 only_baselines=["unaligned"],
                 grounded={"finetune": {"reward": reward}},
             )
-            first, scores = first or folder, results["success"]
+            scores = results["success"]
             cost = results["learner_steps"], results["seconds"]
             for row, method in (("unaligned", "unaligned"), (name, "grounded")):
                 rows.append((robot, change, row, scores[method]["of_expert"], *cost))

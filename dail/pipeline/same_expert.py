@@ -9,6 +9,7 @@ from dail.core.storage import read_json, write_bytes
 from dail.policies.policy import policy_file
 
 _OWN = ("episodes", "body-model")  # parts that owe nothing to the learner
+_LEARNERS = ("learner_steps", "finetune")  # settings that have no bearing on the expert
 
 
 def copy_expert(source: Path, folder: Path) -> dict[str, Any]:
@@ -32,8 +33,11 @@ def _expert_of(folder: Path) -> list[Any]:
     """All that decides the expert's episodes. Rotations are posed only if the learner has them."""
     run = runs.read_run(folder)
     identity, learner = run["identity"], run["identity"].get("domains", {}).get("learner", {})
+    settings = identity.get("settings", {})
+    grounded = {k: v for k, v in settings.get("grounded", {}).items() if k not in _LEARNERS}
     return [
-        *(identity.get(key) for key in ("settings", "expert's checksum", "recordings' checksum")),
+        {k: v for k, v in settings.items() if k not in _LEARNERS} | {"grounded": grounded},
+        *(identity.get(key) for key in ("expert's checksum", "recordings' checksum")),
         identity.get("domains", {}).get("expert"),
         [learner.get(key) for key in ("effector", "objects")],
         run.get("copies"),

@@ -15,7 +15,7 @@ from dail.policies.behaviours import Acting, Behaviour, Decide
 from dail.policies.network import Controller
 
 REWARD_SCALE = 0.2  # against the penalty on changing the action
-_BLOCKS, _BATCH = 3, 128  # in a block, the critics get two updates to one
+BLOCKS, _BATCH = 3, 128  # in a block, the critics get two updates to one
 _FAR_AHEAD = 0.9  # at this accuracy the discriminator rests, or its reward would be all zeros
 _BLUR = 0.1  # of each column's spread; it keeps the reward smooth
 
@@ -53,7 +53,12 @@ class ResidualTrainer:
         self.nets.discriminator.prepare(as_transition(real))
 
     def learn(
-        self, episodes: Sequence[Episode], reward: Read, total: int, rng: np.random.Generator
+        self,
+        episodes: Sequence[Episode],
+        reward: Read,
+        total: int,
+        rng: np.random.Generator,
+        blocks: int = BLOCKS,
     ) -> None:
         """One cycle of updates, of a training of `total` steps. `reward` reads the features."""
         nets, settings, rows = self.nets, self.nets.settings, self._rows(episodes)
@@ -71,12 +76,15 @@ class ResidualTrainer:
             given[side] = drawn + _BLUR * self.real.std(axis=0) * rng.standard_normal(drawn.shape)
         self.losses = self.discriminate(given)
 
-        columns = {key: replay[key] for key in ("view", "next_view")}
-        columns |= feed(self.ph, disc_reward=reward(replay["features"]))
-        columns |= feed(self.ph, **{key: replay[key] for key in ("action", "is_not_terminal")})
+        returns, last, fading = look_ahead(
+            reward(replay["features"]), replay["left"], settings.return_steps, settings.discount
+        )
+        columns = {"view": replay["view"], "next_view": replay["next_view"][last]}
+        columns |= feed(self.ph, disc_reward=returns, action=replay["action"])
+        columns |= feed(self.ph, is_not_terminal=fading * replay["is_not_terminal"][last])
         nets.actor_optimiser.set_rate(min(1.0, 2.1 - 2 * self.steps / total))
         train_actor = np.full(BLOCK, self.steps > settings.critics_first)
-        for _ in range(_BLOCKS):
+        for _ in range(blocks):
             shape = BLOCK, _BATCH, nets.actions
             first, second = (
                 batches(columns, _BATCH, rng)
@@ -98,10 +106,26 @@ class ResidualTrainer:
             )
             count = len(each) if each.terminated else max(len(each) - 1, 1)
             goes_on = np.append(np.ones(count - 1), not each.terminated)
-            parts.append((view[:count], view[1 : count + 1], each.actions[:count], goes_on))
-        keys = "view", "next_view", "action", "is_not_terminal"
+            left = np.arange(count)[::-1]
+            parts.append((view[:count], view[1 : count + 1], each.actions[:count], goes_on, left))
+        keys = "view", "next_view", "action", "is_not_terminal", "left"
         rows = dict(zip(keys, map(np.concatenate, zip(*parts, strict=True)), strict=True))
         return rows | {"features": self.features(rows["next_view"][:, : self.spec.state_dim])}
+
+
+def look_ahead(
+    rewards: np.ndarray, left: np.ndarray, steps: int, discount: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """n-step returns, from [N] `rewards` and the rows that are `left` in each one's episode.
+
+    Also returns the last row in each sum, and the discount that its reward got.
+    """
+    rows, ahead = np.arange(len(rewards)), np.minimum(left, steps - 1)
+    terms = [
+        discount**age * (age <= ahead) * rewards.take(rows + age, mode="clip")
+        for age in range(steps)
+    ]
+    return np.sum(terms, axis=0), rows + ahead, discount**ahead
 
 
 class _Exploring:

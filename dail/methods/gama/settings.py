@@ -12,7 +12,7 @@ class AlignmentSettings(Group):
     """Updates of the maps."""
     restarts: Count = 8
     """Starts of gama's maps, with a fifth of the updates each. The best on unseen data goes on.
-    anchored spends those updates on its one start."""
+    With over three actions, anchored spends those updates on its one start."""
     batch_size: Count = 128
     """Transitions from each domain in an update."""
     learning_rate: Positive = 3e-3
@@ -38,6 +38,8 @@ class FinetuneSettings(Group):
     """Hidden layer sizes of the residual and the critics."""
     discount: Fraction = 0.95
     """Of the discriminator's reward."""
+    return_steps: Count = 1
+    """Steps of real rewards in a critic's target, before its own estimate."""
     noise: Weight = 0.15
     """Standard deviation of the exploration noise, on actions in [-1, 1]."""
     critics_first: Natural = 8000

@@ -38,7 +38,15 @@ class Collector:
             save_arrays(path, {"terminated": np.array([each.terminated for each in found])})
             return found
 
-        episodes, endings = self.work.episodes(domain, name, collect), load_arrays(path)[0]
+        self.work.episodes(domain, name, collect)
+        return self.kept(domain, name)
+
+    def kept(self, domain: Domain, name: str) -> list[Episode]:
+        """What `stored` has collected under this name; nothing if it has not."""
+        if not self.work.path(domain, f"episodes-{name}").exists():
+            return []
+        episodes = self.work.episodes(domain, name, lambda _: [])
+        endings = load_arrays(self.work.path(domain, f"episodes-{name}-endings"))[0]
         return [
             replace(each, terminated=bool(ended))
             for each, ended in zip(episodes, endings["terminated"], strict=True)

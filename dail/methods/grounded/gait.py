@@ -1,5 +1,8 @@
 """Another gait for a learner that cannot make the expert's: fine-tuning on a discriminator."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,20 +14,28 @@ from dail.core.seeding import stream
 from dail.methods import Fitted
 from dail.methods.gama.controller import Geometry
 from dail.methods.gama.residual_graph import ResidualNets
-from dail.methods.gama.residual_trainer import REWARD_SCALE, ResidualTrainer
+from dail.methods.gama.residual_trainer import BLOCKS, REWARD_SCALE, ResidualTrainer
 from dail.methods.grounded.controller import Grounded
 from dail.methods.grounded.episodes import Collector
 from dail.methods.workspace import Rng, Workspace
 from dail.policies.behaviours import Acting, Behaviour
 
-_CYCLE_STEPS = 1000
+_CYCLE_STEPS, _FEWEST_CYCLES = 1000, 30
+_FEWEST_BLOCKS = 150  # of updates, in all; with few steps, each is learned from more often
+_FIRST_CYCLES = 4  # in which the episodes that are already there are learned from
 _GRADIENT_PENALTY = 0.3  # without it the reward is zero wherever the learner is
-_TRIAL_STEPS, _CANDIDATES = 3000, 4
-_WINDOW = 3  # cycles over which a candidate's noisy episodes are scored
+_TRIAL_STEPS, _CANDIDATES = 3000, 3
+_TRIALS = 0.12  # the greatest share of the steps
+_AVERAGED = 0.4  # the last share of the cycles, whose weights make the candidates
 
 
-def finetune(work: Workspace, collector: Collector, start: Grounded, steps: int) -> Fitted:
-    """Train a residual on `start` for `steps` learner steps, trials included."""
+def finetune(
+    work: Workspace, collector: Collector, start: Grounded, steps: int, seen: Sequence[Episode] = ()
+) -> Fitted:
+    """Train a residual on `start` for `steps` learner steps, trials included.
+
+    It first learns from the learner's episodes that have been `seen` under any other policy.
+    """
     spec, own = work.learner.spec, work.settings.grounded.finetune
     settings = work.settings.model_copy(update={"finetune": own})
     nets = ResidualNets(
@@ -47,24 +58,37 @@ def finetune(work: Workspace, collector: Collector, start: Grounded, steps: int)
             np.full(len(features), 0.5) if is_constant else nets.belief(features)
         )
 
-    def run(rng: Rng) -> dict[str, Any]:
+    candidates = int(np.clip(_TRIALS * steps // _TRIAL_STEPS, 1, _CANDIDATES))
+    trial_steps = min(_TRIAL_STEPS, int(_TRIALS * steps))
+    training = steps - candidates * trial_steps
+    cycle = min(_CYCLE_STEPS, ceil(training / _FEWEST_CYCLES))
+    blocks, total = max(BLOCKS, _FEWEST_BLOCKS * cycle // training), training + count_steps(seen)
+
+    def train(rng: Rng) -> list[dict[str, np.ndarray]]:
+        """The residual's weights after each cycle."""
         trainer.prepare(transitions(collector.clean).next_state, lambda states: states)
-        training, cycles, snapshots = steps - _CANDIDATES * _TRIAL_STEPS, [], []
-        with tqdm(total=training, desc="fine-tuning", unit="step", disable=None) as progress:
-            while trainer.steps < training:
-                count = min(training - trainer.steps, _CYCLE_STEPS)
-                cycles.append(collect(trainer.exploring(), count, rng))
-                recent = [each for cycle in cycles[-_WINDOW:] for each in cycle]
-                snapshots.append((score(recent), read_variables(nets.actor)))
-                trainer.learn(cycles[-1], reward, training, rng)
-                progress.update(count_steps(cycles[-1]))
-        # The best of each part of the second half, since neighbours share their luck.
-        parts = np.array_split(range(len(snapshots) // 2, len(snapshots)), _CANDIDATES)
-        trials = []
-        for part in parts:
-            weights = max((snapshots[index] for index in part), key=lambda each: each[0])[1]
+        earlier, snapshots = [_as_if_by(start, each) for each in seen], []
+        with tqdm(total=total, desc="fine-tuning", unit="step", disable=None) as progress:
+            for index in range(min(_FIRST_CYCLES, len(earlier))):
+                trainer.learn(earlier[index::_FIRST_CYCLES], reward, total, rng, blocks)
+            while trainer.steps < total:
+                episodes = collect(trainer.exploring(), min(total - trainer.steps, cycle), rng)
+                trainer.learn(episodes, reward, total, rng, blocks)
+                snapshots.append(read_variables(nets.actor))
+                progress.update(trainer.steps - progress.n)
+        return snapshots
+
+    def run(rng: Rng) -> dict[str, Any]:
+        snapshots, trials = train(rng), []
+        # One cycle's weights may fall where the next one's walk; their mean is steadier than both.
+        late = range(int((1 - _AVERAGED) * len(snapshots)), len(snapshots))
+        for part in np.array_split(late, candidates):
+            weights = {
+                name: np.mean([snapshots[index][name] for index in part], axis=0)
+                for name in snapshots[0]
+            }
             write_variables(nets.actor, weights, "a candidate")
-            tried = collect(Acting(trainer.controller()), _TRIAL_STEPS, rng)
+            tried = collect(Acting(trainer.controller()), trial_steps, rng)
             trials.append((score(tried), weights, tried))
         _, weights, tried = max(trials, key=lambda each: each[0])
         write_variables(nets.actor, weights, "a candidate")
@@ -76,3 +100,12 @@ def finetune(work: Workspace, collector: Collector, start: Grounded, steps: int)
 
     figures = work.fitted(work.learner, "gait", nets, run)
     return Fitted(trainer.controller(), figures)
+
+
+def _as_if_by(start: Grounded, episode: Episode) -> Episode:
+    """`episode`, with what `start` would have done at each step as its `raw_actions`."""
+    memory, actions = start.memory(1), []
+    for state in episode.states[:-1]:
+        action, memory = start.act(state[None], memory)
+        actions.append(action)
+    return replace(episode, raw_actions=np.vstack(actions, dtype=np.float32))

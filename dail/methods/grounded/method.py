@@ -10,12 +10,13 @@ from dail.core.episodes import Episode, count_steps
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.core.storage import load_arrays, save_arrays
-from dail.evaluation.likeness import GOOD_ENOUGH, TOO_WEAK
+from dail.evaluation.likeness import GOOD_ENOUGH, POOR, TOO_WEAK
 from dail.methods import Fitted
 from dail.methods.grounded.controller import ActionMap, Grounded
 from dail.methods.grounded.episodes import Collector, Wavering
 from dail.methods.workspace import Workspace
 from dail.policies.behaviours import Acting, Play
+from dail.policies.network import Affine
 from dail.policies.store import flatten, rebuild
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,8 @@ _PLAY_STRENGTH = 0.6  # the expert's model knows no action beyond its bounds
 _NOISE = 0.15
 _AS_GOOD = 0.9  # likeness at which no further round is needed
 _BEYOND = 1.15  # a needed action this large is no rounding error
-_LEAST_FINETUNING = 20_000  # steps
+_LOST = 0.3  # likeness with the linear correction, from which later rounds seldom recover
+_LEAST_FINETUNING = 10_000  # steps
 
 
 class _Trial(NamedTuple):
@@ -54,7 +56,11 @@ def fit(work: Workspace) -> Fitted:
     start_tensorflow()
     from dail.methods.grounded.gait import finetune
 
-    tuned = finetune(work, collector, grounded, left)
+    start = grounded
+    gain = np.median(np.linalg.norm(grounded.action_map.inverse.matrix, axis=0))
+    if figures["likeness"] < POOR and gain > 1:  # it asks more of the motors, and to no avail
+        start = Grounded(work.expert_policy, _unamplified(grounded.action_map))
+    tuned = finetune(work, collector, start, left, _rounds(collector))
     spent = {"learner_steps": work.grounded_steps, "before_finetuning": figures["likeness"]}
     measure = "survival" if work.settings.grounded.finetune.reward == "constant" else "likeness"
     if tuned.diagnosis[measure] <= figures[measure]:
@@ -86,7 +92,8 @@ def _best_map(work: Workspace, collector: Collector) -> tuple[ActionMap, dict[st
             weakness = _weakness(best.action_map, collector.clean)
             is_last = count_steps(data) + (_NOISY + _TRIAL) * unit > budget
             finetunes = parts and work.grounded_steps - count_steps(data) >= _LEAST_FINETUNING
-            if is_last or best.likeness >= _AS_GOOD or (finetunes and weakness > TOO_WEAK):
+            is_hopeless = weakness > TOO_WEAK or best.likeness < _LOST
+            if is_last or best.likeness >= _AS_GOOD or (finetunes and is_hopeless):
                 break
         behaviour = Wavering(grounded, _NOISE)
         data = data + collector.stored(
@@ -99,6 +106,12 @@ def _best_map(work: Workspace, collector: Collector) -> tuple[ActionMap, dict[st
         "weakness": weakness,
         "learner_steps": count_steps(data),
     }
+
+
+def _rounds(collector: Collector) -> list[Episode]:
+    """The learner's episodes in the map's rounds."""
+    names = (f"{kind}-{index}" for index in range(_UNITS) for kind in ("round", "trial"))
+    return [each for name in names for each in collector.kept(collector.work.learner, name)]
 
 
 def _body_model(work: Workspace, collector: Collector) -> Any:
@@ -122,3 +135,9 @@ def _weakness(action_map: ActionMap, expert: list[Episode]) -> float:
     """The share of the expert's actions, motor by motor, that the learner's cannot match."""
     needed = [action_map.needed(each.states[:-1], each.actions) for each in expert]
     return float((np.abs(np.vstack(needed)) > _BEYOND).mean())
+
+
+def _unamplified(action_map: ActionMap) -> ActionMap:
+    """The map's wiring alone. Motors that are held at their bounds leave a residual no room."""
+    matrix = action_map.inverse.matrix
+    return ActionMap(Affine(matrix / np.linalg.norm(matrix, axis=0).clip(1), 0 * matrix[0]))

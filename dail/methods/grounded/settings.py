@@ -29,6 +29,8 @@ class GaitSettings(FinetuneSettings):
     """Hidden layer sizes of the residual and the critics."""
     discount: Fraction = 0.99
     """Of the discriminator's reward. A fall is decided many steps before it ends an episode."""
+    return_steps: Count = 4
+    """Steps of real rewards in a critic's target. With one, a heavy walker keeps falling."""
     critics_first: Natural = 2000
     """Steps during which only the critics learn."""
     actor_rate: Positive = 2e-4
