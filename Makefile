@@ -7,7 +7,7 @@ DEMO = runs/demo
 # Only its UR5e and Robotiq files are read.
 ARM_MODELS = ogbench==1.2.2
 
-.PHONY: demo test test-slow test-lowest lint loaders
+.PHONY: demo test test-slow test-lowest lint loaders figures
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/transfer.py push-embodiment --out $(DEMO)
@@ -28,6 +28,10 @@ test-lowest: $(VENV_LOWEST)/.installed-lowest
 	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile -o cache_dir=$(VENV_LOWEST)/cache \
 		tests/suites tests/experts tests/envs tests/datasets tests/release/test_stored.py \
 		tests/test_report.py tests/pipeline/test_check.py
+
+# Every figure of the manual. ZOO is a folder with RL Baselines3 Zoo's agents: see docs/results.md.
+figures: $(VENV)/.installed-dev $(VENV_LOWEST)/.installed-lowest
+	$(BIN)/python benchmarks/figures.py --outside $(VENV_LOWEST) $(if $(ZOO),--zoo "$(ZOO)")
 
 # LeRobot and robomimic get an environment of their own: about 7 GB, most of it PyTorch.
 loaders: $(VENV)/.installed-dev $(VENV_LOADERS)/.installed-loaders

@@ -1,6 +1,8 @@
 """Every setting, with its default and its help line. Each is also a command-line flag."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from dail.core.settings import Count, Episodes, Group, Natural, Processes, Share, Weight
 from dail.methods.gama.settings import AlignmentSettings, FinetuneSettings
@@ -49,12 +51,13 @@ class DataSettings(Group):
     """Steps that a transfer collects. With no objects and no batched stepping, some are fewer."""
 
     learner_play: Count | None = None
-    """Play and rehearsal. Default: 1,750 for each action column, from 6,000 to 14,000;
+    """Most play and rehearsal. Default: 1,750 for each action column, from 6,000 to 14,000;
     8,000 at most with --cover-workspace."""
     expert_play: Count = 4000
     """The expert's random steps."""
     expert_task: Count | None = None
-    """Steps of the expert's policy, with noise. Default: 16,000, or a third."""
+    """Steps of the expert's policy, with noise. Default: 160 episodes, from 8,000 to 16,000
+    steps; or 5,333."""
     expert_starts: Count = 2000
     """Further resets of the expert, where its effector starts in many places."""
     frame_starts: Count = 1000
@@ -71,6 +74,8 @@ class Settings(TrainSettings):
 
     learner_steps: Count | None = None
     """Cap on the learner's steps. A method that needs more is skipped."""
+    spare_cores: Annotated[int, Field(ge=0, le=64)] = 0
+    """Other processes that may help to step dail's and Gymnasium's own simulations."""
     retrain: bool = False
     """Train the expert, even if the scenario names a policy."""
     clone_expert: bool = False

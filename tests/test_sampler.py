@@ -1,14 +1,19 @@
 import multiprocessing
+import os
 import subprocess
 import sys
+from concurrent.futures import wait
+from functools import partial
 
 import numpy as np
 import pytest
 
 from dail.core.episodes import count_steps
 from dail.core.errors import RunError
-from dail.envs.making import Recipe
+from dail.envs.batch import open_batch
+from dail.envs.making import Recipe, is_simulation
 from dail.policies.behaviours import Play, Uniform
+from dail.sampling.helpers import Helpers
 from dail.sampling.sampler import Sampler
 
 
@@ -57,6 +62,44 @@ def test_a_dead_worker_is_an_error():
     ):
         sampler.episodes(Play(2), 4, rng())
     assert not multiprocessing.active_children()
+
+
+def started(helpers):
+    helpers._start()
+    wait(helpers._started)
+    return helpers
+
+
+def test_helpers_collect_what_one_process_does_and_then_end():
+    make = partial(open_batch, Recipe("robots:Point-v0"), 2)
+    with Sampler(make) as alone, Sampler(make, helpers=1) as helped:
+        started(helped._helpers)
+        results = [[e.states for e in s.episodes(Play(2), 21, rng())] for s in (alone, helped)]
+    np.testing.assert_array_equal(*results)
+    assert not multiprocessing.active_children()
+
+
+def test_a_helper_takes_a_share_and_what_it_dies_of_is_redone():
+    helpers = started(Helpers(1, int))
+    shared = helpers.map(str, abs, range(10), "")
+    assert shared[0] == "0" and shared[-1] == 9 and list(map(int, shared)) == list(range(10))
+    for _ in range(2):
+        assert helpers.map(abs, os._exit, range(10), "") == list(range(10))
+    helpers.close()
+
+
+@pytest.mark.parametrize(
+    ("name", "kwargs", "known"),
+    [
+        ("FetchReach-v4", {}, True),
+        ("dail/AlteredBody-v0", {"base": "Hopper-v5"}, True),
+        ("robots:Point-v0", {}, False),
+        ("dail/Altered-v0", {"base": "robots:Point-v0"}, False),
+    ],
+)
+def test_a_users_own_environment_is_never_opened_by_a_helper(name, kwargs, known):
+    recipe = Recipe(name, kwargs)
+    assert is_simulation(recipe, recipe.make()) == known
 
 
 WITH_A_PROGRESS_BAR = """

@@ -91,11 +91,16 @@ class Transfer(Settings, _TransferArguments):
     copies: Processes | None = None  # type: ignore[assignment]
     """Copies of the environment that each sampler steps in turn. Use 1 for a real robot.
     Default: as the run had; 8 in a new one."""
+    spare_cores: Annotated[int, Field(ge=0, le=64)] | None = None  # type: ignore[assignment]
+    """Other processes that may help to step dail's and Gymnasium's own simulations. They change
+    no result. Default: one for each other core, up to three."""
 
     def run(self) -> None:
+        from dail.core.parallel import usable_cores
         from dail.pipeline.transfer import transfer
 
         settings = self.model_dump(exclude={"method"}, exclude_none=True)
+        settings.setdefault("spare_cores", min(usable_cores() - 1, 3))
         with _only_our_output():
             results = transfer(method=_flat(self.method), **settings)
         print(results_text(results))

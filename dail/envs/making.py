@@ -19,6 +19,7 @@ from dail.core.user_code import failure, import_module
 from dail.moved import released_names
 
 MJCF, MJCF_ARM = "dail/Mjcf-v0", "dail/MjcfArm-v0"
+_SIMULATORS = ("dail", "gymnasium", "gymnasium_robotics", "metaworld")
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,17 @@ class Recipe:
         """With the observation that an MJCF robot had in that release."""
         more = {"first_release": True} if self.name == MJCF else {}
         return replace(self, kwargs=self.kwargs | more)
+
+
+def is_simulation(recipe: Recipe, env: gym.Env) -> bool:
+    """Whether `env` is all dail's or Gymnasium's code, so that other processes may open it too."""
+    layers = [env]
+    while isinstance(layers[-1], gym.Wrapper):
+        layers.append(layers[-1].env)
+    named = [recipe.name, *(each for each in recipe.kwargs.values() if isinstance(each, str))]
+    return not any(":" in each for each in named) and all(
+        type(each).__module__.partition(".")[0] in _SIMULATORS for each in layers
+    )
 
 
 def register(name: str, folder: str = ".") -> str:

@@ -17,8 +17,10 @@ from dail.envs.batch import Batch
 from dail.features.frame import Frame
 from dail.features.poses import Posed
 from dail.methods.tracking.controller import ERROR_LIMIT, Tracker
+from dail.policies.behaviours import Acting, Behaviour
 from dail.policies.network import Array, Controller, length
 from dail.scenarios.domains import Domain
+from dail.scenarios.layout import Layout
 
 _CORRECTION = 0.5  # the share of its lag that the effector makes up in a step
 _HARMLESS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
@@ -35,15 +37,28 @@ def has_kinematics(domain: Domain) -> bool:
     return not domain.layout.rotation(0) or "turn" in inspect.signature(solve).parameters
 
 
-def with_kinematics(controller: Any, domain: Domain) -> Controller:
-    """`controller` with another tracker, which drives only the domain's own sampler."""
+@dataclass(frozen=True)
+class WithKinematics:
+    """The behaviour of `controller` with another tracker, on a robot that has this `layout`."""
+
+    controller: Controller
+    layout: Layout
+
+    def on_batch(self, batch: Batch) -> Behaviour:
+        """For the environments of `batch`, in whichever process they are."""
+        return Acting(with_kinematics(self.controller, self.layout, batch))
+
+
+def with_kinematics(controller: Any, layout: Layout, batch: Batch) -> Controller:
+    """`controller` with another tracker, which drives only the environments of `batch`."""
     if isinstance(controller, Posed):
-        return replace(controller, inner=with_kinematics(controller.inner, domain))
-    layout, tracker = domain.layout, controller.tracker
+        return replace(controller, inner=with_kinematics(controller.inner, layout, batch))
+    tracker = controller.tracker
+    shared = {field.name: getattr(tracker, field.name) for field in fields(Tracker)}
     solver = _Solver(
-        **{field.name: getattr(tracker, field.name) for field in fields(Tracker)},
+        **(shared if layout.rotation(0) else shared | {"rotation": None}),
         learned=tracker,
-        batch=domain.live.batch,
+        batch=batch,
         to_own_frame=np.linalg.inv(layout.frame_change(layout.position_dim).matrix),
         to_own_axes=Frame(yaw_degrees=-layout.frame.yaw_degrees).affine(3).matrix,
     )

@@ -16,6 +16,8 @@ from dail.policies.vision import NATURE_LAYERS, check_image, keypoint_layers
 from dail.scenarios.domains import LEAST_STEPS, Domain
 from dail.scenarios.narrowing import LOOKING_STEPS, WIDE, is_wide
 
+_EXPERT_EPISODES = 160
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -98,7 +100,8 @@ def make_plan(
         each.sampler and isinstance(each.sampler.batch, PlanarBatch) for each in (expert, learner)
     )
     saving = 1 if batched or expert.layout.object_columns else 3
-    expert_task = settings.data.expert_task or 16_000 // saving
+    enough = 16_000 if batched else max(_EXPERT_EPISODES * expert.spec.horizon, 8000)
+    expert_task = settings.data.expert_task or min(16_000 // saving, enough)
     proxy = settings.data.proxy or 10_000 // saving
     needed = probe + looking + budget + proxy
     if settings.proxy_policy == "ddpg":

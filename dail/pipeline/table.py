@@ -4,6 +4,7 @@ import logging
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from dail.config import Settings
 from dail.core import runs
@@ -12,8 +13,8 @@ from dail.core.seeding import stream
 from dail.core.storage import save_arrays
 from dail.evaluation.scores import Score, score_in, unsolved_episodes
 from dail.methods import METHODS
-from dail.methods.inverse_kinematics import with_kinematics
-from dail.policies.behaviours import Acting, Behaviour, Uniform
+from dail.methods.inverse_kinematics import WithKinematics
+from dail.policies.behaviours import Acting, Uniform
 from dail.policies.policy import load_policy
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
@@ -48,7 +49,7 @@ class Table:
             for name in names:
                 log.info("evaluating %s", name)
                 episodes = unsolved_episodes(
-                    domain.live.here() if name == "ik" else sampler,
+                    sampler,
                     self._behaviour(domain, name),
                     settings.episodes,
                     stream(settings.seed, "evaluation"),
@@ -62,11 +63,11 @@ class Table:
                     save_motion(attempts_file(self.folder, name), episodes[:_ATTEMPTS_KEPT])
         return rows
 
-    def _behaviour(self, domain: Domain, name: str) -> Behaviour:
+    def _behaviour(self, domain: Domain, name: str) -> Any:
         if name == "random":
             return Uniform(domain.spec.action_dim)
         if name == "ik":
-            return Acting(with_kinematics(load_policy(self.folder, self.chosen).controller, domain))
+            return WithKinematics(load_policy(self.folder, self.chosen).controller, domain.layout)
         return Acting(load_policy(self.folder, name).controller)
 
     def notes(self, learner: Domain, rows: dict[str, Score]) -> list[str]:

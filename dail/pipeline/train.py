@@ -31,7 +31,7 @@ from dail.policies.vision import NATURE_LAYERS, check_image
 from dail.sampling.sampler import Sampler
 
 # Settings that change how fast a run goes, and may differ when it is carried on.
-PACE = {"workers", "copies", "checkpoint_seconds", "accept_changes"}
+PACE = {"workers", "spare_cores", "copies", "checkpoint_seconds", "accept_changes"}
 AnySettings = TypeVar("AnySettings", bound=TrainSettings)
 
 

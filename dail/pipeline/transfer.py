@@ -108,7 +108,8 @@ def _prepare(
     source = Path(alignment).resolve() if alignment else None
     settings = with_copies(settings, folder, source)
     first_release = runs.is_first_release(folder) or runs.is_first_release(source)
-    with open_domains(loaded, settings.copies, first_release, settings.workers) as domains:
+    processes = settings.workers, settings.spare_cores
+    with open_domains(loaded, settings.copies, first_release, *processes) as domains:
         expert, learner = domains
         if settings.retrain and not expert.recipe:
             raise InputError("--retrain needs an `env` under [expert] to train in")

@@ -24,6 +24,8 @@ def rollout(
 
     With `until_success`, an episode ends once that many of its steps have been successes.
     """
+    if on_batch := getattr(behaviour, "on_batch", None):  # one that reads the environments
+        behaviour = on_batch(batch)
     states = [_finite(batch.reset(seeds), batch.name)]
     decide = behaviour.start(len(seeds), np.random.default_rng([*seeds, 1]))
     active, lengths = np.ones(len(seeds), bool), np.zeros(len(seeds), int)

@@ -16,6 +16,7 @@ from dail.core.specs import Spec
 from dail.envs.batch import Batch, open_batch
 from dail.envs.making import Recipe
 from dail.policies.behaviours import Behaviour
+from dail.sampling.helpers import Helpers
 from dail.sampling.rollout import rollout
 from dail.sampling.workers import end_pool, worker_pool
 
@@ -30,6 +31,7 @@ class Sampler:
     Episodes run side by side in groups of up to `batch.lanes`, and a worker takes whole groups,
     so no result depends on the number of workers. With `spread`, groups are made smaller until
     every worker has one. `in_workers` makes their batches, if `make_batch` cannot be pickled.
+    A sampler with no workers may have `helpers` instead: see `Helpers`.
     """
 
     def __init__(
@@ -40,11 +42,13 @@ class Sampler:
         *,
         spread: bool = False,
         in_workers: Callable[[], Batch] | None = None,
+        helpers: int = 0,
     ) -> None:
         self.batch, self.any_step, self._spread = make_batch(), any_step, spread
         self.spec, self.name, self.workers = self.batch.spec, self.batch.name, workers
         prepare = partial(_open, in_workers or make_batch)
         self._pool = worker_pool(workers, prepare) if workers > 1 else None
+        self._helpers = Helpers(helpers, prepare)
 
     @classmethod
     def of(
@@ -78,6 +82,7 @@ class Sampler:
         """End the workers and close the environments."""
         if self._pool:
             end_pool(self._pool)
+        self._helpers.close()
         self.batch.close()
 
     def episodes(
@@ -95,17 +100,15 @@ class Sampler:
         rounds = math.ceil(count / (self.batch.lanes * at_once))
         groups = np.array_split(draw_seeds(rng, count), min(count, rounds * at_once))
         stage = f"stepping {self.name}"
+        seeds = [each.tolist() for each in groups]
+        limits: dict[str, Any] = {"horizon": horizon, "until_success": until_success}
+        there = partial(_work, behaviour, **limits)
         if self._pool is None:
-            results = [
-                rollout(self.batch, behaviour, g.tolist(), horizon, None, until_success)
-                for g in shown(groups, stage)
-            ]
+            here = partial(rollout, self.batch, behaviour, **limits)
+            results = self._helpers.map(here, there, seeds, stage)
         else:
             try:
-                jobs = [
-                    self._pool.submit(_work, behaviour, g.tolist(), horizon, until_success)
-                    for g in groups
-                ]
+                jobs = [self._pool.submit(there, each) for each in seeds]
                 results = [job.result() for job in shown(jobs, stage)]
             except BrokenProcessPool as error:
                 raise RunError(

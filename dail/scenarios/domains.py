@@ -19,7 +19,7 @@ from dail.core.user_code import import_object
 from dail.datasets.conversion import read_takes, takes_digest
 from dail.envs.batch import open_batch
 from dail.envs.guard import guarded
-from dail.envs.making import Recipe
+from dail.envs.making import Recipe, is_simulation
 from dail.envs.proxy import reach_spec
 from dail.envs.spaces import describe, require_continuous
 from dail.experts.loading import is_code, named_expert, reads_other_keys
@@ -92,18 +92,26 @@ def blaming(scenario: Scenario, section: str = "") -> Iterator[None]:
 
 @contextmanager
 def open_domains(
-    scenario: Scenario, copies: int = 8, first_release: bool = False, workers: int = 1
+    scenario: Scenario,
+    copies: int = 8,
+    first_release: bool = False,
+    workers: int = 1,
+    spare_cores: int = 0,
 ) -> Iterator[tuple[Domain, Domain]]:
     """The expert and the learner. Only one that declares no time limit has been stepped.
 
     With `first_release`, an MJCF robot has the columns and actions that it had in that release.
+    `spare_cores` help with the environments that are known to be simulations.
     """
     with ExitStack() as stack:
 
         def sample(recipe: Recipe, env: gym.Env, spec: Spec) -> Sampler:
             require_continuous(spec, recipe.name)
             batch = partial(open_batch, recipe, copies, spec)
-            sampler = Sampler(partial(batch, env), workers, recipe.any_step, in_workers=batch)
+            helpers = spare_cores if copies > 1 and is_simulation(recipe, env) else 0
+            sampler = Sampler(
+                partial(batch, env), workers, recipe.any_step, in_workers=batch, helpers=helpers
+            )
             return stack.enter_context(sampler)
 
         with blaming(scenario, "expert"):

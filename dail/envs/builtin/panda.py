@@ -84,7 +84,7 @@ class PandaEnv(MujocoGoalEnv):
     def inverse_kinematics(self, step: np.ndarray, opening: float) -> np.ndarray:
         """The action that moves the upright hand by `step` and the fingers by `opening` metres."""
         mujoco.mj_comPos(self.model, self.data)
-        turn = -self._observe()["observation"][18:21]
+        turn = -turn_between(self._upright, self._hand.xmat.reshape(3, 3))
         joints = joint_step(
             self.model,
             self.data,

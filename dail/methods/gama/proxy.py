@@ -9,8 +9,10 @@ from dail.core.episodes import Episode, transitions
 from dail.envs.proxy import ReachBatch, reach_states
 from dail.envs.rewards import GoalReward
 from dail.evaluation.scores import probe
+from dail.methods.tracking.chain_controller import ChainTracker
 from dail.methods.tracking.controller import Reaching
 from dail.methods.tracking.fit import learner_play, tracker
+from dail.methods.tracking.identify import chain_readers
 from dail.methods.workspace import Rng, Workspace
 from dail.policies.actor import Actor
 from dail.policies.behaviours import Acting
@@ -71,8 +73,10 @@ def _shared(domain: Domain, episodes: list[Episode]) -> list[Episode]:
 def _proxy_policy(work: Workspace, domain: Domain) -> Controller:
     if work.settings.proxy_policy == "ddpg":
         return proxy_actor(work, domain)[0]
-    layout = domain.proxy_layout
-    return Reaching(replace(tracker(work, domain)[0], robot=layout.robot), layout.goal)
+    layout, follower = domain.proxy_layout, tracker(work, domain)[0]
+    if isinstance(follower, ChainTracker):
+        return Reaching(replace(follower, **chain_readers(layout)), layout.goal)
+    return Reaching(replace(follower, robot=layout.robot), layout.goal)
 
 
 def _sampler(work: Workspace, domain: Domain) -> Sampler:

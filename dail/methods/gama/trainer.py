@@ -14,6 +14,7 @@ from dail.nn.mlp import FIXED_OUTPUT_STD, IGNORED_INPUT_STD
 from dail.nn.placeholders import DOMAINS, CompGraph, feed
 
 _TRIAL_SHARE = 5
+_FEW_JOINTS = 3
 _LAST_WEIGHT = 0.1  # of `gen_weight`
 _FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
 
@@ -58,8 +59,8 @@ def fit_alignment(
     optimisers = [nets.optimiser, nets.discriminator.optimiser]
     tries = settings.restarts if settings.restarts > 1 else 0
     each_try, updates = settings.updates // _TRIAL_SHARE or 1, settings.updates
-    if nets.knows_effector:  # its one start gets their updates: a seven-joint arm needs them
-        updates += tries * each_try
+    if nets.knows_effector and learner.action.shape[1] > _FEW_JOINTS:
+        updates += tries * each_try  # its one start gets their updates: such an arm needs them
     starts = []
     for _ in range(tries if held_out else 0):
         nets.restart(rng)

@@ -23,11 +23,16 @@ _POLICY = "policy_"  # starts the names of the expert's own memory
 _LEAST_SHARE = 0.25  # dividing the objects' motion by a smaller pace would magnify their noise
 _FINGER_LAG = 0.5  # each finger travels half of the change in the opening
 _OVERSHOOT = 1.05  # a reference just past the widest opening keeps the fingers fully open
+_RESTING = 2.0  # the pace is full again at one and a half times the shortfall
 
 # Stepping off an object. Each pair is a ramp from 0 to 1: slope * x - threshold.
 _HELD_UP = 4, 0.6  # x: strides above the reference; less than 0.15 is a plain tracking error
 _ABOVE = 5, 1.5  # x: height over the object in contact distances; under 0.3 it is beside it
 _SIDEWAYS, _DOWNWARDS = 1.5, 0.2  # strides: slide off briskly, and keep touching
+# The same for an open gripper, with x in its widest opening.
+_OVER = 5, 1.25  # x: height over the object
+_NEAR = 5, 5  # x: distance from it; this one falls
+_OPEN = 5, 1  # x: the expert's opening
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,12 @@ class VirtualExpert:
         now, then = (nearest_rotation(self.rotation(each)) for each in (body, after))  # type: ignore[misc]
         return now, turn_between(now, then)
 
+    def narrowed(self, body: Array, opening: Array) -> Array:
+        """`body` with its fingers no wider than this [N, 1] `opening`."""
+        xp, way = body.__array_namespace__(), self.effector.matrix[:, -1]
+        excess = xp.maximum(self.effector(body)[:, -1:] - opening, 0.0)
+        return body - excess * (way / (way @ way))
+
     def straightened(self, body: Array) -> Array:
         """`body` with a true rotation. A model's small errors would soon leave it none."""
         if self.rotation is None:
@@ -96,11 +107,14 @@ class Hand:
     `model` maps (opening, its last change, action) to the next change of an *empty* gripper: one
     that holds something does not move, but it must go on squeezing. `widest` is the learner's
     widest opening, and the fingers close along `axis`, [1, position_dim], or zeros if unknown.
+    One that `frees` the virtual fingers lets them close as far as the real ones have.
     """
 
     model: Network
     widest: float
     axis: np.ndarray
+    frees: bool = False
+    straddles: bool = False
 
     def sidestep(self, narrower_by: Array, towards_object: Array) -> Array:
         """A narrower gripper keeps the finger that is nearer the object where the expert's is."""
@@ -112,7 +126,11 @@ class Hand:
 
 @dataclass(frozen=True)
 class Shadow:
-    """`objects`, `goal` and the objects' `rotations` read the learner, in the expert's frame."""
+    """`objects`, `goal` and the objects' `rotations` read the learner, in the expert's frame.
+
+    The virtual expert rests while the learner's `shortfall`, from its achieved to its desired goal,
+    is shorter than 1.
+    """
 
     expert: VirtualExpert
     hand: Hand | None
@@ -121,12 +139,14 @@ class Shadow:
     goal: Affine
     position_dim: int
     rotations: Affine | None = None
+    shortfall: Affine | None = None
 
     def memory(self, count: int) -> Memory:
         """The virtual body, its last action and pace, the objects, and the inner memories."""
         body = self.expert.starts.shape[1]
         sizes = {"body": body, "expert_action": self.expert.model.input_mean.shape[0] - body}
         sizes |= {"pace": 1} | ({"objects": self.objects.size} if self.objects.size else {})
+        sizes |= {"if_empty": 1} if self.hand and self.hand.frees else {}
         own = {name: np.zeros((count, size), np.float32) for name, size in sizes.items()}
         return own | self.tracker.memory(count) | nested(_POLICY, self.expert.policy.memory(count))
 
@@ -142,6 +162,8 @@ class Shadow:
 
         moved = seen["objects"] - memory["objects"] if seen else None
         body = expert.advance(memory["body"], memory["expert_action"], memory["pace"], moved)
+        if self.hand and self.hand.frees:
+            body = expert.narrowed(body, xp.maximum(memory["if_empty"], real[:, size:]))
         body = xp.where(memory["started"] > 0, body, expert.nearest_start(real[:, :size]))
         rotations = [self.rotations(state)] if self.rotations else []
         body = expert.rewrite(join(body, *seen.values(), *rotations))
@@ -164,6 +186,8 @@ class Shadow:
         if expert.rotation:
             rotation, turn = expert.turn(body, expert_action)
             share = xp.minimum(share, turning_pace(self.tracker, state, rotation, turn))
+        if self.shortfall:
+            share = share * clip(_RESTING * (length(self.shortfall(state)) - 1), 0.0, 1.0)
         reference, step = here + share * step, share * step
         if size == 3 and seen:
             reference, step = self._step_off(real, seen["objects"], here, reference, step)
@@ -172,6 +196,8 @@ class Shadow:
                 reference, xp.minimum(opening + squeeze, _OVERSHOOT * self.hand.widest)
             )
             step = join(step, squeeze)
+        if self.hand and self.hand.straddles:
+            reference, step = self._straddle(real, seen["objects"], virtual, reference, step)
         if expert.rotation:
             reference, step = (
                 join(reference, turned(rotation, share * turn)),
@@ -180,6 +206,8 @@ class Shadow:
 
         action, tracked = self.tracker.follow(state, reference, step, memory)
         own = {"body": body, "expert_action": expert_action, "pace": share}
+        if self.hand and self.hand.frees:
+            own["if_empty"] = xp.where(squeeze < 0, opening + share * squeeze, opening + 1.0)
         return action, own | seen | tracked | remembered
 
     def _step_off(
@@ -204,6 +232,27 @@ class Shadow:
             place[:, :2] + _SIDEWAYS * stride * outwards, place[:, 2:] - _DOWNWARDS * stride
         )
         return reference + landed * (aside - reference), (1 - landed) * step
+
+    def _straddle(
+        self, real: Array, objects: Array, virtual: Array, reference: Array, step: Array
+    ) -> tuple[Array, Array]:
+        """Open a gripper that has a finger on top of an object, and centre it, until it drops."""
+        xp, stride, hand = real.__array_namespace__(), self.tracker.stride, self.hand
+        place, widest = real[:, :3], hand.widest  # type: ignore[union-attr]
+        towards, _ = self._nearest_object(place, objects)
+        held_up = clip(
+            _HELD_UP[0] * (place[:, 2:] - virtual[:, 2:3]) / stride - _HELD_UP[1], 0.0, 1.0
+        )
+        above = clip(-_OVER[0] * towards[:, 2:] / widest - _OVER[1], 0.0, 1.0)
+        near = clip(_NEAR[1] - _NEAR[0] * length(towards) / widest, 0.0, 1.0)
+        is_open = clip(_OPEN[0] * virtual[:, 3:] / widest - _OPEN[1], 0.0, 1.0)
+        landed = held_up * above * near * is_open
+        around = join(
+            place[:, :2] + towards[:, :2],
+            place[:, 2:] - _DOWNWARDS * stride,
+            _OVERSHOOT * widest * xp.ones_like(landed),
+        )
+        return reference + landed * (around - reference), (1 - landed) * step
 
     def _nearest_object(self, here: Array, objects: Array | None) -> tuple[Array, Array]:
         """The way to it, and the room left before they touch."""

@@ -15,11 +15,12 @@ from dail.methods.tracking.fit import learner_motion, tracker
 from dail.methods.workspace import Rng, Workspace
 from dail.nn.fitting import fit_regressor, relative_error
 from dail.policies.behaviours import Play
-from dail.policies.network import Affine, side_by_side
+from dail.policies.network import Affine, length, side_by_side
 from dail.scenarios.layout import Layout
 
 _MOST_STARTS = 3000
 _POOR_CLONE = 0.2
+_ARRIVED = 0.2  # of the way that an object has to go
 _DRIFT_EPISODES = 20
 _STRAYING = 1.0  # strides; the noise in the episodes that it is compared with gives about half
 _MUCH_LESS = 0.7  # the networks know of contact, which a slightly lower drift does not outweigh
@@ -58,10 +59,39 @@ def fit(work: Workspace) -> Fitted:
     if models.hand:
         motion = learner_motion(work)
         widest = np.percentile([learner.effector(each.states)[:, -1].max() for each in motion], 90)
-        hand = Hand(models.hand.net.export(), float(widest), layout.closing_axis[None])
+        straddles = learner.position_dim == 3 and bool(learner.object_count)
+        empty, axis = models.hand.net.export(), layout.closing_axis[None]
+        hand = Hand(empty, float(widest), axis, frees=True, straddles=straddles)
     rotations = learner.object_rotations if learner.object_rotations.size else None
     scene = learner.objects, learner.goal, learner.position_dim, rotations
-    return Fitted(Shadow(expert, hand, follower, *scene), diagnosis | drifts)
+    return Fitted(Shadow(expert, hand, follower, *scene, _shortfall(work)), diagnosis | drifts)
+
+
+def _shortfall(work: Workspace) -> Affine | None:
+    """`Shadow.shortfall`, in units of how near its goal the expert leaves an object on a good try.
+
+    None unless the task is to bring an object to a place and keep it there. An expert that has more
+    steps than it was trained for would wander off with it.
+    """
+    expert, learner, size = work.expert.layout, work.learner.layout, work.expert.layout.position_dim
+    if expert.spec.goal_dim != size or (work.expert.recipe and work.expert.recipe.any_step):
+        return None
+    ends = np.stack([each.states[[0, -1]] for each in work.demonstrations], axis=1)
+    for index in range(expert.object_count):
+        first, last = (length(_way_to_goal(expert, index)(each)) for each in ends)
+        near = float(np.percentile(last, 25))
+        is_achieved = np.allclose(expert.scenes(ends[1])[:, 1 + index], expert.achieved(ends[1]))
+        if is_achieved and 0 < near < _ARRIVED * np.median(first):
+            way = _way_to_goal(learner, index)
+            return Affine(way.matrix / near, way.offset / near)
+    return None
+
+
+def _way_to_goal(layout: Layout, index: int) -> Affine:
+    """From the object with this `index`."""
+    objects, goal, size = layout.objects, layout.goal, layout.position_dim
+    own = slice(index * size, (index + 1) * size)
+    return Affine(goal.matrix - objects.matrix[:, own], goal.offset - objects.offset[own])
 
 
 def _of_body(read: Affine, size: int) -> Affine:

@@ -1,20 +1,19 @@
 """A domain's tracker: play, fit, rehearse the expert's motion, fit again, and try it out."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dail.core.episodes import Episode, hold_out
+from dail.core.episodes import Episode, count_steps, hold_out
 from dail.core.seeding import stream
 from dail.core.storage import load_arrays, save_arrays
 from dail.evaluation.motion import effector_paths, fast_step
 from dail.methods.tracking.controller import Tracker
 from dail.methods.tracking.identify import Arm, identify, may_be_chain
-from dail.methods.tracking.rehearsal import Rehearsal
+from dail.methods.tracking.practice import REHEARSAL, TRIAL, Practice
 from dail.methods.tracking.tours import at_clock, at_own_pace, with_turns, workspace_tours
 from dail.methods.walking.fit import gait_motion, gait_play, walker
-from dail.methods.workspace import Rng, Workspace, collect_short, short_horizon
+from dail.methods.workspace import Rng, Workspace, collect_short
 from dail.policies.behaviours import Play
 from dail.policies.store import load_controller, save_controller
 from dail.scenarios.domains import Domain
@@ -22,7 +21,7 @@ from dail.scenarios.domains import Domain
 if TYPE_CHECKING:
     from dail.methods.tracking.trainer import TrackerTrainer
 
-_REHEARSAL, _TRIAL = 0.35, 0.1  # shares of the learner's budget; the rest is play
+_PLAY_BEFORE_ROUNDS = 0.3  # of the learner's budget
 # A skill should fit into an episode this many times, since some scenes take longer. Much more, and
 # a script that waits a fixed while for its fingers sets off before they grip.
 _TIME_MARGIN = 1.7
@@ -43,13 +42,24 @@ def tracker(work: Workspace, domain: Domain) -> tuple[Tracker, dict[str, Any]]:
 
 def identified(work: Workspace, domain: Domain) -> Arm | None:
     """The domain's arm, if its first play shows a chain under servos. It then needs no more."""
-    if not may_be_chain(domain.layout):
-        return None
     if domain.name not in work.arms:
-        steps = min(_FIRST_PLAY, _play_budget(work))
-        play = work.expert_play if domain is work.expert else work.play(domain, steps)
-        work.arms[domain.name] = identify(domain.layout, play, work.settings.tracker.history)
+        work.arms[domain.name] = None
+        if _tries_chain(work, domain):
+            steps = min(_FIRST_PLAY, _most_play(work))
+            play = work.expert_play if domain is work.expert else work.play(domain, steps)
+            work.arms[domain.name] = identify(domain.layout, play, work.settings.tracker.history)
     return work.arms[domain.name]
+
+
+def _tries_chain(work: Workspace, domain: Domain) -> bool:
+    """Always for a hand that turns. One that stays upright keeps any network that it has."""
+    if not may_be_chain(domain.layout) or domain.layout.rotation(0):
+        return may_be_chain(domain.layout)
+    if (weights := work.path(domain, "tracking")).exists():
+        return load_arrays(weights)[1].get("tracker") == "chain"
+    if work.path(domain, "episodes-rehearsal").exists():
+        return not work.episodes(domain, "rehearsal", lambda _: [])
+    return _knows_paths(work)  # tours meet the joints' limits, which only a network learns
 
 
 def _tried(work: Workspace, domain: Domain, arm: Arm) -> Tracker:
@@ -58,8 +68,8 @@ def _tried(work: Workspace, domain: Domain, arm: Arm) -> Tracker:
     follower = arm.tracker(fast_step([path[:, :size] for path in paths]))
     fresh, lag = arm.play, None
     if domain is not work.expert and not domain.recordings:
-        steps = min(_FIRST_PLAY // 4, int(_TRIAL * work.learner_budget))
-        fresh, lags = _trial(work, follower, paths, steps)
+        steps = min(_FIRST_PLAY // 4, int(TRIAL * work.learner_budget))
+        fresh, lags = Practice(work, paths).trial(follower, steps)
         work.episodes(domain, "rehearsal", lambda _: [])
         lag = float(np.median(lags))
     notes = {"model_error": float(arm.usual_miss(fresh)[0]), "tracking_error": lag}
@@ -127,7 +137,7 @@ def learner_clock(work: Workspace) -> float:
 
 
 def learner_play(work: Workspace) -> list[Episode]:
-    """The learner's random episodes: what rehearsal and the trial leave of its budget."""
+    """The learner's random episodes, which come before any rehearsal."""
     if work.learner is work.expert:
         return work.expert_play
     if work.learner.layout.walks:
@@ -139,20 +149,23 @@ def learner_play(work: Workspace) -> list[Episode]:
             "play",
             lambda rng: collect_short(sampler or work.learner.live, play, work.learner_budget, rng),
         )
-    learner, steps = work.learner, _play_budget(work)
-    if learner.recordings or not may_be_chain(learner.layout):
-        return work.play(learner, steps)
-    first = work.play(learner, min(_FIRST_PLAY, steps))
-    if identified(work, learner) or steps <= _FIRST_PLAY:
+    learner, steps = work.learner, _most_play(work)
+    if _knows_paths(work):
+        steps = int(_PLAY_BEFORE_ROUNDS * work.learner_budget)
+    is_identified, first = identified(work, learner), work.play(learner, steps)
+    play, steps = Play(learner.spec.action_dim), steps - count_steps(first)
+    has_ended = work.path(learner, "episodes-rehearsal").exists() or learner.recordings
+    if not work.path(learner, "episodes-more-play").exists() and (
+        is_identified or has_ended or steps <= 0
+    ):
         return first
-    play, steps = Play(learner.spec.action_dim), steps - _FIRST_PLAY
     return first + work.episodes(
         learner, "more-play", lambda rng: collect_short(learner.live, play, steps, rng)
     )
 
 
-def _play_budget(work: Workspace) -> int:
-    rehearsed = sum(int(share * work.learner_budget) for share in (_REHEARSAL, _TRIAL))
+def _most_play(work: Workspace) -> int:
+    rehearsed = sum(int(share * work.learner_budget) for share in (REHEARSAL, TRIAL))
     return work.learner_budget - rehearsed
 
 
@@ -180,39 +193,12 @@ def _fit_offline(trainer: "TrackerTrainer", episodes: list[Episode], rng: Rng) -
 
 def _fit_with_rehearsal(work: Workspace, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]:
     """Play alone rarely visits the poses that the task needs; rehearsal does."""
-    learner, layout, budget = work.learner, work.learner.layout, work.learner_budget
     trainer.updates *= _WHOLE_WORKSPACE if work.covers_workspace else 1
-
-    def rehearse(rng: Rng) -> list[Episode]:
-        behaviour = _rehearsal(work, trainer.nets.export(layout), trainer.paths, 0.15)
-        return collect_short(learner.live, behaviour, int(_REHEARSAL * budget), rng)
-
-    play = learner_play(work)
-    trainer.fit(play, rng)
-    trainer.fit([*play, *work.episodes(learner, "rehearsal", rehearse)], rng)
-    trial, lags = _trial(work, trainer.nets.export(layout), trainer.paths, int(_TRIAL * budget))
-    lag = np.median(lags) if work.covers_workspace else lags.mean()  # tours run into the scenery
-    return {"model_error": trainer.model_error(trial), "tracking_error": float(lag)}
+    practice, play = Practice(work, trainer.paths), learner_play(work)
+    in_rounds = _knows_paths(work) and not work.path(work.learner, "episodes-rehearsal").exists()
+    return (practice.in_rounds if in_rounds else practice.at_once)(trainer, play, rng)
 
 
-def _rehearsal(
-    work: Workspace, follower: Tracker, paths: Sequence[np.ndarray], noise: float
-) -> Rehearsal:
-    size = work.learner.layout.position_dim
-    stride = fast_step([path[:, :size] for path in paths])
-    return Rehearsal(follower, paths, size, stride, short_horizon(work.learner.live), noise)
-
-
-def _trial(
-    work: Workspace, follower: Tracker, paths: Sequence[np.ndarray], steps: int
-) -> tuple[list[Episode], np.ndarray]:
-    """A rehearsal with no noise, and the effector's distance from its reference at each step."""
-    lags_path = work.path(work.learner, "trial-lags")
-
-    def try_out(rng: Rng) -> list[Episode]:
-        behaviour = _rehearsal(work, follower, paths, 0.0)  # it takes notes, so in this process
-        episodes = collect_short(work.learner.live.here(), behaviour, steps, rng)
-        save_arrays(lags_path, {"lags": np.concatenate(behaviour.lags)})
-        return episodes
-
-    return work.episodes(work.learner, "trial", try_out), load_arrays(lags_path)[0]["lags"]
+def _knows_paths(work: Workspace) -> bool:
+    """If not, following today's paths well is no sign that the learner has practised enough."""
+    return not (work.covers_workspace or work.has_few_demonstrations)

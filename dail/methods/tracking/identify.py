@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,18 +12,27 @@ from dail.methods.tracking.chain import fit_chain
 from dail.methods.tracking.chain_controller import Chain, ChainTracker
 from dail.methods.tracking.servos import fit_servos, servo_controller
 from dail.methods.tracking.steps import steps_of
+from dail.methods.tracking.upright import (
+    hand_reader,
+    hand_rotations,
+    starts_upright,
+    upright_columns,
+)
 from dail.policies.network import Affine, linear_network, side_by_side
 from dail.scenarios.layout import Layout
 
 # As shares. A true chain misses by under 0.01, and servos by under 0.1; torque motors by more.
 _POOR_CHAIN, _POOR_SERVOS = 0.05, 0.2
+_POOR_JOINT = 0.3  # a table under the hand upsets one or two joints' fit
 _MOST_JOINTS = 12
 _TURN_WORTH = 2.0  # a usual turn of the hand counts as half a usual step
+_TILT_WORTH = 8.0  # one that is only held upright may tilt a little, to keep up
 
 
 def may_be_chain(layout: Layout) -> bool:
     """Whether the scenario names what `identify` needs: the joints, and the hand's rotation."""
-    return bool(layout.rotation(0)) and 0 < len(layout.joint_columns) <= _MOST_JOINTS
+    has_rotation = bool(layout.rotation(0) or upright_columns(layout))
+    return has_rotation and 0 < len(layout.joint_columns) <= _MOST_JOINTS
 
 
 @dataclass(frozen=True)
@@ -45,20 +55,20 @@ class Arm:
         layout, count = self.layout, len(self.chain.rest)
         effects = self.chain(self.chain.rest[None])[1][0] * self.speeds[:count]
         step, turn = (np.linalg.norm(each) / np.sqrt(count) for each in np.split(effects, 2))
-        rotation = layout.rotation(0)
+        readers, worth = chain_readers(layout), _TURN_WORTH if layout.rotation(0) else _TILT_WORTH
         return ChainTracker(
             linear_network(servo_controller(self.servos, self.speeds, layout.spec.action_dim)),
-            side_by_side(layout.pick(layout.joint_columns), layout.effector),
+            readers["robot"],
             layout.effector.size,
             min(expert_stride, fast_step(effector_paths(layout, self.play))),
             layout.spec.action_dim,
             self.history,
-            rotation,
-            fast_turn([rotation(each.states) for each in self.play]),  # type: ignore[misc]
+            readers["rotation"],
+            fast_turn([hand_rotations(layout, each.states) for each in self.play]),
             layout.is_symmetric,
             chain=self.chain,
             speeds=self.speeds.astype(np.float32),
-            scales=np.repeat([step, _TURN_WORTH * turn + 1e-6], 3).astype(np.float32),
+            scales=np.repeat([step, worth * turn + 1e-6], 3).astype(np.float32),
             position_dim=layout.position_dim,
         )
 
@@ -74,17 +84,25 @@ class Arm:
         return np.array([share_missed(*each) for each in pairs])
 
 
+def chain_readers(layout: Layout) -> dict[str, Any]:
+    """The fields of a `ChainTracker` that read a state with this `layout`."""
+    robot = side_by_side(layout.pick(layout.joint_columns), layout.effector)
+    return {"robot": robot, "rotation": hand_reader(layout)}
+
+
 def identify(layout: Layout, play: Sequence[Episode], history: int) -> Arm | None:
     """The arm; None if its play is not that of a chain of hinges and slides under servos."""
     if not may_be_chain(layout):
         return None
+    if not (layout.rotation(0) or starts_upright(layout, np.stack([e.states[0] for e in play]))):
+        return None
     grips, count = bool(layout.gripper_columns), len(layout.joint_columns)
     servos, speeds, misses = fit_servos(play, _driven(layout), history, grips)
-    if misses[:count].max() > _POOR_SERVOS:
+    if misses[:count].mean() > _POOR_SERVOS or misses[:count].max() > _POOR_JOINT:
         return None
     states = np.concatenate([each.states for each in play])
     places = np.pad(layout.position(states), [(0, 0), (0, 3 - layout.position_dim)])
-    rotations = layout.rotation(0)(states)  # type: ignore[misc]
+    rotations = hand_rotations(layout, states)
     chain, error = fit_chain(states[:, layout.joint_columns], places, rotations)
     return Arm(layout, chain, servos, speeds, history, play) if error < _POOR_CHAIN else None
 

@@ -1,6 +1,7 @@
 """Training a robot's model and its tracker from episodes that hold no reward."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 
@@ -63,8 +64,10 @@ class TrackerTrainer:
         )
         self.unroll = 0  # set by the first data
 
-    def fit(self, episodes: Sequence[Episode], rng: np.random.Generator) -> dict[str, float]:
-        """Train on `episodes`; a second call carries on from the first."""
+    def fit(
+        self, episodes: Sequence[Episode], rng: np.random.Generator, effort: float = 1.0
+    ) -> dict[str, float]:
+        """Train on `episodes`, with this share of the usual updates. A second call carries on."""
         nets, settings = self.nets, self.settings
         inputs, changes = robot_steps(episodes, self.layout, settings.tracker.history)
         if self.for_any_scene:
@@ -73,11 +76,12 @@ class TrackerTrainer:
         starts = inputs[:, : nets.state_dim]
         if not self.unroll:
             self._prepare(episodes, inputs, changes)
-        refit_regressor(nets.model, self.model_block, inputs, changes, settings.model, rng)
+        model = settings.model.model_copy(update={"updates": ceil(effort * settings.model.updates)})
+        refit_regressor(nets.model, self.model_block, inputs, changes, model, rng)
         return descend(
             self.tracker_block,
             [nets.optimiser],
-            self.updates,
+            ceil(effort * self.updates),
             lambda: self._references(starts, rng),
         )
 
@@ -87,6 +91,13 @@ class TrackerTrainer:
         inputs, changes = robot_steps(episodes, self.layout, self.settings.tracker.history)
         position = np.eye(nets.robot_dim)[:, -nets.effector_dim :][:, : nets.position_dim]
         return relative_error(nets.model.net.export(), inputs, changes, position)
+
+    def misses(self, episodes: Sequence[Episode]) -> np.ndarray:
+        """[steps]: how far from the effector's next position the model's guess is."""
+        nets = self.nets
+        inputs, changes = robot_steps(episodes, self.layout, self.settings.tracker.history)
+        errors = (nets.model.net.export()(inputs) - changes)[:, -nets.effector_dim :]
+        return np.linalg.norm(errors[:, : nets.position_dim], axis=1)
 
     def _prepare(
         self, episodes: Sequence[Episode], inputs: np.ndarray, changes: np.ndarray
