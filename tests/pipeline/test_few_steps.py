@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 def test_rehearsal_stops_early_and_a_broken_run_repeats_no_step(tmp_path):
     data = {key: value for key, value in TINY["data"].items() if key != "learner_play"}
     settings = TINY | {"data": data, "tracker": {"updates": 400}, "model": {"updates": 600}}
-    settings |= {"method": "shadow", "episodes": 2, "baselines": False}
+    settings |= {"method": "shadow", "episodes": 2, "baselines": False, "cover_workspace": False}
     scenario, run = write_scenario(tmp_path), tmp_path / "run"
     results = package.transfer(scenario, run, **settings)
     *earlier, last = results["diagnosis"]["tracking_by_round"]

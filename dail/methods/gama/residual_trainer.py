@@ -15,7 +15,7 @@ from dail.policies.behaviours import Acting, Behaviour, Decide
 from dail.policies.network import Controller
 
 REWARD_SCALE = 0.2  # against the penalty on changing the action
-BLOCKS, _BATCH = 3, 128  # in a block, the critics get two updates to one
+_BLOCKS, _BATCH = 3, 128  # in a block, the critics get two updates to one
 _FAR_AHEAD = 0.9  # at this accuracy the discriminator rests, or its reward would be all zeros
 _BLUR = 0.1  # of each column's spread; it keeps the reward smooth
 
@@ -58,7 +58,7 @@ class ResidualTrainer:
         reward: Read,
         total: int,
         rng: np.random.Generator,
-        blocks: int = BLOCKS,
+        blocks: int = _BLOCKS,
     ) -> None:
         """One cycle of updates, of a training of `total` steps. `reward` reads the features."""
         nets, settings, rows = self.nets, self.nets.settings, self._rows(episodes)

@@ -14,14 +14,15 @@ from dail.core.seeding import stream
 from dail.methods import Fitted
 from dail.methods.gama.controller import Geometry
 from dail.methods.gama.residual_graph import ResidualNets
-from dail.methods.gama.residual_trainer import BLOCKS, REWARD_SCALE, ResidualTrainer
+from dail.methods.gama.residual_trainer import REWARD_SCALE, ResidualTrainer
 from dail.methods.grounded.controller import Grounded
 from dail.methods.grounded.episodes import Collector
 from dail.methods.workspace import Rng, Workspace
 from dail.policies.behaviours import Acting, Behaviour
 
-_CYCLE_STEPS, _FEWEST_CYCLES = 1000, 30
-_FEWEST_BLOCKS = 150  # of updates, in all; with few steps, each is learned from more often
+_CYCLE_STEPS = 500  # it ends the episode: most falls come while a walker gathers speed
+_FEWEST_CYCLES, _BLOCKS = 30, 2
+_FEWEST_BLOCKS = 170  # of updates, in all; with few steps, each is learned from more often
 _FIRST_CYCLES = 4  # in which the episodes that are already there are learned from
 _GRADIENT_PENALTY = 0.3  # without it the reward is zero wherever the learner is
 _TRIAL_STEPS, _CANDIDATES = 3000, 3
@@ -59,10 +60,10 @@ def finetune(
         )
 
     candidates = int(np.clip(_TRIALS * steps // _TRIAL_STEPS, 1, _CANDIDATES))
-    trial_steps = min(_TRIAL_STEPS, int(_TRIALS * steps))
+    trial_steps = min(_TRIAL_STEPS, int(_TRIALS * steps / 2))
     training = steps - candidates * trial_steps
     cycle = min(_CYCLE_STEPS, ceil(training / _FEWEST_CYCLES))
-    blocks, total = max(BLOCKS, _FEWEST_BLOCKS * cycle // training), training + count_steps(seen)
+    blocks, total = max(_BLOCKS, _FEWEST_BLOCKS * cycle // training), training + count_steps(seen)
 
     def train(rng: Rng) -> list[dict[str, np.ndarray]]:
         """The residual's weights after each cycle."""

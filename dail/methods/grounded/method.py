@@ -30,7 +30,8 @@ _PLAY_STRENGTH = 0.6  # the expert's model knows no action beyond its bounds
 _NOISE = 0.15
 _AS_GOOD = 0.9  # likeness at which no further round is needed
 _BEYOND = 1.15  # a needed action this large is no rounding error
-_LOST = 0.3  # likeness with the linear correction, from which later rounds seldom recover
+_GLANCE_FALLS = 0.3  # survival in the first quarter of a trial, under which the rest is saved
+_STRAY = 0.25  # of a motor's largest gain; smaller ones of a poor map are noise
 _LEAST_FINETUNING = 10_000  # steps
 
 
@@ -85,14 +86,17 @@ def _best_map(work: Workspace, collector: Collector) -> tuple[ActionMap, dict[st
     for index, parts in enumerate(chain(_FIRST_PARTS, repeat(2))):
         grounded = Grounded(work.expert_policy, grounding.fit(data, parts, rng))
         if index >= _UNTRIED:
-            tried = collector.stored(learner, f"trial-{index}", Acting(grounded), _TRIAL * unit)
+            tried = collector.stored(learner, f"glance-{index}", Acting(grounded), unit)
+            if collector.likeness.survival(tried) >= _GLANCE_FALLS:
+                rest = (_TRIAL - 1) * unit
+                tried += collector.stored(learner, f"trial-{index}", Acting(grounded), rest)
             trials.append(_Trial(collector.likeness(tried), grounded.action_map, tried))
             log.info("round %d: likeness %.2f", index + 1, trials[-1].likeness)
             data, best = data + tried, max(trials, key=lambda each: each.likeness)
             weakness = _weakness(best.action_map, collector.clean)
             is_last = count_steps(data) + (_NOISY + _TRIAL) * unit > budget
             finetunes = parts and work.grounded_steps - count_steps(data) >= _LEAST_FINETUNING
-            is_hopeless = weakness > TOO_WEAK or best.likeness < _LOST
+            is_hopeless = weakness > TOO_WEAK or best.likeness < POOR
             if is_last or best.likeness >= _AS_GOOD or (finetunes and is_hopeless):
                 break
         behaviour = Wavering(grounded, _NOISE)
@@ -110,7 +114,7 @@ def _best_map(work: Workspace, collector: Collector) -> tuple[ActionMap, dict[st
 
 def _rounds(collector: Collector) -> list[Episode]:
     """The learner's episodes in the map's rounds."""
-    names = (f"{kind}-{index}" for index in range(_UNITS) for kind in ("round", "trial"))
+    names = (f"{kind}-{index}" for index in range(_UNITS) for kind in ("round", "glance", "trial"))
     return [each for name in names for each in collector.kept(collector.work.learner, name)]
 
 
@@ -140,4 +144,5 @@ def _weakness(action_map: ActionMap, expert: list[Episode]) -> float:
 def _unamplified(action_map: ActionMap) -> ActionMap:
     """The map's wiring alone. Motors that are held at their bounds leave a residual no room."""
     matrix = action_map.inverse.matrix
+    matrix = matrix * (np.abs(matrix) > _STRAY * np.abs(matrix).max(axis=0))
     return ActionMap(Affine(matrix / np.linalg.norm(matrix, axis=0).clip(1), 0 * matrix[0]))

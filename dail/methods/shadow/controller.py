@@ -237,8 +237,8 @@ class Shadow:
         self, real: Array, objects: Array, virtual: Array, reference: Array, step: Array
     ) -> tuple[Array, Array]:
         """Open a gripper that has a finger on top of an object, and centre it, until it drops."""
-        xp, stride, hand = real.__array_namespace__(), self.tracker.stride, self.hand
-        place, widest = real[:, :3], hand.widest  # type: ignore[union-attr]
+        stride, place = self.tracker.stride, real[:, :3]
+        widest = self.hand.widest  # type: ignore[union-attr]
         towards, _ = self._nearest_object(place, objects)
         held_up = clip(
             _HELD_UP[0] * (place[:, 2:] - virtual[:, 2:3]) / stride - _HELD_UP[1], 0.0, 1.0
@@ -250,7 +250,7 @@ class Shadow:
         around = join(
             place[:, :2] + towards[:, :2],
             place[:, 2:] - _DOWNWARDS * stride,
-            _OVERSHOOT * widest * xp.ones_like(landed),
+            _OVERSHOOT * widest + 0.0 * landed,
         )
         return reference + landed * (around - reference), (1 - landed) * step
 

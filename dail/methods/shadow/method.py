@@ -54,17 +54,19 @@ def fit(work: Workspace) -> Fitted:
         diagnosis["clone_error"] = _clone_error(work)
         if diagnosis["clone_error"] > _POOR_CLONE and can_clone_paths(layout):
             expert, diagnosis["path_error"] = as_point(work, expert)
-    expert, drifts = _steadier(work, expert, may_step=diagnosis.pop("may_step", False))
+    is_new = diagnosis.pop("may_step", False)  # a first release's run keeps the policy that it had
+    expert, drifts = _steadier(work, expert, may_step=is_new)
     hand = None
     if models.hand:
         motion = learner_motion(work)
         widest = np.percentile([learner.effector(each.states)[:, -1].max() for each in motion], 90)
-        straddles = learner.position_dim == 3 and bool(learner.object_count)
+        straddles = is_new and learner.position_dim == 3 and bool(learner.object_count)
         empty, axis = models.hand.net.export(), layout.closing_axis[None]
-        hand = Hand(empty, float(widest), axis, frees=True, straddles=straddles)
+        hand = Hand(empty, float(widest), axis, frees=is_new, straddles=straddles)
     rotations = learner.object_rotations if learner.object_rotations.size else None
     scene = learner.objects, learner.goal, learner.position_dim, rotations
-    return Fitted(Shadow(expert, hand, follower, *scene, _shortfall(work)), diagnosis | drifts)
+    shortfall = _shortfall(work) if is_new else None
+    return Fitted(Shadow(expert, hand, follower, *scene, shortfall), diagnosis | drifts)
 
 
 def _shortfall(work: Workspace) -> Affine | None:
