@@ -28,7 +28,7 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "arm": Case("Panda, picking", "panda-pick", "shadow", (400, 1000, 4000), 3, 50),
+    "arm": Case("Panda, picking", "panda-pick", "shadow", (400, 1000, 4000), 2, 50),
     "suite": Case(
         "Panda, MT10", "metaworld-panda", "direct", (1000, 3000, 8000), 1, 5, "metaworld"
     ),

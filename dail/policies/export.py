@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from dail.core.errors import InputError, require_extra
-from dail.core.specs import scale_actions, take_columns
+from dail.core.specs import Spec, scale_actions, take_columns
 from dail.core.storage import VERSION, require_new, write_bytes
-from dail.policies.network import act_repeatably, join
+from dail.policies.network import Memory, act_repeatably, join
 from dail.policies.policy import policy_path
 from dail.policies.store import flatten, load_controller, rebuild, scripts_in
 
@@ -27,15 +27,32 @@ def export(folder: Path, out: Path, method: str | None = None) -> str:
             "run the transfer again with --clone-expert and another --out to clone it"
         )
     with require_extra("onnx", "exporting"):
-        import ndonnx as ndx
+        import ndonnx  # noqa: F401
         import onnx
+        from spox._future import ValuePropBackend, value_prop_backend
+
+    # By default, ndonnx opens a session of ONNX Runtime for every constant: three times as slow.
+    with value_prop_backend(ValuePropBackend.REFERENCE):
+        model = _traced(spec, tree, arrays, controller.memory(1))
+    onnx.helper.set_model_props(model, {"dail_version": str(VERSION)})
+    write_bytes(out, model.SerializeToString())
+    inputs, outputs = ([e.name for e in side] for side in (model.graph.input, model.graph.output))
+    advice = "\nStart each episode with zeros as memory; then feed each next_memory_* back in."
+    return f"wrote {out}\ninputs: {', '.join(inputs)}\noutputs: {', '.join(outputs)}" + advice * (
+        len(outputs) > 1
+    )
+
+
+def _traced(spec: Spec, tree: Any, arrays: dict[str, np.ndarray], first: Memory) -> Any:
+    """The ONNX model of a flattened controller, which has this `first` memory."""
+    import ndonnx as ndx
 
     def argument(*shape: int) -> Any:
         return ndx.argument(shape=("batch", *shape), dtype=ndx.float32)
 
     form = spec.own_form
     observation = {part.name: argument(*part.shape) for part in form.parts}
-    memory = {name: argument(zeros.shape[1]) for name, zeros in controller.memory(1).items()}
+    memory = {name: argument(zeros.shape[1]) for name, zeros in first.items()}
     state = join(*(ndx.reshape(observation[part.name], (-1, part.size)) for part in form.parts))
     if spec.form:
         state = take_columns(state, ndx.asarray(form.sources))
@@ -49,11 +66,4 @@ def export(folder: Path, out: Path, method: str | None = None) -> str:
     inputs = observation | {f"memory_{name}": value for name, value in memory.items()}
     outputs = {"action": ndx.reshape(action, (-1, *spec.action_low.shape))}
     outputs |= {f"next_memory_{name}": after[name] for name in memory}
-    model = ndx.build(inputs, outputs)
-    onnx.helper.set_model_props(model, {"dail_version": str(VERSION)})
-    write_bytes(out, model.SerializeToString())
-    advice = "\nStart each episode with zeros as memory; then feed each next_memory_* back in."
-    return (
-        f"wrote {out}\ninputs: {', '.join(inputs)}\noutputs: {', '.join(outputs)}"
-        + advice * bool(memory)
-    )
+    return ndx.build(inputs, outputs)

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from dail.checkpoint import read_variables, write_variables
 from dail.core.episodes import Episode, count_steps, transitions
 from dail.core.seeding import stream
+from dail.evaluation.likeness import Likeness
 from dail.methods import Fitted
 from dail.methods.gama.controller import Geometry
 from dail.methods.gama.residual_graph import ResidualNets
@@ -20,12 +21,12 @@ from dail.methods.grounded.episodes import Collector
 from dail.methods.workspace import Rng, Workspace
 from dail.policies.behaviours import Acting, Behaviour
 
-_CYCLE_STEPS = 500  # it ends the episode: most falls come while a walker gathers speed
+_CYCLE_STEPS = 500  # and of an episode, since most falls come while a walker gathers speed
 _FEWEST_CYCLES, _BLOCKS = 30, 2
 _FEWEST_BLOCKS = 170  # of updates, in all; with few steps, each is learned from more often
 _FIRST_CYCLES = 4  # in which the episodes that are already there are learned from
 _GRADIENT_PENALTY = 0.3  # without it the reward is zero wherever the learner is
-_TRIAL_STEPS, _CANDIDATES = 3000, 3
+_TRIAL_STEPS, _CANDIDATES = 3000, 3  # the least, and the most
 _TRIALS = 0.12  # the greatest share of the steps
 _AVERAGED = 0.4  # the last share of the cycles, whose weights make the candidates
 
@@ -48,10 +49,13 @@ def finetune(
         _GRADIENT_PENALTY,
     )
     trainer = ResidualTrainer(nets, spec, start, Geometry(work.learner.layout.pick([]), 0, 1), 1)
-    score = collector.likeness.survival if own.reward == "constant" else collector.likeness
+    beginnings = [_beginning(each) for each in collector.likeness.expert]
+    likeness = Likeness(beginnings, min(spec.horizon, _CYCLE_STEPS))
+    score = likeness.survival if own.reward == "constant" else likeness
 
     def collect(behaviour: Behaviour, count: int, rng: Rng) -> list[Episode]:
-        return collector.without_task(work.learner.live.steps(behaviour, count, rng))
+        episodes = work.learner.live.steps(behaviour, count, rng, horizon=_CYCLE_STEPS)
+        return collector.without_task(episodes)
 
     def reward(features: np.ndarray) -> np.ndarray:
         is_constant = own.reward == "constant"
@@ -60,7 +64,7 @@ def finetune(
         )
 
     candidates = int(np.clip(_TRIALS * steps // _TRIAL_STEPS, 1, _CANDIDATES))
-    trial_steps = min(_TRIAL_STEPS, int(_TRIALS * steps / 2))
+    trial_steps = int(_TRIALS * steps / max(candidates, 2))
     training = steps - candidates * trial_steps
     cycle = min(_CYCLE_STEPS, ceil(training / _FEWEST_CYCLES))
     blocks, total = max(_BLOCKS, _FEWEST_BLOCKS * cycle // training), training + count_steps(seen)
@@ -94,8 +98,8 @@ def finetune(
         _, weights, tried = max(trials, key=lambda each: each[0])
         write_variables(nets.actor, weights, "a candidate")
         return {
-            "likeness": collector.likeness(tried),
-            "survival": collector.likeness.survival(tried),
+            "likeness": likeness(tried),
+            "survival": likeness.survival(tried),
             "candidates": [each[0] for each in trials],
         }
 
@@ -110,3 +114,9 @@ def _as_if_by(start: Grounded, episode: Episode) -> Episode:
         action, memory = start.act(state[None], memory)
         actions.append(action)
     return replace(episode, raw_actions=np.vstack(actions, dtype=np.float32))
+
+
+def _beginning(episode: Episode) -> Episode:
+    actions, is_whole = episode.actions[:_CYCLE_STEPS], len(episode) <= _CYCLE_STEPS
+    states = episode.states[: len(actions) + 1]
+    return Episode(states, actions, actions, terminated=episode.terminated and is_whole)
