@@ -22,7 +22,9 @@ from dail.core.storage import write_bytes
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PAGES = {"results.md": "", "suites.md": "Results", "speed.md": ""}  # and how their sections begin
-OUTSIDE = re.compile("metaworld|robosuite|panda-gym|runs/shown")  # these need MuJoCo 3.3
+OUTSIDE = re.compile(
+    "metaworld|robosuite|panda-gym|runs/shown|learner_steps.py"
+)  # these need MuJoCo 3.3
 
 
 class Block(NamedTuple):
