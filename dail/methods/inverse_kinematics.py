@@ -49,14 +49,20 @@ class WithKinematics:
         return Acting(with_kinematics(self.controller, self.layout, batch))
 
 
-def with_kinematics(controller: Any, layout: Layout, batch: Batch) -> Controller:
-    """`controller` with another tracker, which drives only the environments of `batch`."""
+def with_kinematics(
+    controller: Any, layout: Layout, batch: Batch, turns: bool = False
+) -> Controller:
+    """`controller` with another tracker, which drives only the environments of `batch`.
+
+    Unless it `turns` the hand, keeping that upright is left to the environment's own solver.
+    """
     if isinstance(controller, Posed):
-        return replace(controller, inner=with_kinematics(controller.inner, layout, batch))
+        inner = with_kinematics(controller.inner, layout, batch, bool(layout.rotations[0]))
+        return replace(controller, inner=inner)
     tracker = controller.tracker
     shared = {field.name: getattr(tracker, field.name) for field in fields(Tracker)}
     solver = _Solver(
-        **(shared if layout.rotation(0) else shared | {"rotation": None}),
+        **(shared if turns else shared | {"rotation": None}),
         learned=tracker,
         batch=batch,
         to_own_frame=np.linalg.inv(layout.frame_change(layout.position_dim).matrix),
