@@ -26,7 +26,7 @@ def test_the_tutorial_runs_as_written(dail, tmp_path, monkeypatch, capsys):
             dail(*shlex.split(block)[1:])
         else:
             exec(block, {})
-    # The policy succeeds 85 times in 100, and these are small samples.
+    # The policy succeeds 91 times in 100, and these are small samples.
     assert int(capsys.readouterr().out.removesuffix(" of 10\n")) >= 6
     assert (
         json.loads(Path("runs/ur5e/results.json").read_text())["success"]["shadow"]["rate"] >= 0.7
