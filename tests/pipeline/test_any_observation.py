@@ -88,7 +88,7 @@ def test_without_a_success_flag_the_return_is_the_score(to_nested, dail, tmp_pat
 
 
 def test_the_episode_that_measured_the_time_limit_counts_as_learner_steps(to_nested):
-    assert 0 < to_nested[1]["learner_steps"] <= TINY["data"]["learner_play"]
+    assert to_nested[1]["learner_steps"] == TINY["data"]["learner_play"]
 
 
 @pytest.mark.parametrize("method", ["shadow", "direct", "gama"])

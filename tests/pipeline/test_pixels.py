@@ -16,7 +16,7 @@ def test_a_pixel_learner_locates_itself_and_acts_on_the_image_and_the_goal_alone
         "pixels": {"steps": 1500, "updates": 500},
     }
     results = dail.transfer("reach-pixels", out=tmp_path / "run", **settings)
-    assert 1500 < results["learner_steps"] <= 1500 + 600
+    assert results["learner_steps"] == 1500 + 507  # a second round would pass 600
     assert results["diagnosis"]["locating_error"] < 0.05  # guessing the middle: 0.19
 
     env, policy = gym.make("dail/ReachPixels-v0"), dail.load_policy(tmp_path / "run")

@@ -46,7 +46,7 @@ def test_a_users_robot_transfers_from_three_lines(own_robot):
     folder, results, steps = own_robot
     rates = {name: row["rate"] for name, row in results["success"].items()}
     assert rates["shadow"] >= 0.9 * rates["expert"] >= 0.85
-    assert results["learner_steps"] == steps - 50 * 60 <= 2000
+    assert results["learner_steps"] == steps - 50 * 60 == 2000
     assert results["diagnosis"]["warnings"] == []
     assert results == json.loads((folder / "run" / "results.json").read_text())
 
@@ -105,9 +105,9 @@ def test_every_row_is_there(everything):
         "proxy_bc",
         "straight",
     ]
-    tracker = results["steps_by_method"]["shadow"]
-    assert 400 < tracker <= 600
-    assert [results["steps_by_method"][each] - tracker for each in methods] == [0, 0, 500, 500, 900]
+    assert results["steps_by_method"] == dict(
+        zip(methods, [600, 600, 1100, 1100, 1500], strict=True)
+    )
     assert 0 <= results["diagnosis"]["methods"]["gama"]["learner_accuracy"] <= 1
 
 
