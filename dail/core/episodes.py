@@ -52,6 +52,13 @@ class Episode:
             {key: values[last] for key, values in self.infos.items()},
         )
 
+    def beginning(self, steps: int) -> "Episode":
+        """The motion of its first `steps`, `terminated` only if it was within them."""
+        actions, ended = self.actions[:steps], self.terminated and len(self) <= steps
+        return Episode(
+            self.states[: steps + 1], actions, self.raw_actions[:steps], terminated=ended
+        )
+
     def motion_only(self) -> "Episode":
         """The episode without anything that says how well the task went."""
         return replace(self, rewards=None, successes=None, terminated=False, infos={})

@@ -52,13 +52,10 @@ class Recipe:
 
     def sources(self, env: gym.Env) -> Sources:
         """Digests of the code and the models that `env`, made by this recipe, comes from."""
-        layers = [env]
-        while isinstance(layers[-1], gym.Wrapper):
-            layers.append(layers[-1].env)
         entry = env.spec and env.spec.entry_point
         entry = entry if isinstance(entry, str) else getattr(entry, "__module__", "")
         modules = [self.name.rpartition(":")[0], entry.partition(":")[0]]
-        modules += [kind.__module__ for each in layers for kind in type(each).__mro__]
+        modules += [kind.__module__ for each in _layers(env) for kind in type(each).__mro__]
         sources = code_sources(filter(None, modules))
         sources |= named_sources(self.kwargs.values(), Path(self.folder))
         for path in self.models().values():
@@ -85,13 +82,15 @@ class Recipe:
 
 def is_simulation(recipe: Recipe, env: gym.Env) -> bool:
     """Whether `env` is all dail's or Gymnasium's code, so that other processes may open it too."""
-    layers = [env]
-    while isinstance(layers[-1], gym.Wrapper):
-        layers.append(layers[-1].env)
     named = [recipe.name, *(each for each in recipe.kwargs.values() if isinstance(each, str))]
     return not any(":" in each for each in named) and all(
-        type(each).__module__.partition(".")[0] in _SIMULATORS for each in layers
+        type(each).__module__.partition(".")[0] in _SIMULATORS for each in _layers(env)
     )
+
+
+def _layers(env: gym.Env) -> list[gym.Env]:
+    """`env` and all that it wraps."""
+    return [env, *_layers(env.env)] if isinstance(env, gym.Wrapper) else [env]
 
 
 def register(name: str, folder: str = ".") -> str:

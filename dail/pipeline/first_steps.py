@@ -53,7 +53,8 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
         miss_on = partial(find_body(layout, theirs).usual_miss, stored_model(arrays))
     else:
         miss_on = partial(usual_miss, stored_model(arrays), layout=layout)
-    usual = miss_on(list(map(_beginning, theirs))) if theirs else np.array([notes["model_error"]])
+    beginnings = [each.beginning(_EPISODE_STEPS) for each in theirs]
+    usual = miss_on(beginnings) if theirs else np.array([notes["model_error"]])
     misses = miss_on(seen)
     worst = int(np.argmax(misses - 2 * usual))
     miss, expected = misses[worst], np.broadcast_to(usual, misses.shape)[worst]
@@ -64,11 +65,6 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
             f"{expected:.0%}; run without --alignment"
         )
     return 0 if learner.recordings else count_steps(episodes)
-
-
-def _beginning(episode: Episode) -> Episode:
-    actions = episode.actions[:_EPISODE_STEPS]
-    return Episode(episode.states[: len(actions) + 1], actions, actions)
 
 
 def _as_source_saw(

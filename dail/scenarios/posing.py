@@ -14,7 +14,7 @@ from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout, RotationColumns
 
 STARTS = 8  # resets that show how a domain writes its rotations
-_NEAR_ZERO = 0.3  # radians
+NEAR_ZERO = 0.3  # radians
 _UNIT = 0.1  # how far a quaternion's length, or a matrix's rows, may be from those of a rotation
 
 
@@ -100,7 +100,7 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
 def _may_jump(rotation: RotationColumns, starts: np.ndarray) -> bool:
     """A rotation vector that is held near zero can be read as it is."""
     is_plain = rotation.format == "rotvec" and not any(rotation.degrees)
-    return not (is_plain and np.abs(starts).max() < _NEAR_ZERO)
+    return not (is_plain and np.abs(starts).max() < NEAR_ZERO)
 
 
 def _copies(starts: np.ndarray, own: list[int], needed: set[int]) -> dict[int, int]:

@@ -49,7 +49,7 @@ def finetune(
         _GRADIENT_PENALTY,
     )
     trainer = ResidualTrainer(nets, spec, start, Geometry(work.learner.layout.pick([]), 0, 1), 1)
-    beginnings = [_beginning(each) for each in collector.likeness.expert]
+    beginnings = [each.beginning(_CYCLE_STEPS) for each in collector.likeness.expert]
     likeness = Likeness(beginnings, min(spec.horizon, _CYCLE_STEPS))
     score = likeness.survival if own.reward == "constant" else likeness
 
@@ -114,9 +114,3 @@ def _as_if_by(start: Grounded, episode: Episode) -> Episode:
         action, memory = start.act(state[None], memory)
         actions.append(action)
     return replace(episode, raw_actions=np.vstack(actions, dtype=np.float32))
-
-
-def _beginning(episode: Episode) -> Episode:
-    actions, is_whole = episode.actions[:_CYCLE_STEPS], len(episode) <= _CYCLE_STEPS
-    states = episode.states[: len(actions) + 1]
-    return Episode(states, actions, actions, terminated=episode.terminated and is_whole)

@@ -222,7 +222,7 @@ class Shadow:
         xp, stride = real.__array_namespace__(), self.tracker.stride
         place, contact = real[:, :3], self.expert.contact + 1e-9
         towards, room = self._nearest_object(place, objects)
-        held_up = clip(_HELD_UP[0] * (place[:, 2:] - here[:, 2:]) / stride - _HELD_UP[1], 0.0, 1.0)
+        held_up = self._held_up(place, here)
         above = clip(-_ABOVE[0] * towards[:, 2:] / contact - _ABOVE[1], 0.0, 1.0)
         landed = held_up * above * clip(1 - room / stride, 0.0, 1.0)
         if self.hand:
@@ -240,9 +240,7 @@ class Shadow:
         stride, place = self.tracker.stride, real[:, :3]
         widest = self.hand.widest  # type: ignore[union-attr]
         towards, _ = self._nearest_object(place, objects)
-        held_up = clip(
-            _HELD_UP[0] * (place[:, 2:] - virtual[:, 2:3]) / stride - _HELD_UP[1], 0.0, 1.0
-        )
+        held_up = self._held_up(place, virtual[:, :3])
         above = clip(-_OVER[0] * towards[:, 2:] / widest - _OVER[1], 0.0, 1.0)
         near = clip(_NEAR[1] - _NEAR[0] * length(towards) / widest, 0.0, 1.0)
         is_open = clip(_OPEN[0] * virtual[:, 3:] / widest - _OPEN[1], 0.0, 1.0)
@@ -253,6 +251,11 @@ class Shadow:
             _OVERSHOOT * widest + 0.0 * landed,
         )
         return reference + landed * (around - reference), (1 - landed) * step
+
+    def _held_up(self, place: Array, meant: Array) -> Array:
+        """[N, 1], from 0 to 1: how clearly the effector is above where it is `meant` to be."""
+        gap = place[:, 2:] - meant[:, 2:]
+        return clip(_HELD_UP[0] * gap / self.tracker.stride - _HELD_UP[1], 0.0, 1.0)
 
     def _nearest_object(self, here: Array, objects: Array | None) -> tuple[Array, Array]:
         """The way to it, and the room left before they touch."""

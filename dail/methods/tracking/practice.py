@@ -61,9 +61,8 @@ class Practice:
         lags_path = work.path(learner, f"trial-lags{name}")
 
         def try_out(_: Rng) -> list[Episode]:
-            behaviour = self._behaviour(
-                follower, self.paths, 0.0
-            )  # it takes notes, so it runs here
+            # It takes notes, so it runs in this process.
+            behaviour = self._behaviour(follower, self.paths, 0.0)
             rng = stream(work.settings.seed, learner.name, "collect", "trial")
             episodes = collect_short(learner.live.here(), behaviour, steps, rng)
             save_arrays(lags_path, {"lags": np.concatenate(behaviour.lags)})
@@ -78,9 +77,8 @@ class Practice:
         rehearsed = self.rehearse(trainer.nets.export(layout), int(REHEARSAL * budget))
         trainer.fit([*play, *rehearsed], rng)
         trial, lags = self.trial(trainer.nets.export(layout), int(TRIAL * budget))
-        lag = (
-            np.median(lags) if work.covers_workspace else lags.mean()
-        )  # tours run into the scenery
+        # Tours run into the scenery.
+        lag = np.median(lags) if work.covers_workspace else lags.mean()
         return {"model_error": trainer.model_error(trial), "tracking_error": float(lag)}
 
     def in_rounds(self, trainer: "TrackerTrainer", play: list[Episode], rng: Rng) -> dict[str, Any]:

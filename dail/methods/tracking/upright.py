@@ -6,9 +6,9 @@ from dail.features.feature import Rotation
 from dail.features.rotations import to_matrix
 from dail.policies.network import Affine, picking
 from dail.scenarios.layout import Layout
+from dail.scenarios.posing import NEAR_ZERO
 
 _SKEW = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9).astype(np.float32)
-_NEAR_ZERO = 0.3  # radians
 
 
 def upright_columns(layout: Layout) -> list[int]:
@@ -21,7 +21,7 @@ def upright_columns(layout: Layout) -> list[int]:
 
 def starts_upright(layout: Layout, first_states: np.ndarray) -> bool:
     """Whether those columns start near zero, where `hand_reader` holds."""
-    return bool(np.abs(first_states[:, upright_columns(layout)]).max() < _NEAR_ZERO)
+    return bool(np.abs(first_states[:, upright_columns(layout)]).max() < NEAR_ZERO)
 
 
 def hand_rotations(layout: Layout, states: np.ndarray) -> np.ndarray:
