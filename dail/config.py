@@ -75,7 +75,7 @@ class Settings(TrainSettings):
     learner_steps: Count | None = None
     """Cap on the learner's steps. A method that needs more is skipped."""
     spare_cores: Annotated[int, Field(ge=0, le=64)] = 0
-    """Other processes that may help to step dail's and Gymnasium's own simulations."""
+    """Other processes that may share the work, on dail's and Gymnasium's own simulations."""
     retrain: bool = False
     """Train the expert, even if the scenario names a policy."""
     clone_expert: bool = False

@@ -34,6 +34,8 @@ def dail(capsys):
     """Runs a command that must succeed, and returns its standard output."""
 
     def run(*arguments):
+        if arguments[0] == "transfer" and "--spare-cores" not in arguments:
+            arguments += "--spare-cores", 0  # the other core runs tests too
         status = main([str(each) for each in arguments])
         captured = capsys.readouterr()
         assert status == 0, captured.err

@@ -1,8 +1,10 @@
 import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
-from concurrent.futures import wait
+import time
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -13,7 +15,7 @@ from dail.core.errors import RunError
 from dail.envs.batch import open_batch
 from dail.envs.making import Recipe, is_simulation
 from dail.policies.behaviours import Play, Uniform
-from dail.sampling.helpers import Helpers
+from dail.sampling.helpers import Helpers, PerProcess
 from dail.sampling.sampler import Sampler
 
 
@@ -64,28 +66,56 @@ def test_a_dead_worker_is_an_error():
     assert not multiprocessing.active_children()
 
 
-def started(helpers):
-    helpers._start()
-    wait(helpers._started)
-    return helpers
-
-
-def test_helpers_collect_what_one_process_does_and_then_end():
-    make = partial(open_batch, Recipe("robots:Point-v0"), 2)
-    with Sampler(make) as alone, Sampler(make, helpers=1) as helped:
-        started(helped._helpers)
-        results = [[e.states for e in s.episodes(Play(2), 21, rng())] for s in (alone, helped)]
-    np.testing.assert_array_equal(*results)
+@pytest.fixture
+def helpers():
+    """One helper, which has taken a job already."""
+    with closing(Helpers(1)) as helpers:
+        helpers.start(None)
+        while helpers.run([partial(time.sleep, 0.2), os.getpid])[1] == os.getpid():
+            pass
+        yield helpers
     assert not multiprocessing.active_children()
 
 
-def test_a_helper_takes_a_share_and_what_it_dies_of_is_redone():
-    helpers = started(Helpers(1, int))
-    shared = helpers.map(str, abs, range(10), "")
-    assert shared[0] == "0" and shared[-1] == 9 and list(map(int, shared)) == list(range(10))
-    for _ in range(2):
-        assert helpers.map(abs, os._exit, range(10), "") == list(range(10))
-    helpers.close()
+def slow_pid():
+    time.sleep(0.05)
+    return os.getpid()
+
+
+def fail_in_a_helper(how, value):
+    if multiprocessing.parent_process():
+        how(1)
+    time.sleep(0.05)
+    return value
+
+
+def test_helpers_collect_what_one_process_does(helpers):
+    make = partial(open_batch, Recipe("robots:Point-v0"), 2)
+    with Sampler(make) as alone, Sampler(make, helpers=helpers) as helped:
+        results = [[e.states for e in s.episodes(Play(2), 201, rng())] for s in (alone, helped)]
+    np.testing.assert_array_equal(*results)
+
+
+def test_a_helper_takes_a_share_of_jobs_and_of_the_jobs_that_they_offer(helpers):
+    assert len(set(helpers.run([slow_pid] * 20))) == 2
+    assert len(set(helpers.run([lambda: helpers.run([slow_pid] * 20)])[0])) == 2
+
+
+@pytest.mark.parametrize("how", [os._exit, len], ids=["dies", "raises"])
+def test_what_a_helper_fails_at_is_redone(helpers, how):
+    jobs = [partial(fail_in_a_helper, how, index) for index in range(6)]
+    assert helpers.run(jobs) == helpers.run(jobs) == list(range(6))
+
+
+def test_an_error_here_ends_the_helpers_at_once(helpers):
+    with pytest.raises(ZeroDivisionError):
+        helpers.run([lambda: slow_pid() / 0, partial(time.sleep, 600)])
+    assert not multiprocessing.active_children()
+
+
+def test_a_value_is_made_once_in_each_process():
+    sent = pickle.dumps(PerProcess(lambda: None, list))
+    assert pickle.loads(sent).value == [] and pickle.loads(sent) is pickle.loads(sent)
 
 
 @pytest.mark.parametrize(

@@ -92,8 +92,8 @@ class Transfer(Settings, _TransferArguments):
     """Copies of the environment that each sampler steps in turn. Use 1 for a real robot.
     Default: as the run had; 8 in a new one."""
     spare_cores: Annotated[int, Field(ge=0, le=64)] | None = None  # type: ignore[assignment]
-    """Other processes that may help to step dail's and Gymnasium's own simulations. They change
-    no result. Default: one for each other core, up to three."""
+    """Other processes that may share the work, on dail's and Gymnasium's own simulations. They
+    change no result. Default: one for each other core, up to three."""
 
     def run(self) -> None:
         from dail.core.parallel import usable_cores

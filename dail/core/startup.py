@@ -22,7 +22,10 @@ def start_tensorflow() -> None:
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
     # Compiling is a third of a transfer, and these loops run no faster for more optimisation.
-    os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
+    # Splitting the code for threads that it does not get adds half as much again.
+    os.environ.setdefault(
+        "XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_cpu_parallel_codegen_split_count=1"
+    )
     if cache := compile_cache():
         flag = "--tf_xla_persistent_cache_directory=" + json.dumps(str(cache), ensure_ascii=False)
         os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}"

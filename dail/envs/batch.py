@@ -97,11 +97,10 @@ class CopyBatch:
         other.spec = spec
         return other
 
-    def inverse_kinematics(
-        self, step: np.ndarray, opening: float, lane: int, *turn: np.ndarray
-    ) -> np.ndarray:
-        """What the copy in `lane` answers, for the `ik` baseline."""
-        return self._envs[lane].get_wrapper_attr("inverse_kinematics")(step, opening, *turn)
+    def inverse_kinematics(self, *wanted: np.ndarray) -> np.ndarray:
+        """Each copy's action for its row of the steps, openings and any turns: see `ik`."""
+        solvers = (env.get_wrapper_attr("inverse_kinematics") for env in self._envs)
+        return np.array([solve(*row) for *row, solve in zip(*wanted, solvers, strict=False)])
 
     def close(self) -> None:
         """Close every copy."""
@@ -134,9 +133,9 @@ class PlanarBatch:
         never = np.zeros(len(actions), bool)
         return Step(_join(observations), rewards, never, never, infos)
 
-    def inverse_kinematics(self, step: np.ndarray, opening: float, lane: int) -> np.ndarray:
-        """What the arm in `lane` answers, for the `ik` baseline."""
-        return self.env.get_wrapper_attr("inverse_kinematics")(step, opening, lane)
+    def inverse_kinematics(self, steps: np.ndarray, openings: np.ndarray) -> np.ndarray:
+        """Each arm's action for its row of the [episodes, 2] `steps`: see `ik`."""
+        return self._task.physics.inverse_kinematics(self._task.state, steps)
 
     def close(self) -> None:
         """Close the environment."""

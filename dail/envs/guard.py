@@ -61,6 +61,8 @@ def _numbers(value: Any) -> np.ndarray | None:
 
 def _success(key: str, value: Any) -> np.ndarray:
     """Several flags, one for each part of a task, count as a success when all are set."""
+    if isinstance(value, bool | np.bool_):
+        return np.bool_(value)  # type: ignore[return-value]
     flags = _numbers(value.tolist() if hasattr(value, "tolist") else value)  # tensors too
     if flags is None or not flags.size or not set(flags.ravel().tolist()) <= {0, 1}:
         raise InputError(

@@ -31,9 +31,13 @@ def joint_limits(model: mujoco.MjModel, joints: np.ndarray) -> np.ndarray:
 
 
 def damped_least_squares(jacobian: np.ndarray, motion: np.ndarray, damping: float) -> np.ndarray:
-    """The [joints] step that best gives the [rows] `motion` through a [rows, joints] Jacobian."""
-    square = jacobian @ jacobian.T + damping**2 * np.eye(len(jacobian))
-    return jacobian.T @ np.linalg.solve(square, motion)
+    """The [joints] step that best gives the [rows] `motion` through a [rows, joints] Jacobian.
+
+    Takes batches.
+    """
+    transposed = jacobian.swapaxes(-1, -2)
+    square = jacobian @ transposed + damping**2 * np.eye(jacobian.shape[-2])
+    return (transposed @ np.linalg.solve(square, motion[..., None]))[..., 0]
 
 
 def joint_step(
@@ -80,9 +84,10 @@ def action_for_rates(
 ) -> np.ndarray:
     """The action in [-1, 1] after which the joints turn at [joints] `rates`, for any actuators.
 
-    `simulate` gives the [N, joints] rates one step after each of [N, action_dim] actions.
+    `simulate` gives the [N, joints] rates one step after each of [N, action_dim] actions. Both
+    rates may have a leading axis for several robots.
     """
     nudge = 0.05  # small enough that no servo meets its force limit
-    idle, *nudged = simulate(nudge * np.eye(action_dim + 1, action_dim, -1))
-    gains = (np.array(nudged) - idle).T / nudge
-    return within_bounds(np.linalg.lstsq(gains, rates - idle, rcond=1e-4)[0])
+    idle, nudged = np.split(simulate(nudge * np.eye(action_dim + 1, action_dim, -1)), [1], axis=-2)
+    inverse = np.linalg.pinv((nudged - idle) / nudge, 1e-4)
+    return within_bounds(((rates[..., None, :] - idle) @ inverse)[..., 0, :])

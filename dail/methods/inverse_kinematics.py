@@ -87,8 +87,7 @@ class _Solver(Tracker):
         size, motion = len(self.to_own_frame), step + _CORRECTION * (error - step)
         way, longest = motion[:, :size], ERROR_LIMIT * self.stride
         way = way * (longest / np.maximum(length(way), longest)) @ self.to_own_frame
-        given = [way, error[:, size : self.effector_dim].sum(axis=1), range(len(way))]
+        given = [way, error[:, size : self.effector_dim].sum(axis=1)]
         given += [motion[:, -3:] @ self.to_own_axes] if self.rotation else []
-        solve = self.batch.inverse_kinematics  # type: ignore[attr-defined]
-        found = np.array([solve(*each) for each in zip(*given, strict=True)])
+        found = self.batch.inverse_kinematics(*given)  # type: ignore[attr-defined]
         return self.batch.spec.from_env_actions(found)

@@ -3,12 +3,14 @@
 import copy
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from filelock import FileLock
 
 from dail.config import Settings
 from dail.core.episodes import Episode, count_steps, load_motion, save_motion
@@ -54,6 +56,7 @@ class Workspace:
     covers_workspace: bool = False  # rehearsal tours all of it, and not only this task's part
     grounded_steps: int = 0  # the learner steps of a method for the same body
     arms: dict[str, Any] = field(default_factory=dict)  # as identified, by the domain's name
+    locks: Path | None = None  # a folder, while other processes work on the same run
 
     @property
     def has_few_demonstrations(self) -> bool:
@@ -64,14 +67,21 @@ class Workspace:
         """The file of the part called `name` in the domain's save group."""
         return part_file(self.folder, group_of(domain.name, name), name)
 
+    def making(self, path: Path) -> AbstractContextManager:
+        """Within this, no other process makes the part at `path`. It waits for one that is."""
+        if self.locks is None:
+            return nullcontext()
+        return FileLock(self.locks / f"{path.parent.name}-{path.stem}")
+
     def episodes(
         self, domain: Domain, name: str, collect: Callable[[Rng], list[Episode]]
     ) -> list[Episode]:
         """The domain's stored episodes called `name`; `collect` makes them the first time."""
         path = self.path(domain, f"episodes-{name}")
-        if not path.exists():
-            found = collect(stream(self.settings.seed, domain.name, "collect", name))
-            save_motion(path, viewed(found, domain.poses and domain.poses.undo))
+        with self.making(path):
+            if not path.exists():
+                found = collect(stream(self.settings.seed, domain.name, "collect", name))
+                save_motion(path, viewed(found, domain.poses and domain.poses.undo))
         if path not in self._loaded:
             self._loaded[path] = viewed(load_motion(path), domain.poses)
         return self._loaded[path]
@@ -81,10 +91,11 @@ class Workspace:
         from dail.nn.groups import SaveGroup
 
         group = SaveGroup(group_of(domain.name, name), {name: module})
-        if not self.path(domain, name).exists():
-            log.info("fitting the %s's %s", domain.name, name)
-            notes = fit(stream(self.settings.seed, domain.name, "fit", name))
-            group.save(self.folder, notes=notes)
+        with self.making(path := self.path(domain, name)):
+            if not path.exists():
+                log.info("fitting the %s's %s", domain.name, name)
+                notes = fit(stream(self.settings.seed, domain.name, "fit", name))
+                group.save(self.folder, notes=notes)
         return group.restore(self.folder, name)[name]
 
     def build(self, *, is_transfer: bool) -> "CompGraph":

@@ -1,6 +1,8 @@
 """The learning stages of a transfer: every planned method and baseline, and the choice of one."""
 
-from collections.abc import Sequence
+import pkgutil
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from dail.core.episodes import count_steps
@@ -9,11 +11,12 @@ from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.evaluation.scores import evaluate
 from dail.features.poses import Posed
-from dail.methods import METHODS, REFINEMENTS, Fitted, baselines
+from dail.methods import METHODS, REFINEMENTS, Fitted, Method, baselines
 from dail.methods.tracking.fit import learner_motion, tracker
 from dail.methods.workspace import Workspace
 from dail.pipeline.explain import explain
 from dail.pipeline.plan import Plan
+from dail.pipeline.sharing import Crew, Stage, crew_for
 from dail.policies.behaviours import Acting
 from dail.policies.policy import policy_file
 from dail.policies.store import save_controller
@@ -26,17 +29,18 @@ _LUCK = 0.08  # of the best score: three episodes in forty, which decide nothing
 class Aligned(NamedTuple):
     """`measured` has the tracker's errors, and each method's under "methods". `steps` has each
     method's learner steps, and `skipped` the reason for each one that did not suit the expert.
-    `work` has the learner as the methods saw it.
+    `work` has the learner as the methods saw it. `beside` is the result of that job, if it ran.
     """
 
     measured: dict[str, Any]
     steps: dict[str, int]
     skipped: dict[str, str]
     work: Workspace
+    beside: Any = None
 
 
-def align(work: Workspace, plan: Plan) -> Aligned:
-    """Store a policy for each method and baseline."""
+def align(work: Workspace, plan: Plan, beside: Callable[[], Any] | None = None) -> Aligned:
+    """Store a policy for each method and baseline. A core that would idle does `beside`."""
     methods = {name: (METHODS | REFINEMENTS)[name] for name in plan.methods}
     skipped = {name: reason for name, each in methods.items() if (reason := each.obstacle(work))}
     if len(skipped) == len(methods):
@@ -50,17 +54,45 @@ def align(work: Workspace, plan: Plan) -> Aligned:
         from dail.methods.pixels.fit import see_features
 
         work, encoder, seeing = see_features(work)
+    methods = {name: each for name, each in methods.items() if name not in skipped}
+    stored = [name for name in plan.baselines if hasattr(baselines, name)]
+    with crew_for(work) as crew:
+        other = _begin(crew, list(methods.values()), plan.tracks, beside)
+        # The later a method stands, the longer it takes, and the sooner it should be begun.
+        stages = {name: each.fit for name, each in reversed(methods.items()) if each.networks}
+        stages |= {name: getattr(baselines, name) for name in stored}
+        made = dict(zip(stages, crew.run(list(stages.values())), strict=True))
     measured = (tracker(work, work.learner)[1] if plan.tracks else {}) | seeing
-    fitted = {name: each.fit(work) for name, each in methods.items() if name not in skipped}
+    fitted = {name: made.get(name) or each.fit(work) for name, each in methods.items()}
     controllers = {name: each.controller for name, each in fitted.items()}
-    for name in filter(lambda name: hasattr(baselines, name), plan.baselines):
-        controllers[name] = getattr(baselines, name)(work)
-    for name, controller in controllers.items():
+    for name, controller in (controllers | {name: made[name] for name in stored}).items():
         whole = Seeing(controller, encoder) if encoder else controller
         whole = Posed(whole, poses) if poses else whole
         save_controller(policy_file(work.folder, name), spec, whole)
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
-    return Aligned(measured, _steps_by_method(work, plan, fitted), skipped, work)
+    return Aligned(measured, _steps_by_method(work, plan, fitted), skipped, work, other)
+
+
+def _begin(crew: Crew, methods: list[Method], tracks: bool, beside: Callable | None) -> Any:
+    """Make what several methods need. Returns the result of `beside`, if that was done."""
+    named = dict.fromkeys(stage for each in methods for stage in each.stages)
+    stages: list[Stage] = [_learner_tracker] * tracks
+    stages += [partial(_named_stage, *each) for each in named]
+    if crew.helpers.count and any(each.networks for each in methods):
+        crew.start(with_tensorflow=bool(named))
+        if beside:
+            return crew.helpers.run([*crew.jobs(stages), beside])[-1]
+    crew.run(stages)
+    return None
+
+
+def _learner_tracker(work: Workspace) -> None:
+    tracker(work, work.learner)
+
+
+def _named_stage(domain: str, function: str, work: Workspace) -> None:
+    start_tensorflow()
+    pkgutil.resolve_name(function)(work, getattr(work, domain))
 
 
 def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str, int]]:

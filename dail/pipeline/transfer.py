@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -251,7 +251,11 @@ class _Run:
     def _results(self, earlier: dict[str, Any], started: float) -> dict[str, Any]:
         """Learn and evaluate what the `earlier` results lack."""
         lost, (begun, *narrowed) = self._lost(), self._workspace()
-        measured, steps, skipped, work = align(begun, self.plan)
+        rows = {name: row for name, row in earlier.get("success", {}).items() if name not in lost}
+        missing = [name for name in self._expert_rows() if name not in rows]
+        early = partial(Table(self.folder, self.settings, "").evaluate, self.expert, missing)
+        measured, steps, skipped, work, early_rows = align(begun, self.plan, early)
+        rows |= early_rows or {}
         measured["methods"] = earlier.get("diagnosis", {}).get("methods", {}) | measured["methods"]
         fresh = [name for name in self.plan.methods if name in steps] + self.plan.baselines
         steps, skipped = (
@@ -261,7 +265,6 @@ class _Run:
         chosen, trials = choose(work, list(steps))
         learned = time.monotonic()
 
-        rows = {name: row for name, row in earlier.get("success", {}).items() if name not in lost}
         table = Table(self.folder, self.settings, chosen)
         for domain, names in ((self.expert, self._expert_rows()), (narrowed[1], fresh)):
             rows |= table.evaluate(domain, [name for name in names if name not in rows])

@@ -2,17 +2,22 @@
 
 import os
 import sys
+from concurrent.futures import wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from dail.core import runs
 from dail.core.errors import InputError
+from dail.core.progress import show_wait
 from dail.core.seeding import draw_seeds, stream
 from dail.core.storage import replacing, require_new
 from dail.envs.batch import CopyBatch
+from dail.envs.making import is_simulation
 from dail.pipeline.stored import Subject
 from dail.policies.behaviours import Acting
 from dail.policies.policy import policy_file
@@ -31,19 +36,22 @@ def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
     subjects = [subject]
     if subject.method != "expert" and _has_live_expert(subject.folder):
         subjects.insert(0, Subject.of(subject.folder, "expert"))
-    undeclared = [each for each in subjects if not _declares_pictures(each)]
+    declares, simulated = zip(*map(_pictures_and_simulation, subjects), strict=True)
     seeds = draw_seeds(stream(seed, "evaluation"), episodes)
     backend = drawing_backend()
-    # In a process of its own: a missing OpenGL may crash it, and MUJOCO_GL is read at import.
-    pool = worker_pool(1)
+    # In processes of their own: a missing OpenGL may crash one, and MUJOCO_GL is read at import.
+    pool = worker_pool(len(subjects) if all(simulated) else 1)
     try:
-        pool.submit(_film, subjects, seeds, path, backend).result()
+        jobs = [pool.submit(_film, each, seeds, backend) for each in subjects]
+        show_wait(lambda seconds: not wait(jobs, seconds).not_done, "filming")
+        clips = [job.result() for job in jobs]
     except (BrokenProcessPool, _CannotDraw) as error:
-        if undeclared:
-            raise cannot_render(undeclared[0]) from error
+        if not all(declares):
+            raise cannot_render(subjects[declares.index(False)]) from error
         raise cannot_draw(subject.recipe.name, error) from error
     finally:
         end_pool(pool)
+    _write(clips, path)
 
 
 def drawing_backend() -> str | None:
@@ -64,9 +72,12 @@ def _has_live_expert(folder: Path) -> bool:
     return runs.read_run(folder)["recipes"]["expert"] and policy_file(folder, "expert").exists()
 
 
-def _declares_pictures(subject: Subject) -> bool:
+def _pictures_and_simulation(subject: Subject) -> tuple[bool, bool]:
+    """Whether its environment declares pictures, and whether it may be open beside another."""
     with subject.sampler() as sampler:
-        return "rgb_array" in (sampler.batch.env.metadata.get("render_modes") or ())
+        env = sampler.batch.env
+        modes = env.metadata.get("render_modes") or ()
+        return "rgb_array" in modes, is_simulation(subject.recipe, env)
 
 
 def cannot_render(subject: Subject) -> InputError:
@@ -85,34 +96,48 @@ class _NoPicture(Exception):
     pass
 
 
-def _film(subjects: list[Subject], seeds: list[int], path: Path, backend: str | None) -> None:
-    import imageio.v3 as iio
-
+def _film(subject: Subject, seeds: list[int], backend: str | None) -> list[list[np.ndarray]]:
     if backend:
         os.environ["MUJOCO_GL"] = backend
     try:
-        clips = [_clips(subject, seeds) for subject in subjects]
+        return _clips(subject, seeds)
     except _NoPicture as error:
         raise cannot_render(error.args[0]) from None
     except Exception as error:  # OpenGL's failures have no common type
         raise _CannotDraw(str(error)[:200]) from None
+
+
+def _write(clips: list[list[list[np.ndarray]]], path: Path) -> None:
+    """`clips` has each subject's episodes. The subjects stand side by side."""
+    import imageio.v3 as iio
+
     frames = [
         np.hstack([clip[min(index, len(clip) - 1)] for clip in together])
         for together in zip(*clips, strict=True)
         for index in range(max(map(len, together)) + 5)
     ]
-    gif = {"duration": 1000 / _FRAMES_PER_SECOND, "loop": 0}
-    options = gif if path.suffix.lower() == ".gif" else {"fps": _FRAMES_PER_SECOND}
     with replacing(path) as scratch:
-        iio.imwrite(scratch, np.stack(frames), **options)
+        if path.suffix.lower() != ".gif":
+            iio.imwrite(scratch, np.stack(frames), fps=_FRAMES_PER_SECOND)
+            return
+        # One palette for all frames: finding one for each took longer than drawing them.
+        palette = Image.fromarray(np.vstack(frames[:: len(frames) // 8 + 1])).quantize()
+        first, *rest = (
+            Image.fromarray(each).quantize(palette=palette, dither=Image.Dither.NONE)
+            for each in frames
+        )
+        pace: dict[str, Any] = {"duration": 1000 / _FRAMES_PER_SECOND, "loop": 0}
+        first.save(scratch, save_all=True, append_images=rest, optimize=False, **pace)
 
 
 def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
-    from PIL import Image, ImageDraw
-
     recipe = replace(subject.recipe, kwargs=subject.recipe.kwargs | {"render_mode": "rgb_array"})
     batch = CopyBatch(recipe, recipe.make(), 1, subject.spec)
-    label = "expert" if subject.method == "expert" else f"learner ({subject.method})"
+    name = "expert" if subject.method == "expert" else f"learner ({subject.method})"
+    label = Image.new("RGBA", (_HEIGHT, 32))
+    ImageDraw.Draw(label).text(
+        (8, 6), name, "white", font_size=15, stroke_width=2, stroke_fill="black"
+    )
     clips: list[list[np.ndarray]] = []
 
     def capture() -> None:
@@ -123,10 +148,9 @@ def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
         if pixels is None:
             raise _NoPicture(subject)
         image = Image.fromarray(np.asarray(pixels))
-        image = image.resize((round(image.width / image.height * _HEIGHT / 16) * 16, _HEIGHT))
-        ImageDraw.Draw(image).text(
-            (8, 6), label, "white", font_size=15, stroke_width=2, stroke_fill="black"
-        )
+        size = round(image.width / image.height * _HEIGHT / 16) * 16, _HEIGHT
+        image = image.resize(size, Image.Resampling.BILINEAR)
+        image.paste(label, mask=label)
         clips[-1].append(np.asarray(image))
 
     for seed in seeds:

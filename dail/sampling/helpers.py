@@ -1,69 +1,128 @@
-"""Spare cores for long collections: processes that take groups of episodes beside this one."""
+"""Spare cores: processes that take jobs beside this one."""
 
+import logging
+import threading
 import time
+import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Generic, TypeVar
 
-from dail.core.progress import shown
+from dail.core.progress import show_wait, shown
 from dail.sampling.workers import end_pool, worker_pool
 
+Value = TypeVar("Value")
 _WORTH_STARTING = 3.0  # seconds of work left; a process takes about two to start
+_made: dict[uuid.UUID, "PerProcess"] = {}
+
+
+class PerProcess(Generic[Value]):
+    """A `value` that cannot be pickled. Each process that is sent it calls `make` once instead."""
+
+    def __init__(self, value: Value, make: Callable[[], Value]) -> None:
+        self.value, self._make, self._key = value, make, uuid.uuid4()
+
+    def __reduce__(self) -> tuple:
+        return _make_once, (self._key, self._make)
+
+
+def _make_once(key: uuid.UUID, make: Callable[[], Any]) -> PerProcess:
+    if key not in _made:
+        _made[key] = PerProcess(make(), make)
+    return _made[key]
+
+
+@dataclass(eq=False)
+class _Offer:
+    """The jobs of one call, by their place in it: still `waiting`, or `taken` by a helper."""
+
+    waiting: deque[tuple[int, Callable[[], Any]]]
+    taken: dict[Future, int] = field(default_factory=dict)
 
 
 class Helpers:
-    """Up to `count` processes, which `prepare` themselves. None starts until a job turns out long.
+    """Up to `count` processes. None starts until some work turns out long.
 
     This process never waits for one to start, and redoes whatever one fails at. So they change
-    nothing but the time, and an environment's error is raised here.
+    nothing but the time, and a job's error is raised here.
     """
 
-    def __init__(self, count: int, prepare: Callable[[], None]) -> None:
-        self._count, self._prepare = count, prepare
-        self._pool: ProcessPoolExecutor | None = None
-        self._started: list[Future] = []
+    def __init__(self, count: int = 0) -> None:
+        self.count = count
+        self._pools: list[ProcessPoolExecutor] = []
+        self._offers: list[_Offer] = []  # a job may offer jobs of its own; the outermost is first
+        self._changed = threading.Condition()
 
-    def map(
-        self, here: Callable[[Any], Any], there: Callable[[Any], Any], items: Sequence, stage: str
-    ) -> list:
-        """`here` of each item, in order. `there` gives the same in a helper, and is pickled."""
-        waiting, results, begun = deque(range(len(items))), [], time.monotonic()
-        handed: dict[int, Future] = {}
-        for index in shown(range(len(items)), stage):
-            self._hand_out(there, items, waiting, handed)
-            if waiting:
-                waiting.popleft()
-            is_done = index in handed and not handed[index].exception()
-            results.append(handed[index].result() if is_done else here(items[index]))
-            if (time.monotonic() - begun) * len(waiting) / len(results) > _WORTH_STARTING:
-                self._start()
-        return results
+    def run(self, jobs: Sequence[Callable[[], Value]], stage: str = "") -> list[Value]:
+        """Each job's result. They are begun in order, here or in a helper, which gets a pickle."""
+        offer, results, begun = _Offer(deque(enumerate(jobs))), {}, time.monotonic()
+        try:
+            for _ in shown(jobs, stage) if stage else jobs:
+                index, job = self._next(offer, jobs)
+                results[index] = job()
+                if (time.monotonic() - begun) * len(offer.waiting) / len(results) > _WORTH_STARTING:
+                    self.start(jobs[0])
+        except BaseException:
+            self.close()  # nothing may go on writing to a run that has stopped
+            raise
+        finally:
+            with self._changed:
+                self._offers = [each for each in self._offers if each is not offer]
+        return [results[index] for index in range(len(jobs))]
+
+    def start(self, sample: Any) -> None:
+        """Start the processes, if they have not been. Each is ready once it has read `sample`."""
+        level = logging.getLogger("dail").getEffectiveLevel()
+        while len(self._pools) < self.count:
+            self._pools.append(pool := worker_pool(1, partial(_log_from, level)))
+            ready = pool.submit(callable, sample)
+            threading.Thread(target=self._serve, args=(pool, ready), daemon=True).start()
 
     def close(self) -> None:
-        """End the processes."""
-        if self._pool:
-            end_pool(self._pool)
+        """End the processes, for good."""
+        with self._changed:
+            self.count = 0
+            self._changed.notify_all()
+        while self._pools:
+            end_pool(self._pools.pop())
 
-    def _start(self) -> None:
-        if self._count and not self._pool:
-            self._pool = worker_pool(self._count, self._prepare)
-            self._started = [self._pool.submit(int) for _ in range(self._count)]
+    def _next(self, offer: _Offer, jobs: Sequence[Callable]) -> tuple[int, Callable]:
+        """A job's place, and what gives its result: one that a helper has finished, if any."""
+        with self._changed:
+            if offer not in self._offers:  # only now, so that the first job stays here
+                self._offers.append(offer)
+            if offer.waiting and not any(each.done() for each in offer.taken):
+                self._changed.notify_all()
+                return offer.waiting.popleft()
+            taken = list(offer.taken)
+        show_wait(
+            lambda seconds: bool(wait(taken, seconds, FIRST_COMPLETED).done), "on other cores"
+        )
+        future = next(each for each in taken if each.done())
+        with self._changed:
+            index = offer.taken.pop(future)
+        return index, jobs[index] if future.exception() else future.result
 
-    def _hand_out(
-        self,
-        there: Callable[[Any], Any],
-        items: Sequence,
-        waiting: deque,
-        handed: dict[int, Future],
-    ) -> None:
-        """From the far end. Each helper gets a second item, so as not to idle while we are busy."""
-        ready = sum(each.done() and not each.exception() for each in self._started)
-        with suppress(RuntimeError):  # a helper has died, and the pool with it
-            while len(waiting) > 1:
-                busy = sum(not job.done() for job in handed.values())
-                if busy >= min(2 * ready, ready * len(waiting) - 1):
-                    break
-                handed[waiting[-1]] = self._pool.submit(there, items[waiting[-1]])  # type: ignore[union-attr]
-                waiting.pop()
+    def _serve(self, pool: ProcessPoolExecutor, busy: Future) -> None:
+        """Keep one helper supplied. This thread mostly sleeps."""
+        with suppress(RuntimeError):  # the helper has died
+            while wait([busy]):
+                with self._changed:
+                    self._changed.wait_for(lambda: not self.count or self._open_offer())
+                    if not (self.count and (offer := self._open_offer())):
+                        return
+                    busy = pool.submit(offer.waiting[0][1])
+                    offer.taken[busy] = offer.waiting.popleft()[0]
+
+    def _open_offer(self) -> _Offer | None:
+        return next((each for each in self._offers if each.waiting), None)
+
+
+def _log_from(level: int) -> None:
+    log = logging.getLogger("dail")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(level)

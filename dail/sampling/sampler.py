@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from dail.core.specs import Spec
 from dail.envs.batch import Batch, open_batch
 from dail.envs.making import Recipe
 from dail.policies.behaviours import Behaviour
-from dail.sampling.helpers import Helpers
+from dail.sampling.helpers import Helpers, PerProcess
 from dail.sampling.rollout import rollout
 from dail.sampling.workers import end_pool, worker_pool
 
@@ -31,7 +30,8 @@ class Sampler:
     Episodes run side by side in groups of up to `batch.lanes`, and a worker takes whole groups,
     so no result depends on the number of workers. With `spread`, groups are made smaller until
     every worker has one. `in_workers` makes their batches, if `make_batch` cannot be pickled.
-    A sampler with no workers may have `helpers` instead: see `Helpers`.
+    A sampler with no workers may share its groups with `helpers`, which their owner closes.
+    Sent to another process, a sampler opens its own environments there, once.
     """
 
     def __init__(
@@ -42,13 +42,16 @@ class Sampler:
         *,
         spread: bool = False,
         in_workers: Callable[[], Batch] | None = None,
-        helpers: int = 0,
+        helpers: Helpers | None = None,
     ) -> None:
         self.batch, self.any_step, self._spread = make_batch(), any_step, spread
         self.spec, self.name, self.workers = self.batch.spec, self.batch.name, workers
-        prepare = partial(_open, in_workers or make_batch)
-        self._pool = worker_pool(workers, prepare) if workers > 1 else None
-        self._helpers = Helpers(helpers, prepare)
+        self._own = PerProcess(self.batch, in_workers or make_batch)
+        self._pool = worker_pool(workers) if workers > 1 else None
+        self.helpers = helpers or Helpers()
+
+    def __reduce__(self) -> tuple:
+        return _sampler_of, (self._own, self.any_step)
 
     @classmethod
     def of(
@@ -82,7 +85,6 @@ class Sampler:
         """End the workers and close the environments."""
         if self._pool:
             end_pool(self._pool)
-        self._helpers.close()
         self.batch.close()
 
     def episodes(
@@ -100,16 +102,16 @@ class Sampler:
         rounds = math.ceil(count / (self.batch.lanes * at_once))
         groups = np.array_split(draw_seeds(rng, count), min(count, rounds * at_once))
         stage = f"stepping {self.name}"
-        seeds = [each.tolist() for each in groups]
-        limits: dict[str, Any] = {"horizon": horizon, "until_success": until_success}
-        there = partial(_work, behaviour, **limits)
+        jobs = [
+            partial(_work, self._own, behaviour, seeds.tolist(), horizon, until_success)
+            for seeds in groups
+        ]
         if self._pool is None:
-            here = partial(rollout, self.batch, behaviour, **limits)
-            results = self._helpers.map(here, there, seeds, stage)
+            results = self.helpers.run(jobs, stage)
         else:
             try:
-                jobs = [self._pool.submit(there, each) for each in seeds]
-                results = [job.result() for job in shown(jobs, stage)]
+                sent = [self._pool.submit(each) for each in jobs]
+                results = [each.result() for each in shown(sent, stage)]
             except BrokenProcessPool as error:
                 raise RunError(
                     f"a sampler process for {self.name} died; run the same command to carry on, "
@@ -139,14 +141,11 @@ class Sampler:
         return episodes
 
 
-_worker: dict[str, Any] = {}  # a sampler process's own batch
-
-
-def _open(make_batch: Callable[[], Batch]) -> None:
-    _worker["batch"] = make_batch()
+def _sampler_of(batch: PerProcess[Batch], any_step: bool) -> Sampler:
+    return Sampler(lambda: batch.value, any_step=any_step)
 
 
 def _work(
-    behaviour: Behaviour, seeds: Sequence[int], horizon: int, until_success: int
+    batch: PerProcess[Batch], behaviour: Behaviour, seeds: Sequence[int], horizon: int, wins: int
 ) -> list[Episode]:
-    return rollout(_worker["batch"], behaviour, seeds, horizon, None, until_success)
+    return rollout(batch.value, behaviour, seeds, horizon, None, wins)

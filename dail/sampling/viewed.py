@@ -23,8 +23,11 @@ class ViewedSampler(Sampler):
     """The environments and workers of `inner`, which closes them. `spec` fits the view."""
 
     def __init__(self, inner: Sampler, view: View, spec: Spec) -> None:
-        super().__init__(lambda: inner.batch, any_step=inner.any_step)
+        super().__init__(lambda: inner.batch, any_step=inner.any_step, helpers=inner.helpers)
         self._inner, self._view, self.spec = inner, view, spec
+
+    def __reduce__(self) -> tuple:
+        return ViewedSampler, (self._inner, self._view, self.spec)
 
     def here(self) -> Sampler:
         """The same environments in this process."""

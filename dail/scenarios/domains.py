@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -26,6 +26,7 @@ from dail.experts.loading import is_code, named_expert, reads_other_keys
 from dail.experts.scripted import ACTING_METHODS
 from dail.features.poses import Poses
 from dail.policies.network import Controller
+from dail.sampling.helpers import Helpers
 from dail.sampling.sampler import Sampler
 from dail.scenarios.file import DomainFile, Scenario
 from dail.scenarios.layout import (
@@ -104,11 +105,12 @@ def open_domains(
     `spare_cores` help with the environments that are known to be simulations.
     """
     with ExitStack() as stack:
+        spare = stack.enter_context(closing(Helpers(spare_cores if workers == 1 else 0)))
 
         def sample(recipe: Recipe, env: gym.Env, spec: Spec) -> Sampler:
             require_continuous(spec, recipe.name)
             batch = partial(open_batch, recipe, copies, spec)
-            helpers = spare_cores if copies > 1 and is_simulation(recipe, env) else 0
+            helpers = spare if copies > 1 and is_simulation(recipe, env) else None
             sampler = Sampler(
                 partial(batch, env), workers, recipe.any_step, in_workers=batch, helpers=helpers
             )

@@ -5,6 +5,7 @@
   <visual>
     <headlight ambient=".45 .45 .45" diffuse=".5 .5 .5" specular="0 0 0"/>
     <quality shadowsize="0"/>
+    <global bvactive="false"/>  <!-- marking the meshes' boxes for display is a sixth of a step -->
   </visual>
   <asset>
     <texture type="skybox" builtin="gradient" rgb1=".55 .7 .9" rgb2=".8 .87 .95" width="32" height="32"/>

@@ -65,16 +65,17 @@ class Physics:
         """Positions and velocities: the joints first, then the puck."""
         return state[:, 1 : 1 + self.model.nq], state[:, 1 + self.model.nq :]
 
-    def inverse_kinematics(self, state: np.ndarray, step: np.ndarray) -> np.ndarray:
-        """The [links] action that moves the tip by `step` metres, from one row of state."""
+    def inverse_kinematics(self, state: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """The [N, links] actions that move the tips of N states by [N, 2] `steps`, in metres."""
         arm, links = self.arm, self.arm.links
-        heading = np.cumsum(state[1 : 1 + links]) + np.radians(arm.base_degrees)
-        sideways = np.array([-np.sin(heading), np.cos(heading)]) * arm.length / links
-        jacobian = np.cumsum(sideways[:, ::-1], axis=1)[:, ::-1]
-        rates = damped_least_squares(jacobian, step, DAMPING * arm.length) / arm.control_period
+        heading = np.cumsum(state[:, 1 : 1 + links], axis=1) + np.radians(arm.base_degrees)
+        sideways = np.stack([-np.sin(heading), np.cos(heading)], axis=1) * arm.length / links
+        jacobian = np.cumsum(sideways[..., ::-1], axis=2)[..., ::-1]
+        rates = damped_least_squares(jacobian, steps, DAMPING * arm.length) / arm.control_period
 
         def simulate(actions: np.ndarray) -> np.ndarray:
-            return self.split(self.step(np.tile(state, (len(actions), 1)), actions))[1][:, :links]
+            after = self.step(np.repeat(state, len(actions), 0), np.tile(actions, (len(state), 1)))
+            return self.split(after)[1][:, :links].reshape(len(state), len(actions), links)
 
         return action_for_rates(simulate, rates, links)
 

@@ -59,6 +59,7 @@ class MjcfEnv(MujocoGoalEnv):
             spec.worldbody.add_site(name=f"{OURS}goal", **marker)
             self.model = model = spec.compile()
         mjcf_model.check_actuators(model, path)
+        model.vis.global_.bvactive = 0  # only for display, and slow with fine meshes
         self._substeps = int(np.ceil(control_period / model.opt.timestep - 1e-9))
         model.opt.timestep = control_period / self._substeps
         self.data, self.camera = mujoco.MjData(model), mujoco.MjvCamera()

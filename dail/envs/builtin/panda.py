@@ -73,9 +73,9 @@ class PandaEnv(MujocoGoalEnv):
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict]:
         """Move the servos' targets ahead of the joints by `action`, for 40 ms."""
-        action, position = np.clip(action, -1, 1), self.data.qpos
-        self.data.ctrl[:7] = position[:7] + _JOINT_STEP * action[:7]
-        self.data.ctrl[7:] = position[7:9].mean() + _FINGER_STEP * action[7]
+        action, position, targets = np.asarray(action).clip(-1, 1), self.data.qpos, self.data.ctrl
+        targets[:7] = position[:7] + _JOINT_STEP * action[:7]
+        targets[7:] = (position[7] + position[8]) / 2 + _FINGER_STEP * action[7]
         mujoco.mj_step(self.model, self.data, _SUBSTEPS)
         observation = self._observe()
         reward = float(self.compute_reward(observation["achieved_goal"], self.goal, {}))

@@ -40,9 +40,9 @@ class PlanarEnv(MujocoGoalEnv):
         """The task's reward. Takes batches."""
         return self.task.reward(achieved_goal, desired_goal, info)
 
-    def inverse_kinematics(self, step: np.ndarray, opening: float, lane: int = 0) -> np.ndarray:
-        """The action that moves the tip by `step` metres. `lane` picks one of a batch's arms."""
-        return self.task.physics.inverse_kinematics(self.task.state[lane], step)
+    def inverse_kinematics(self, step: np.ndarray, opening: float) -> np.ndarray:
+        """The action that moves the tip by `step` metres."""
+        return self.task.physics.inverse_kinematics(self.task.state, step[None])[0]
 
     def pose(self) -> None:
         """Put `data` in the task's present pose."""

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -87,7 +88,12 @@ def _sampler(work: Workspace, domain: Domain) -> Sampler:
     change = layout.frame_change(layout.position_dim)
     places = np.concatenate(work.expert_paths)[:, : layout.position_dim]
     points = (places - change.offset) @ np.linalg.inv(change.matrix)
-    return Sampler(lambda: ReachBatch(domain.live.batch, layout.effector_columns, points))
+    batch = partial(_reach_batch, domain.live, layout.effector_columns, points)
+    return Sampler(batch, helpers=domain.live.helpers)
+
+
+def _reach_batch(live: Sampler, effector: list[int], points: np.ndarray) -> ReachBatch:
+    return ReachBatch(live.batch, effector, points)
 
 
 def _train_ddpg(work: Workspace, domain: Domain) -> int:

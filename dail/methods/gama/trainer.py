@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import tensorflow as tf
 
 from dail.checkpoint import read_variables, write_variables
 from dail.core.episodes import Transitions
@@ -85,7 +86,8 @@ def measure_alignment(
     real, own = _columns(compgraph, expert, learner)
     rows = min(len(expert.state), len(learner.state))
     step = compgraph.targets["learner"][f"{name}_error"]
-    losses = step(*((real | own)[spec.name][:rows] for spec in step.input_signature))
+    inputs = (tf.constant((real | own)[s.name][:rows], s.dtype) for s in step.input_signature)
+    losses = step.python_function(*inputs)  # compiling takes longer than these few calls
     return {key: float(value) for key, value in losses.items()}
 
 

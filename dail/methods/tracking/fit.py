@@ -35,8 +35,9 @@ def tracker(work: Workspace, domain: Domain) -> tuple[Tracker, dict[str, Any]]:
     """The tracker, and how well it did on data that it was not trained on."""
     # Its NumPy form is stored too, so that reusing an alignment need not start TensorFlow.
     weights, exported = work.path(domain, "tracking"), work.path(domain, "tracker")
-    if not (weights.exists() and exported.exists()):
-        save_controller(exported, domain.spec, _trained(work, domain))  # type: ignore[arg-type]
+    with work.making(exported):
+        if not (weights.exists() and exported.exists()):
+            save_controller(exported, domain.spec, _trained(work, domain))  # type: ignore[arg-type]
     return load_controller(exported)[1], load_arrays(weights)[1]  # type: ignore[return-value]
 
 

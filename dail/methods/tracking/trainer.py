@@ -87,17 +87,19 @@ class TrackerTrainer:
 
     def model_error(self, episodes: Sequence[Episode]) -> float:
         """The model's error on the effector's next step, as a share of that step."""
-        nets = self.nets
-        inputs, changes = robot_steps(episodes, self.layout, self.settings.tracker.history)
-        position = np.eye(nets.robot_dim)[:, -nets.effector_dim :][:, : nets.position_dim]
-        return relative_error(nets.model.net.export(), inputs, changes, position)
+        return relative_error(*self._predictions(episodes))
 
     def misses(self, episodes: Sequence[Episode]) -> np.ndarray:
         """[steps]: how far from the effector's next position the model's guess is."""
+        model, inputs, changes, position = self._predictions(episodes)
+        return np.linalg.norm((model(inputs) - changes) @ position, axis=1)
+
+    def _predictions(self, episodes: Sequence[Episode]) -> tuple:
+        """The model, its inputs, the true changes, and the matrix that picks the position's."""
         nets = self.nets
         inputs, changes = robot_steps(episodes, self.layout, self.settings.tracker.history)
-        errors = (nets.model.net.export()(inputs) - changes)[:, -nets.effector_dim :]
-        return np.linalg.norm(errors[:, : nets.position_dim], axis=1)
+        position = np.eye(nets.robot_dim)[:, -nets.effector_dim :][:, : nets.position_dim]
+        return nets.model.net.export(), inputs, changes, position
 
     def _prepare(
         self, episodes: Sequence[Episode], inputs: np.ndarray, changes: np.ndarray
