@@ -65,8 +65,8 @@ class Method(NamedTuple):
 ENOUGH_TO_CLONE = 100  # episodes; with fewer, a method that needs no policy is chosen
 _BEFORE_MAPS = (
     ("expert", "dail.methods.gama.proxy:proxy_actor"),
-    ("expert", "dail.methods.gama.method:readout"),
     ("learner", "dail.methods.gama.method:dynamics"),
+    ("expert", "dail.methods.gama.method:readout"),
     ("expert", "dail.methods.gama.method:dynamics"),
 )
 

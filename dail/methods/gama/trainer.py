@@ -16,6 +16,7 @@ from dail.nn.placeholders import DOMAINS, CompGraph, feed
 
 _TRIAL_SHARE = 5
 _FEW_JOINTS = 3
+_ANCHORED_SHARE = 0.6  # of the updates: on such an arm, more gain nothing. gama needs them all
 _LAST_WEIGHT = 0.1  # of `gen_weight`
 _FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
 
@@ -62,6 +63,8 @@ def fit_alignment(
     each_try, updates = settings.updates // _TRIAL_SHARE or 1, settings.updates
     if nets.knows_effector and learner.action.shape[1] > _FEW_JOINTS:
         updates += tries * each_try  # its one start gets their updates: such an arm needs them
+    elif nets.knows_effector:
+        updates = math.ceil(_ANCHORED_SHARE * updates)
     starts = []
     for _ in range(tries if held_out else 0):
         nets.restart(rng)
