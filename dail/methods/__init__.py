@@ -34,8 +34,8 @@ class Method(NamedTuple):
     works `from_demonstrations` needs no policy, and unless it is asked for runs only on recordings.
     One for the `same_body` needs equal observations and no tracker, counts its own learner steps,
     and unless it is asked for runs only where neither domain has an effector. Where the domains
-    name a `velocity`, the methods that need one take its place. `stages` are what its `fit` begins
-    with, for spare cores to make side by side: a domain, and a function of the workspace and it.
+    name a `velocity`, the methods that need one take its place. `stages` names a function that
+    gives what its `fit` begins with, by name, for spare cores to make side by side.
     """
 
     module: str
@@ -49,7 +49,7 @@ class Method(NamedTuple):
     from_demonstrations: bool = False
     same_body: bool = False
     needs_velocity: bool = False
-    stages: tuple[tuple[str, str], ...] = ()
+    stages: str | None = None
 
     def obstacle(self, work: Any) -> str | None:
         """Why the expert of a `Workspace` does not suit the method; None if it does."""
@@ -63,12 +63,6 @@ class Method(NamedTuple):
 
 
 ENOUGH_TO_CLONE = 100  # episodes; with fewer, a method that needs no policy is chosen
-_BEFORE_MAPS = (
-    ("expert", "dail.methods.gama.proxy:proxy_actor"),
-    ("learner", "dail.methods.gama.method:dynamics"),
-    ("expert", "dail.methods.gama.method:readout"),
-    ("expert", "dail.methods.gama.method:dynamics"),
-)
 
 # In order of preference, where a trial on the expert's own robot does not decide.
 METHODS = {
@@ -92,14 +86,14 @@ METHODS = {
         "dail.methods.gama.anchored",
         needs_proxy_episodes=True,
         networks="dail.methods.gama.networks:add_networks",
-        stages=_BEFORE_MAPS,
+        stages="dail.methods.gama.stages:before_maps",
     ),
     "gama": Method(
         "dail.methods.gama.method",
         needs_effector=False,
         needs_proxy_episodes=True,
         networks="dail.methods.gama.networks:add_networks",
-        stages=_BEFORE_MAPS,
+        stages="dail.methods.gama.stages:before_gama",
     ),
     "grounded": Method(
         "dail.methods.grounded.method",

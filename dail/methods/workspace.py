@@ -56,7 +56,8 @@ class Workspace:
     covers_workspace: bool = False  # rehearsal tours all of it, and not only this task's part
     grounded_steps: int = 0  # the learner steps of a method for the same body
     arms: dict[str, Any] = field(default_factory=dict)  # as identified, by the domain's name
-    locks: Path | None = None  # a folder, while other processes work on the same run
+    trainers: dict[str, Any] = field(default_factory=dict)  # that hold a compiled loop, by name
+    scratch: Path | None = None  # a folder, while other processes work on the same run
 
     @property
     def has_few_demonstrations(self) -> bool:
@@ -69,9 +70,9 @@ class Workspace:
 
     def making(self, path: Path) -> AbstractContextManager:
         """Within this, no other process makes the part at `path`. It waits for one that is."""
-        if self.locks is None:
+        if self.scratch is None:
             return nullcontext()
-        return FileLock(self.locks / f"{path.parent.name}-{path.stem}")
+        return FileLock(self.scratch / f"{path.parent.name}-{path.stem}")
 
     def episodes(
         self, domain: Domain, name: str, collect: Callable[[Rng], list[Episode]]
@@ -94,9 +95,13 @@ class Workspace:
         with self.making(path := self.path(domain, name)):
             if not path.exists():
                 log.info("fitting the %s's %s", domain.name, name)
-                notes = fit(stream(self.settings.seed, domain.name, "fit", name))
+                notes = fit(self.fitting_stream(domain, name))
                 group.save(self.folder, notes=notes)
         return group.restore(self.folder, name)[name]
+
+    def fitting_stream(self, domain: Domain, name: str) -> Rng:
+        """What `fitted` hands to the `fit` of that part."""
+        return stream(self.settings.seed, domain.name, "fit", name)
 
     def build(self, *, is_transfer: bool) -> "CompGraph":
         """The graph over the proxy task; the target task's policy is swapped in when acting."""
@@ -172,6 +177,9 @@ class Workspace:
         """Where the expert's effector goes on the target task, and how it turns."""
         pose = self.expert.layout.pose
         return [pose(episode.states) for episode in self.demonstrations]
+
+
+Stage = Callable[[Workspace], Any]  # for another process, it and its result must pickle
 
 
 def short_horizon(sampler: Sampler) -> int:

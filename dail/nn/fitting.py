@@ -34,8 +34,15 @@ def descend(
 
 def batches(columns: Mapping[str, np.ndarray], size: int, rng: np.random.Generator) -> dict:
     """A block's worth of random batches, with the same rows of every column."""
-    rows = rng.integers(len(next(iter(columns.values()))), size=(BLOCK, size))
+    rows = batch_rows(columns, size, rng)
     return {name: column.take(rows, axis=0) for name, column in columns.items()}
+
+
+def batch_rows(
+    columns: Mapping[str, np.ndarray], size: int, rng: np.random.Generator
+) -> np.ndarray:
+    """[BLOCK, size] random indices into the `columns`."""
+    return rng.integers(len(next(iter(columns.values()))), size=(BLOCK, size))
 
 
 def fit_regressor(

@@ -2,7 +2,6 @@
 
 import pkgutil
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from dail.core.episodes import count_steps
@@ -13,10 +12,10 @@ from dail.evaluation.scores import evaluate
 from dail.features.poses import Posed
 from dail.methods import METHODS, REFINEMENTS, Fitted, Method, baselines
 from dail.methods.tracking.fit import learner_motion, tracker
-from dail.methods.workspace import Workspace
+from dail.methods.workspace import Stage, Workspace
 from dail.pipeline.explain import explain
 from dail.pipeline.plan import Plan
-from dail.pipeline.sharing import Crew, Stage, crew_for
+from dail.pipeline.sharing import Crew, crew_for
 from dail.policies.behaviours import Acting
 from dail.policies.policy import policy_file
 from dail.policies.store import save_controller
@@ -75,24 +74,20 @@ def align(work: Workspace, plan: Plan, beside: Callable[[], Any] | None = None) 
 
 def _begin(crew: Crew, methods: list[Method], tracks: bool, beside: Callable | None) -> Any:
     """Make what several methods need. Returns the result of `beside`, if that was done."""
-    named = dict.fromkeys(stage for each in methods for stage in each.stages)
-    stages: list[Stage] = [_learner_tracker] * tracks
-    stages += [partial(_named_stage, *each) for each in named]
-    if crew.helpers.count and any(each.networks for each in methods):
-        crew.start(with_tensorflow=bool(named))
-        if beside:
-            return crew.helpers.run([*crew.jobs(stages), beside])[-1]
-    crew.run(stages)
-    return None
+    stages: dict[str, Stage] = {"tracker": _learner_tracker} if tracks else {}
+    if not (crew.helpers.count and any(each.networks for each in methods)):
+        crew.run(list(stages.values()))
+        return None
+    listing = [each.stages for each in methods if each.stages]
+    crew.start(with_tensorflow=bool(listing))
+    for name in listing:
+        stages |= pkgutil.resolve_name(name)(crew.work.value)
+    results = crew.helpers.run(crew.jobs(list(stages.values())) + ([beside] if beside else []))
+    return results[-1] if beside else None
 
 
 def _learner_tracker(work: Workspace) -> None:
     tracker(work, work.learner)
-
-
-def _named_stage(domain: str, function: str, work: Workspace) -> None:
-    start_tensorflow()
-    pkgutil.resolve_name(function)(work, getattr(work, domain))
 
 
 def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str, int]]:

@@ -13,10 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from dail.core.startup import start_tensorflow
-from dail.methods.workspace import Workspace
+from dail.methods.workspace import Stage, Workspace
 from dail.sampling.helpers import Helpers, PerProcess
-
-Stage = Callable[[Workspace], Any]  # it and its result must pickle
 
 
 @dataclass(frozen=True)
@@ -48,15 +46,15 @@ def crew_for(work: Workspace) -> Iterator[Crew]:
     samplers = [each for d in domains for each in (d.sampler, d.proxy_sampler) if each]
     may_share = not any(each.recordings for each in domains)
     may_share = may_share and all(each.helpers.count for each in samplers)
-    with tempfile.TemporaryDirectory() as locks:
-        work.locks = Path(locks) if may_share else None
+    with tempfile.TemporaryDirectory() as scratch:
+        work.scratch = Path(scratch) if may_share else None
         given = {each.name: getattr(work, each.name) for each in fields(work)}
-        given |= {"_loaded": {}, "arms": {}}  # these grow while they would be sent
+        given |= {"_loaded": {}, "arms": {}, "trainers": {}}  # these grow while they would be sent
         anew = partial(Workspace, **given)
         try:
             yield Crew(samplers[0].helpers if may_share else Helpers(), PerProcess(work, anew))
         finally:
-            work.locks = None
+            work.scratch = None
 
 
 def _carry_out(work: PerProcess[Workspace], stage: Stage) -> Any:

@@ -59,17 +59,20 @@ class Alignment(tf.Module):
         maps = [*self.state_map.learned(), *self.action_map.learned()]
         self.optimiser = Adam(maps, settings.learning_rate, clip=1.0)
 
-    def restart(self, rng: np.random.Generator) -> None:
-        """Draw new first weights, and forget what the optimisers have seen."""
-        for net, last in (
-            (self.state_map, 0.3),
-            (self.action_map, 0.3),
-            (self.discriminator.net, 1),
-        ):
+    def first_weights(self, rng: np.random.Generator) -> list[tuple[MLP, list[np.ndarray]]]:
+        """Each network, with newly drawn matrices for it."""
+        drawn = []
+        for net, last in (self.state_map, 0.3), (self.action_map, 0.3), (self.discriminator.net, 1):
             sizes = [net.weights[0].shape[0], *(each.shape[1] for each in net.weights)]
+            drawn.append((net, fan_in_uniform(sizes, rng, last)))
+        return drawn
+
+    def restart(self, rng: np.random.Generator) -> None:
+        """Take new first weights, and forget what the optimisers have seen."""
+        for net, matrices in self.first_weights(rng):
             for each in net.learned():
                 each.assign(tf.zeros_like(each))
-            for each, matrix in zip(net.weights, fan_in_uniform(sizes, rng, last), strict=True):
+            for each, matrix in zip(net.weights, matrices, strict=True):
                 each.assign(matrix.astype(np.float32))
         self.optimiser.reset()
         self.discriminator.optimiser.reset()

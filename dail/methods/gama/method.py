@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from dail.core.episodes import hold_out, transitions
+from dail.core.episodes import Transitions, hold_out, transitions
+from dail.core.storage import load_arrays, save_arrays
 from dail.methods import Fitted
 from dail.methods.gama.controller import Mapped
 from dail.methods.gama.graph import Alignment
-from dail.methods.gama.passing import find_passing
+from dail.methods.gama.passing import Passing, find_passing
 from dail.methods.gama.proxy import play_as_proxy, proxy_actor, proxy_episodes
-from dail.methods.gama.trainer import fit_alignment, measure_alignment
+from dail.methods.gama.trainer import MapTrainer, Start, measure_alignment
 from dail.methods.workspace import Rng, Workspace
 from dail.nn.fitting import fit_dynamics, fit_regressor
 from dail.nn.regressor import Regressor
@@ -31,34 +32,13 @@ def align(work: Workspace, name: str, gen_weight: float, also_needs: Needs = ())
 
     `gen_weight` weighs fooling the discriminator. `also_needs` are stages to fit first.
     """
-    compgraph = work.transfer_graph
-    nets: Alignment = compgraph.graph["learner"][name]
-    needs: Needs = (
-        (work.expert, "policy", proxy_actor),
-        (work.learner, "dynamics", dynamics),
-        (work.expert, "readout", readout),
-        (work.expert, "dynamics", dynamics),
-    )
-    passing = find_passing(
-        work.expert.layout,
-        [*work.expert_play, *work.demonstrations],
-        work.learner.layout,
-        play_as_proxy(work, work.learner),
-        with_effector=nets.knows_effector,
-    )
+    nets: Alignment = work.transfer_graph.graph["learner"][name]
+    passing = _passing(work, nets)
 
     def fit_maps(rng: Rng) -> dict[str, Any]:
-        for domain, part, stage in (*needs, *also_needs):
-            stage(work, domain)
-            compgraph.groups[domain.name].restore(work.folder, part)
-        splits = [hold_out(proxy_episodes(work, each)) for each in (work.expert, work.learner)]
-        (expert, expert_check), (learner, learner_check) = (map(transitions, s) for s in splits)
-        nets.rewrite, check = passing.rewrite, (expert_check, learner_check)
-        restarted = None if nets.knows_effector else check  # the anchor leaves no wrong turn
-        starts = fit_alignment(
-            compgraph, name, expert, learner, gen_weight, rng, passing.unread, restarted
-        )
-        return measure_alignment(compgraph, name, *check) | {"restart_losses": starts}
+        trainer, held_out = _trainer(work, name, gen_weight, also_needs)
+        starts = trainer.fit(rng, _tried(work))
+        return measure_alignment(work.transfer_graph, name, *held_out) | {"restart_losses": starts}
 
     diagnosis = work.fitted(work.learner, name, nets, fit_maps)
     mapped = Mapped(
@@ -72,6 +52,57 @@ def align(work: Workspace, name: str, gen_weight: float, also_needs: Needs = ())
         readout(work, work.expert).net.export() if _must_estimate_achieved_goal(work) else None,
     )
     return Fitted(mapped, diagnosis)
+
+
+def try_start(work: Workspace, index: int) -> None:
+    """One of gama's starts, just as `fit` would make it, left where `fit` finds it."""
+    trainer = _trainer(work, "gama", work.settings.maps.gama_adversarial)[0]
+    rng = work.fitting_stream(work.learner, "gama")
+    for _ in range(index):
+        trainer.skip_start(rng)
+    loss, variables, last = trainer.try_start(rng)
+    save_arrays(work.scratch / f"{index}.start", variables, [loss, last])  # type: ignore[operator]
+
+
+def _tried(work: Workspace) -> dict[int, Start]:
+    files = work.scratch.glob("[0-9]*.start") if work.scratch else ()
+    found = {int(file.stem): load_arrays(file) for file in files}
+    return {index: Start(loss, arrays, last) for index, (arrays, (loss, last)) in found.items()}
+
+
+def _trainer(
+    work: Workspace, name: str, gen_weight: float, also_needs: Needs = ()
+) -> tuple[MapTrainer, tuple[Transitions, Transitions]]:
+    """With the earlier stages restored; and the held-out transitions. A process makes it once."""
+    if name not in work.trainers:
+        compgraph = work.transfer_graph
+        needs: Needs = (
+            (work.expert, "policy", proxy_actor),
+            (work.learner, "dynamics", dynamics),
+            (work.expert, "readout", readout),
+            (work.expert, "dynamics", dynamics),
+        )
+        for domain, part, stage in (*needs, *also_needs):
+            stage(work, domain)
+            compgraph.groups[domain.name].restore(work.folder, part)
+        splits = [hold_out(proxy_episodes(work, each)) for each in (work.expert, work.learner)]
+        (expert, expert_check), (learner, learner_check) = (map(transitions, s) for s in splits)
+        nets, check = compgraph.graph["learner"][name], (expert_check, learner_check)
+        nets.rewrite, unread = _passing(work, nets)
+        restarted = None if nets.knows_effector else check  # the anchor leaves no wrong turn
+        trainer = MapTrainer(compgraph, name, expert, learner, gen_weight, unread, restarted)
+        work.trainers[name] = trainer, check
+    return work.trainers[name]
+
+
+def _passing(work: Workspace, nets: Alignment) -> Passing:
+    return find_passing(
+        work.expert.layout,
+        [*work.expert_play, *work.demonstrations],
+        work.learner.layout,
+        play_as_proxy(work, work.learner),
+        with_effector=nets.knows_effector,
+    )
 
 
 def _must_estimate_achieved_goal(work: Workspace) -> bool:

@@ -30,6 +30,11 @@ class AlignmentSettings(Group):
     dropout: Fraction = 0.0
     """Dropout on the discriminator's last hidden layer."""
 
+    @property
+    def tries(self) -> int:
+        """The starts to compare; a single one needs no comparing."""
+        return self.restarts if self.restarts > 1 else 0
+
 
 class FinetuneSettings(Group):
     """Fine-tuning on the discriminator's reward."""

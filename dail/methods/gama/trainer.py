@@ -1,6 +1,8 @@
 """Training the maps of `gama` and `anchored` on unpaired proxy transitions."""
 
 import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +12,7 @@ from dail.core.episodes import Transitions
 from dail.methods.gama.discriminator import Transition
 from dail.methods.gama.graph import Alignment
 from dail.nn.block import Block, Feed
-from dail.nn.fitting import BLOCK, batches, descend
+from dail.nn.fitting import BLOCK, batch_rows, batches, descend
 from dail.nn.mlp import FIXED_OUTPUT_STD, IGNORED_INPUT_STD
 from dail.nn.placeholders import DOMAINS, CompGraph, feed
 
@@ -19,6 +21,99 @@ _FEW_JOINTS = 3
 _ANCHORED_SHARE = 0.6  # of the updates: on such an arm, more gain nothing. gama needs them all
 _LAST_WEIGHT = 0.1  # of `gen_weight`
 _FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
+
+
+class Start(NamedTuple):
+    """A short try from new weights: its held-out `loss`, its `variables`, its `last` losses."""
+
+    loss: float
+    variables: dict[str, np.ndarray]
+    last: dict[str, float]
+
+
+class MapTrainer:
+    """Trains the alignment called `name`. Only the alignment's save group changes.
+
+    f ignores the observation columns flagged `unread`. Starts are judged on the `held_out`
+    transitions of expert and learner; without those, there is a single one.
+    """
+
+    def __init__(
+        self,
+        compgraph: CompGraph,
+        name: str,
+        expert: Transitions,
+        learner: Transitions,
+        gen_weight: float,
+        unread: np.ndarray | None = None,
+        held_out: tuple[Transitions, Transitions] | None = None,
+    ) -> None:
+        self.nets: Alignment = compgraph.graph["learner"][name]
+        self.compgraph, self.name, self.held_out = compgraph, name, held_out
+        self.gen_weight, settings = gen_weight, self.nets.settings
+        _prepare(self.nets, expert, learner, unread)
+        self._columns = _columns(compgraph, expert, learner)
+        self._block = Block(compgraph.targets["learner"][name])
+        self._last: dict[str, float] = {}
+        self._each_try, self._updates = settings.updates // _TRIAL_SHARE or 1, settings.updates
+        if self.nets.knows_effector and learner.action.shape[1] > _FEW_JOINTS:
+            self._updates += settings.tries * self._each_try  # such an arm needs those too
+        elif self.nets.knows_effector:
+            self._updates = math.ceil(_ANCHORED_SHARE * settings.updates)
+
+    def fit(self, rng: np.random.Generator, tried: Mapping[int, Start] = {}) -> list[float]:
+        """Go on from the best start, and return the loss of each. Some may have been `tried`."""
+        starts = []
+        for index in range(self.nets.settings.tries if self.held_out else 0):
+            if index in tried:
+                self.skip_start(rng)
+            starts.append(tried.get(index) or self.try_start(rng))
+        if starts:
+            best, self._last = min(starts, key=lambda start: start.loss), starts[-1].last
+            write_variables(self.nets, best.variables, "the best start")
+        # The discriminator finds the right map, but where the robots differ it then bends that map.
+        last_weight = 1 if self.nets.knows_effector else _LAST_WEIGHT  # an anchor holds it
+        self._descend(np.geomspace(1, last_weight, math.ceil(self._updates / BLOCK)), rng)
+        return [start.loss for start in starts]
+
+    def try_start(self, rng: np.random.Generator) -> Start:
+        """Draw new weights, train them briefly, and judge them by cloning and dynamics losses."""
+        self.nets.restart(rng)
+        self._last = {}
+        self._descend(np.ones(math.ceil(self._each_try / BLOCK)), rng)
+        unseen = measure_alignment(self.compgraph, self.name, *self.held_out)  # type: ignore[misc]
+        loss = unseen["cloning_loss"] + self.nets.settings.dynamics * unseen["dynamics_loss"]
+        return Start(loss, read_variables(self.nets), self._last)
+
+    def skip_start(self, rng: np.random.Generator) -> None:
+        """Draw from `rng` what `try_start` would."""
+        self.nets.first_weights(rng)
+        for _ in range(math.ceil(self._each_try / BLOCK)):
+            for columns in self._columns:
+                batch_rows(columns, self.nets.settings.batch_size, rng)
+
+    def _descend(self, shares: np.ndarray, rng: np.random.Generator) -> None:
+        """One block of updates for each of these `shares` of the adversarial weight."""
+        weights, size = iter(self.gen_weight * shares), self.nets.settings.batch_size
+
+        def draw() -> Feed:
+            # A discriminator that is far ahead gives the maps no gradient, so it waits for them.
+            ahead = min(self._last.get(f"{side}_accuracy", 0) for side in DOMAINS) > _FAR_AHEAD
+            switches = feed(
+                self.compgraph.ph["learner"],
+                is_training=np.ones(BLOCK, bool),
+                train_disc=np.arange(BLOCK) % (_WAITING if ahead else 1) == 0,
+                gen_weight=np.full(BLOCK, next(weights)),
+            )
+            real, own = (batches(columns, size, rng) for columns in self._columns)
+            return real | own | switches
+
+        def run(given: Feed) -> dict[str, float]:
+            self._last = self._block(given)
+            return self._last
+
+        optimisers = [self.nets.optimiser, self.nets.discriminator.optimiser]
+        descend(run, optimisers, len(shares) * BLOCK, draw)
 
 
 def fit_alignment(
@@ -31,55 +126,8 @@ def fit_alignment(
     unread: np.ndarray | None = None,
     held_out: tuple[Transitions, Transitions] | None = None,
 ) -> list[float]:
-    """Train the alignment called `name`. Only the alignment's save group changes.
-
-    f ignores the observation columns flagged `unread`. With `held_out` transitions of expert and
-    learner, several starts are tried, and their cloning and dynamics losses on those are returned.
-    """
-    nets: Alignment = compgraph.graph["learner"][name]
-    _prepare(nets, expert, learner, unread)
-    real, own = _columns(compgraph, expert, learner)
-    block, settings = Block(compgraph.targets["learner"][name]), nets.settings
-    last: dict[str, float] = {}
-
-    def draw(weight: float) -> Feed:
-        # A discriminator that is far ahead gives the maps no gradient, so it waits for them.
-        ahead = min(last.get(f"{side}_accuracy", 0) for side in DOMAINS) > _FAR_AHEAD
-        switches = feed(
-            compgraph.ph["learner"],
-            is_training=np.ones(BLOCK, bool),
-            train_disc=np.arange(BLOCK) % (_WAITING if ahead else 1) == 0,
-            gen_weight=np.full(BLOCK, weight),
-        )
-        size = settings.batch_size
-        return batches(real, size, rng) | batches(own, size, rng) | switches
-
-    def run(given: Feed) -> dict[str, float]:
-        last.update(block(given))
-        return last
-
-    optimisers = [nets.optimiser, nets.discriminator.optimiser]
-    tries = settings.restarts if settings.restarts > 1 else 0
-    each_try, updates = settings.updates // _TRIAL_SHARE or 1, settings.updates
-    if nets.knows_effector and learner.action.shape[1] > _FEW_JOINTS:
-        updates += tries * each_try  # its one start gets their updates: such an arm needs them
-    elif nets.knows_effector:
-        updates = math.ceil(_ANCHORED_SHARE * updates)
-    starts = []
-    for _ in range(tries if held_out else 0):
-        nets.restart(rng)
-        last.clear()
-        descend(run, optimisers, each_try, lambda: draw(gen_weight))
-        unseen = measure_alignment(compgraph, name, *held_out)  # type: ignore[misc]
-        loss = unseen["cloning_loss"] + settings.dynamics * unseen["dynamics_loss"]
-        starts.append((loss, read_variables(nets)))
-    if starts:
-        write_variables(nets, min(starts, key=lambda start: start[0])[1], "the best start")
-    # The discriminator finds the right map, but where the robots differ it then bends that map.
-    last_weight = 1 if nets.knows_effector else _LAST_WEIGHT  # an anchor holds it
-    weights = iter(gen_weight * np.geomspace(1, last_weight, math.ceil(updates / BLOCK)))
-    descend(run, optimisers, updates, lambda: draw(next(weights)))
-    return [loss for loss, _ in starts]
+    """`MapTrainer.fit`, in one call."""
+    return MapTrainer(compgraph, name, expert, learner, gen_weight, unread, held_out).fit(rng)
 
 
 def measure_alignment(

@@ -164,7 +164,8 @@ class Shadow:
         body = expert.advance(memory["body"], memory["expert_action"], memory["pace"], moved)
         if self.hand and self.hand.frees:
             body = expert.narrowed(body, xp.maximum(memory["if_empty"], real[:, size:]))
-        body = xp.where(memory["started"] > 0, body, expert.nearest_start(real[:, :size]))
+        if not (xp is np and memory["started"].all()):  # the search is half of a step's time
+            body = xp.where(memory["started"] > 0, body, expert.nearest_start(real[:, :size]))
         rotations = [self.rotations(state)] if self.rotations else []
         body = expert.rewrite(join(body, *seen.values(), *rotations))
         virtual_state = join(body, self.goal(state))
