@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from dail.core.compile_cache import compile_cache
 
 PROGRAM = """
@@ -44,3 +46,25 @@ def test_the_cache_is_bounded_and_can_be_off(tmp_path, monkeypatch):
     assert sorted(each.stem for each in compile_cache().glob("*.pb")) == ["0", "1"]
     monkeypatch.setenv("XDG_CACHE_HOME", str(entry.with_stem("0")))  # a file: nothing fits in it
     assert compile_cache() is None
+
+
+FIT = """
+import sys
+import numpy as np
+from dail.core.startup import start_tensorflow
+start_tensorflow()
+from dail.nn.fitting import fit_regressor
+from dail.nn.regressor import Regressor
+from dail.nn.settings import ModelSettings
+settings, rng = ModelSettings(hidden=(4,), updates=1), np.random.default_rng(0)
+for size in map(int, sys.argv[1:]):
+    fit_regressor(Regressor(size, size, settings, rng), *rng.random((2, 9, size)), settings, rng)
+"""
+
+
+@pytest.mark.slow
+def test_the_cache_serves_stages_in_any_order(tmp_path, monkeypatch):
+    monkeypatch.setenv("DAIL_COMPILE_CACHE", str(tmp_path))
+    for order in ("12", "21"):
+        subprocess.run([sys.executable, "-c", FIT, *order], check=True)
+        assert len(list(tmp_path.glob("*.pb"))) == 3  # with the start-up's own

@@ -1,12 +1,14 @@
 """Compiled steps, and update blocks that call them many times inside one XLA loop."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from dail.core.errors import RunError
+from dail.nn.naming import numbered_by
 
 Losses = dict[str, tf.Tensor]
 Step = Any  # a tf.function with an input signature, returning Losses
@@ -30,10 +32,12 @@ class Block:
 
     Each step gets a feed: for every spec of its signature, by name, an array with one more
     leading axis, which the loop runs along. Keep that length fixed, since each new one compiles.
+    A `name` helps the compile cache to tell blocks apart whose steps have the same signatures.
     """
 
-    def __init__(self, *steps: Step) -> None:
+    def __init__(self, *steps: Step, name: str = "") -> None:
         self.steps = steps
+        self._untraced = repr([name, *(step.input_signature for step in steps)])
         xla = all(step.uses_xla for step in steps)
         self.loop = tf.function(self._loop, jit_compile=xla, autograph=False)
 
@@ -57,7 +61,9 @@ class Block:
             [tf.constant(feed[spec.name], spec.dtype) for spec in step.input_signature]
             for step, feed in zip(self.steps, feeds, strict=True)
         ]
-        return self.loop(inputs, tf.constant(live))
+        description, self._untraced = self._untraced, ""
+        with numbered_by(description) if description else nullcontext():
+            return self.loop(inputs, tf.constant(live))
 
     def _loop(self, inputs: Sequence[Sequence[tf.Tensor]], live: tf.Tensor) -> Losses:
         length = inputs[0][0].shape[0]

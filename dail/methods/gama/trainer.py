@@ -53,7 +53,7 @@ class MapTrainer:
         self.gen_weight, settings = gen_weight, self.nets.settings
         _prepare(self.nets, expert, learner, unread)
         self._columns = _columns(compgraph, expert, learner)
-        self._block = Block(compgraph.targets["learner"][name])
+        self._block = Block(compgraph.targets["learner"][name], name=name)
         self._last: dict[str, float] = {}
         self._each_try, self._updates = settings.updates // _TRIAL_SHARE or 1, settings.updates
         if self.nets.knows_effector and learner.action.shape[1] > _FEW_JOINTS:
