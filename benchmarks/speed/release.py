@@ -3,7 +3,8 @@
 python benchmarks/speed/release.py
 
 Both run in this Python environment, with their own defaults. "Cold" is a first run, with an empty
-compile cache; "warm" is the next. Leave the machine idle meanwhile.
+compile cache; "warm" is any later one. The two take turns, `--repeats` times, and the medians are
+compared, since a shared machine's speed drifts. Leave the machine idle meanwhile.
 """
 
 import json
@@ -14,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import tyro
 
@@ -41,7 +43,15 @@ def run(command: str, tree: Path, cache: Path) -> tuple[float, str]:
     return seconds, done.stdout
 
 
-def main(release: str = "958b76a", only: tuple[Name, ...] = (*COMMANDS, *RATES)) -> None:
+def measure(name: str, tree: Path, cache: Path) -> float:
+    if name in COMMANDS:
+        return run(COMMANDS[name], tree, cache)[0]
+    return json.loads(run(f"{{python}} benchmarks/speed/ours.py {name}", tree, cache)[1])["rate"]
+
+
+def main(
+    release: str = "958b76a", only: tuple[Name, ...] = (*COMMANDS, *RATES), repeats: int = 3
+) -> None:
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         (old := Path(scratch, "release")).mkdir()
@@ -51,13 +61,12 @@ def main(release: str = "958b76a", only: tuple[Name, ...] = (*COMMANDS, *RATES))
             subprocess.run([sys.executable, "-m", "compileall", "-q", tree / "dail"], check=True)
         for name in only:
             cache = Path(scratch, name)
-            if name in RATES:
-                command = f"{{python}} benchmarks/speed/ours.py {name}"
-                then, now = (json.loads(run(command, t, cache)[1])["rate"] for t in (old, ROOT))
-                rows.append((RATES[name], then, now))
-                continue
-            then, cold, warm = (run(COMMANDS[name], t, cache)[0] for t in (old, ROOT, ROOT))
-            rows += [(f"{name}, cold: seconds", then, cold), (f"{name}, warm: seconds", then, warm)]
+            cold = measure(name, ROOT, cache) if name in COMMANDS else None
+            turns = [[measure(name, tree, cache) for tree in (old, ROOT)] for _ in range(repeats)]
+            print(name, *turns, file=sys.stderr)
+            then, now = np.median(turns, axis=0)
+            rows.append((RATES.get(name, f"{name}, warm: seconds"), then, now))
+            rows += [(f"{name}, cold: seconds", then, cold)] if cold else []
     table = pd.DataFrame(rows, columns=["measure", release, "now"])
     table["ratio"] = table["now"] / table[release]
     print(table.to_markdown(index=False, floatfmt=("", ",.0f", ",.0f", ".2f")))
