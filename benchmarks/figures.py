@@ -3,8 +3,8 @@
 make figures ZOO=folder     # all of them, which takes a day on two cores
 python benchmarks/figures.py --only "Fetch and Panda" --dry-run
 
-The output of each block of commands is kept in --out. A block that has its output is not run
-again, and one that was interrupted carries on, as its commands do.
+The output of each command, or loop of commands, is kept in --out. One that has its output is not
+run again, and one that was interrupted carries on.
 """
 
 import hashlib
@@ -22,9 +22,8 @@ from dail.core.storage import write_bytes
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PAGES = {"results.md": "", "suites.md": "Results", "speed.md": ""}  # and how their sections begin
-OUTSIDE = re.compile(
-    "metaworld|robosuite|panda-gym|runs/shown|learner_steps.py"
-)  # these need MuJoCo 3.3
+# These need MuJoCo 3.3.
+OUTSIDE = re.compile("metaworld|robosuite|panda-gym|runs/shown|learner_steps.py")
 
 
 class Block(NamedTuple):
@@ -45,7 +44,17 @@ def blocks(docs: Path) -> Iterator[Block]:
         ):
             section = title or section
             if commands and section and section.startswith(beginning):
-                yield Block(section, commands)
+                yield from (Block(section, each) for each in statements(commands))
+
+
+def statements(script: str) -> Iterator[str]:
+    """Each command or loop, after the variables that were set above it."""
+    variables = ""
+    for each in re.split(r"^(?!\s|done$|\Z)", script, flags=re.M)[1:]:
+        if re.fullmatch(r'\w+="[^"]*"\n', each):
+            variables += each
+        else:
+            yield variables + each
 
 
 def main(

@@ -19,7 +19,8 @@ def test_it_carries_on_after_a_failure_and_repeats_nothing(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     for page in FIGURES["PAGES"]:
         (tmp_path / page).write_text("# Title\n\n```sh\nexit 1\n```\n")
-    sections = "## One\n\n```sh\necho ran >> count\n```\n\n## Two\n\n```sh\ncat ready\n```\n"
+    script = 'name="ready"\nfor i in 1; do\n    echo ran >> count\ndone\ncat \\\n    $name\n'
+    sections = f"## One\n\n```sh\nmkdir once\n```\n\n## Two\n\n```sh\n{script}```\n"
     (tmp_path / "results.md").write_text(sections)
     with pytest.raises(SystemExit, match="'Two' failed"):
         FIGURES["main"](docs=tmp_path)

@@ -21,6 +21,7 @@ def start_tensorflow() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # other processes may need it too
     # Compiling is a third of a transfer, and these loops run no faster for more optimisation.
     # Splitting the code for threads that it does not get adds half as much again.
     os.environ.setdefault(

@@ -2,19 +2,20 @@
 
 import copy
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from dail.config import Settings
 from dail.core.episodes import Episode, count_steps, load_motion, save_motion
 from dail.core.groups import group_of, part_file
+from dail.core.progress import show_wait
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.methods import ENOUGH_TO_CLONE
@@ -68,11 +69,24 @@ class Workspace:
         """The file of the part called `name` in the domain's save group."""
         return part_file(self.folder, group_of(domain.name, name), name)
 
-    def making(self, path: Path) -> AbstractContextManager:
+    @contextmanager
+    def making(self, path: Path) -> Iterator[None]:
         """Within this, no other process makes the part at `path`. It waits for one that is."""
         if self.scratch is None:
-            return nullcontext()
-        return FileLock(self.scratch / f"{path.parent.name}-{path.stem}")
+            yield
+            return
+        lock = FileLock(self.scratch / f"{path.parent.name}-{path.stem}")
+
+        def is_ours_within(seconds: float) -> bool:
+            with suppress(Timeout):
+                lock.acquire(seconds)
+            return lock.is_locked
+
+        show_wait(is_ours_within, "on other cores")
+        try:
+            yield
+        finally:
+            lock.release()
 
     def episodes(
         self, domain: Domain, name: str, collect: Callable[[Rng], list[Episode]]

@@ -1,6 +1,5 @@
 """The learning stages of a transfer: every planned method and baseline, and the choice of one."""
 
-import pkgutil
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,12 +9,12 @@ from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.evaluation.scores import evaluate
 from dail.features.poses import Posed
-from dail.methods import METHODS, REFINEMENTS, Fitted, Method, baselines
+from dail.methods import METHODS, REFINEMENTS, Fitted, baselines
 from dail.methods.tracking.fit import learner_motion, tracker
-from dail.methods.workspace import Stage, Workspace
+from dail.methods.workspace import Workspace
 from dail.pipeline.explain import explain
 from dail.pipeline.plan import Plan
-from dail.pipeline.sharing import Crew, crew_for
+from dail.pipeline.sharing import crew_for
 from dail.policies.behaviours import Acting
 from dail.policies.policy import policy_file
 from dail.policies.store import save_controller
@@ -56,11 +55,11 @@ def align(work: Workspace, plan: Plan, beside: Callable[[], Any] | None = None) 
     methods = {name: each for name, each in methods.items() if name not in skipped}
     stored = [name for name in plan.baselines if hasattr(baselines, name)]
     with crew_for(work) as crew:
-        other = _begin(crew, list(methods.values()), plan.tracks, beside)
+        other = crew.prepare([_learner_tracker] * plan.tracks, list(methods.values()), beside)
         # The later a method stands, the longer it takes, and the sooner it should be begun.
         stages = {name: each.fit for name, each in reversed(methods.items()) if each.networks}
         stages |= {name: getattr(baselines, name) for name in stored}
-        made = dict(zip(stages, crew.run(list(stages.values())), strict=True))
+        made = crew.run(stages)
     measured = (tracker(work, work.learner)[1] if plan.tracks else {}) | seeing
     fitted = {name: made.get(name) or each.fit(work) for name, each in methods.items()}
     controllers = {name: each.controller for name, each in fitted.items()}
@@ -70,20 +69,6 @@ def align(work: Workspace, plan: Plan, beside: Callable[[], Any] | None = None) 
         save_controller(policy_file(work.folder, name), spec, whole)
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
     return Aligned(measured, _steps_by_method(work, plan, fitted), skipped, work, other)
-
-
-def _begin(crew: Crew, methods: list[Method], tracks: bool, beside: Callable | None) -> Any:
-    """Make what several methods need. Returns the result of `beside`, if that was done."""
-    stages: dict[str, Stage] = {"tracker": _learner_tracker} if tracks else {}
-    if not (crew.helpers.count and any(each.networks for each in methods)):
-        crew.run(list(stages.values()))
-        return None
-    listing = [each.stages for each in methods if each.stages]
-    crew.start(with_tensorflow=bool(listing))
-    for name in listing:
-        stages |= pkgutil.resolve_name(name)(crew.work.value)
-    results = crew.helpers.run(crew.jobs(list(stages.values())) + ([beside] if beside else []))
-    return results[-1] if beside else None
 
 
 def _learner_tracker(work: Workspace) -> None:

@@ -4,8 +4,9 @@ Every stage has its own random stream and its own file, so it does not matter wh
 it. One that needs a stage which another is making waits for that, in `Workspace.making`.
 """
 
+import pkgutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import partial
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from dail.core.startup import start_tensorflow
+from dail.methods import Method
 from dail.methods.workspace import Stage, Workspace
 from dail.sampling.helpers import Helpers, PerProcess
 
@@ -24,18 +26,30 @@ class Crew:
     helpers: Helpers
     work: PerProcess[Workspace]
 
-    def start(self, *, with_tensorflow: bool) -> None:
-        """Get the helpers ready now, for work that is known to be long."""
-        self.helpers.start(
-            [self.work, PerProcess(None, start_tensorflow if with_tensorflow else int)]
-        )
+    def prepare(
+        self, first: Sequence[Stage], methods: Sequence[Method], beside: Callable[[], Any] | None
+    ) -> Any:
+        """Make the `first` stages; and with helpers, those that the `methods` begin with.
 
-    def run(self, stages: Sequence[Stage]) -> list:
-        """Each stage's result. They are begun in order."""
-        return self.helpers.run(self.jobs(stages))
+        Returns the result of `beside`, or None if there was no spare core to do it.
+        """
+        if not (self.helpers.count and any(each.networks for each in methods)):
+            self.helpers.run(self._jobs(first))
+            return None
+        named: dict[str, Stage] = {}
+        for each in filter(None, (method.stages for method in methods)):
+            named |= pkgutil.resolve_name(each)(self.work.value)
+        tensorflow = [PerProcess(None, start_tensorflow)] if named else []
+        self.helpers.start([self.work, *tensorflow])
+        jobs = self._jobs([*first, *named.values()])
+        results = self.helpers.run([*jobs, beside] if beside else jobs)
+        return results[-1] if beside else None
 
-    def jobs(self, stages: Sequence[Stage]) -> list[Callable[[], Any]]:
-        """The stages, each on the workspace of whichever process takes it."""
+    def run(self, stages: Mapping[str, Stage]) -> dict[str, Any]:
+        """Each stage's result, by name. They are begun in order."""
+        return dict(zip(stages, self.helpers.run(self._jobs([*stages.values()])), strict=True))
+
+    def _jobs(self, stages: Sequence[Stage]) -> list[Callable[[], Any]]:
         return [partial(_carry_out, self.work, each) for each in stages]
 
 
@@ -44,15 +58,15 @@ def crew_for(work: Workspace) -> Iterator[Crew]:
     """With helpers only if they may open every environment, and no recordings need be sent."""
     domains = work.expert, work.learner
     samplers = [each for d in domains for each in (d.sampler, d.proxy_sampler) if each]
-    may_share = not any(each.recordings for each in domains)
-    may_share = may_share and all(each.helpers.count for each in samplers)
+    if any(d.recordings for d in domains) or not all(each.helpers.count for each in samplers):
+        yield Crew(Helpers(), PerProcess(work, lambda: work))
+        return
     with tempfile.TemporaryDirectory() as scratch:
-        work.scratch = Path(scratch) if may_share else None
+        work.scratch = Path(scratch)
         given = {each.name: getattr(work, each.name) for each in fields(work)}
-        given |= {"_loaded": {}, "arms": {}, "trainers": {}}  # these grow while they would be sent
-        anew = partial(Workspace, **given)
+        given |= {"_loaded": {}, "arms": {}, "trainers": {}}  # each process fills its own
         try:
-            yield Crew(samplers[0].helpers if may_share else Helpers(), PerProcess(work, anew))
+            yield Crew(samplers[0].helpers, PerProcess(work, partial(Workspace, **given)))
         finally:
             work.scratch = None
 

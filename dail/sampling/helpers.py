@@ -75,7 +75,10 @@ class Helpers:
         return [results[index] for index in range(len(jobs))]
 
     def start(self, sample: Any) -> None:
-        """Start the processes, if they have not been. Each is ready once it has read `sample`."""
+        """Start the processes, if they have not been. Each is ready once it has unpickled `sample`.
+
+        That imports the modules of the work to come, and makes each `PerProcess` in it.
+        """
         level = logging.getLogger("dail").getEffectiveLevel()
         while len(self._pools) < self.count:
             self._pools.append(pool := worker_pool(1, partial(_log_from, level)))
