@@ -10,10 +10,7 @@ ARM_MODELS = ogbench==1.2.2
 .PHONY: demo test test-slow test-lowest lint loaders figures
 
 demo: $(VENV)/.installed
-	$(BIN)/python scripts/transfer.py push-embodiment --out $(DEMO)
-	@test -f $(DEMO)/demo.gif \
-		|| $(BIN)/python scripts/evaluate.py $(DEMO) --episodes 4 --video $(DEMO)/demo.gif > /dev/null \
-		|| echo "No animation yet: do as the line above says, then run 'make demo' again."
+	$(BIN)/python scripts/transfer.py push-embodiment --out $(DEMO) --video $(DEMO)/demo.gif
 	@echo "The table is in $(DEMO)/results.json."
 	@test ! -f $(DEMO)/demo.gif || echo "Expert and learner, side by side: $(DEMO)/demo.gif"
 

@@ -94,16 +94,26 @@ class Transfer(Settings, _TransferArguments):
     spare_cores: Annotated[int, Field(ge=0, le=64)] | None = None  # type: ignore[assignment]
     """Other processes that may share the work, on dail's and Gymnasium's own simulations. They
     change no result. Default: one for each other core, up to three."""
+    video: Path | None = None
+    """A .gif or .mp4 to write, with expert and learner side by side. One that exists is kept."""
 
     def run(self) -> None:
         from dail.core.parallel import usable_cores
-        from dail.pipeline.transfer import transfer
+        from dail.pipeline.transfer import run_folder, transfer
+        from dail.pipeline.video import check_format, film_run
 
-        settings = self.model_dump(exclude={"method"}, exclude_none=True)
+        if self.video:
+            check_format(self.video)
+        settings = self.model_dump(exclude={"method", "video"}, exclude_none=True)
         settings.setdefault("spare_cores", min(usable_cores() - 1, 3))
         with _only_our_output():
             results = transfer(method=_flat(self.method), **settings)
         print(results_text(results))
+        if self.video:
+            with _only_our_output():
+                film_run(
+                    run_folder(self.out, results["scenario"], self.seed), self.video, self.seed
+                )
 
 
 class Scenarios(Group):
@@ -222,7 +232,7 @@ class Evaluate(_ActingArguments):
 
     def run(self) -> None:
         from dail.pipeline.stored import estimate_return, evaluate_subject
-        from dail.pipeline.video import film
+        from dail.pipeline.video import FILMED, film
 
         if self.recordings:
             with _only_our_output():
@@ -232,7 +242,7 @@ class Evaluate(_ActingArguments):
         with _only_our_output():
             subject = self.subject()
             if self.video:
-                film(subject, self.video, min(self.episodes, 4), self.seed)
+                film(subject, self.video, min(self.episodes, FILMED), self.seed)
             row = evaluate_subject(subject, self.episodes, self.seed, self.workers)
         print(json.dumps(row) if self.as_json else success_table({subject.method: row}))
 

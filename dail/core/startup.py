@@ -8,6 +8,13 @@ import sys
 from dail.core.compile_cache import compile_cache
 
 _KERAS = "keras.src.optimizers"
+_XLA_FLAGS = (
+    "--xla_backend_optimization_level=1",  # more takes longer, and these loops run no faster
+    "--xla_cpu_parallel_codegen_split_count=1",  # on one thread, pieces take half as long again
+    # Each makes an update a twentieth faster: no order for other threads, and AVX-512 where it is.
+    "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    "--xla_cpu_prefer_vector_width=512",
+)
 
 
 def start_tensorflow() -> None:
@@ -22,11 +29,7 @@ def start_tensorflow() -> None:
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # other processes may need it too
-    # Compiling is a third of a transfer, and these loops run no faster for more optimisation.
-    # Splitting the code for threads that it does not get adds half as much again.
-    os.environ.setdefault(
-        "XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_cpu_parallel_codegen_split_count=1"
-    )
+    os.environ.setdefault("XLA_FLAGS", " ".join(_XLA_FLAGS))
     if cache := compile_cache():
         flag = "--tf_xla_persistent_cache_directory=" + json.dumps(str(cache), ensure_ascii=False)
         os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}"

@@ -82,6 +82,11 @@ def transfer(
         return run.stored_results()
 
 
+def run_folder(out: str | Path | None, title: str, seed: int) -> Path:
+    """`out`, or the default for the scenario with this `title`."""
+    return Path(out or f"runs/{title}-seed{seed}")
+
+
 def is_finished(scenario: str, out: Path, method: Sequence[str] = (), **settings: Any) -> bool:
     """Whether `transfer` would have nothing left to do. Refuses what `transfer` would refuse."""
     keys = "alignment", "same_expert", "task", "arm", "policy", "normalizer"
@@ -104,7 +109,7 @@ def _prepare(
     settings, loaded = validate(Settings, overrides), load_scenario(scenario, *choices)
     with blaming(loaded):
         check_methods(asked := asked or list(loaded.methods))
-    folder = Path(out or f"runs/{loaded.title}-seed{settings.seed}")
+    folder = run_folder(out, loaded.title, settings.seed)
     source = Path(alignment).resolve() if alignment else None
     settings = with_copies(settings, folder, source)
     first_release = runs.is_first_release(folder) or runs.is_first_release(source)

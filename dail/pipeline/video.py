@@ -1,5 +1,6 @@
 """Filming a policy; for a transfer, beside its expert."""
 
+import logging
 import os
 import sys
 from concurrent.futures import wait
@@ -24,14 +25,32 @@ from dail.policies.policy import policy_file
 from dail.sampling.rollout import rollout
 from dail.sampling.workers import end_pool, worker_pool
 
+log = logging.getLogger(__name__)
+FILMED = 4  # episodes, at most
 _HEIGHT = 288
 _FRAMES_PER_SECOND = 25
 
 
-def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
-    """Write `episodes` episodes to a new .gif or .mp4 at `path`."""
+def check_format(path: Path) -> None:
+    """Refuse a name that `film` cannot write to."""
     if path.suffix.lower() not in (".gif", ".mp4"):
         raise InputError(f"--video must end in .gif or .mp4, not {path.name}")
+
+
+def film_run(folder: Path, path: Path, seed: int) -> None:
+    """Film a finished transfer's chosen method. The run has succeeded, so this only warns."""
+    if path.exists():
+        log.info("%s is there already, and is kept", path)
+        return
+    try:
+        film(Subject.of(folder), path, FILMED, seed)
+    except InputError as error:
+        log.warning("warning: no video: %s", " ".join(str(error).split()))
+
+
+def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
+    """Write `episodes` episodes to a new .gif or .mp4 at `path`."""
+    check_format(path)
     require_new(path)
     subjects = [subject]
     if subject.method != "expert" and _has_live_expert(subject.folder):

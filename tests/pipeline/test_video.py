@@ -1,5 +1,6 @@
 import imageio.v3 as iio
 import pytest
+from examples import TINY, flags
 
 from dail.cli import main
 from dail.core.locations import DATA
@@ -21,3 +22,21 @@ def test_without_opengl_the_message_says_what_to_set(refusal, tmp_path, monkeypa
     monkeypatch.setenv("MUJOCO_GL", "disable")
     assert "MUJOCO_GL=egl" in refusal(*COMMAND, tmp_path / "arm.gif")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_transfer_refuses_a_bad_video_name_before_any_work(refusal, tmp_path):
+    line = refusal("transfer", "v-r2r", "--out", tmp_path / "run", "--video", tmp_path / "a.avi")
+    assert ".gif or .mp4" in line and not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_a_transfer_outlives_a_missing_opengl_and_never_overwrites(tmp_path, monkeypatch, capsys):
+    path = tmp_path / "both.gif"
+    command = ["transfer", "fetch-reach", "--method", "direct", *flags(TINY), "--no-baselines"]
+    command += ["--spare-cores", "0", "--out", str(tmp_path / "run"), "--video", str(path)]
+    with monkeypatch.context() as patch:
+        patch.setenv("MUJOCO_GL", "disable")
+        assert main(command) == 0 and not path.exists()
+    assert "warning: no video" in capsys.readouterr().err
+    path.write_text("mine")
+    assert main(command) == 0 and path.read_text() == "mine"

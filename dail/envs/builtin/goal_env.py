@@ -43,6 +43,8 @@ class MujocoGoalEnv(gym.Env):
     def draw(self, size: int) -> np.ndarray:
         """A [size, size, 3] uint8 picture from the camera. Needs OpenGL."""
         if size not in self._renderers:
+            buffer = self.model.vis.global_
+            buffer.offwidth = buffer.offheight = size  # a larger one is cleared for nothing
             self._renderers[size] = mujoco.Renderer(self.model, size, size)
         self._renderers[size].update_scene(self.data, self.camera)
         return self._renderers[size].render()
