@@ -99,21 +99,20 @@ class Transfer(Settings, _TransferArguments):
 
     def run(self) -> None:
         from dail.core.parallel import usable_cores
-        from dail.pipeline.transfer import run_folder, transfer
-        from dail.pipeline.video import check_format, film_run
+        from dail.pipeline.video import filming_afterwards
 
-        if self.video:
-            check_format(self.video)
         settings = self.model_dump(exclude={"method", "video"}, exclude_none=True)
         settings.setdefault("spare_cores", min(usable_cores() - 1, 3))
-        with _only_our_output():
-            results = transfer(method=_flat(self.method), **settings)
-        print(results_text(results))
-        if self.video:
+        with contextlib.ExitStack() as stack:
             with _only_our_output():
-                film_run(
-                    run_folder(self.out, results["scenario"], self.seed), self.video, self.seed
-                )
+                film = self.video and stack.enter_context(filming_afterwards(self.video, self.seed))
+                from dail.pipeline.transfer import run_folder, transfer
+
+                results = transfer(method=_flat(self.method), **settings)
+            print(results_text(results))
+            if film:
+                with _only_our_output():
+                    film(run_folder(self.out, results["scenario"], self.seed))
 
 
 class Scenarios(Group):

@@ -3,8 +3,10 @@
 import logging
 import os
 import sys
-from concurrent.futures import wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,19 +39,36 @@ def check_format(path: Path) -> None:
         raise InputError(f"--video must end in .gif or .mp4, not {path.name}")
 
 
-def film_run(folder: Path, path: Path, seed: int) -> None:
-    """Film a finished transfer's chosen method. The run has succeeded, so this only warns."""
+@contextmanager
+def filming_afterwards(path: Path, seed: int) -> Iterator[Callable[[Path], None]]:
+    """Yield what films the transfer in a folder. Its processes start now, to be ready by then.
+
+    The run will have succeeded, so a failure to draw is only a warning.
+    """
+    check_format(path)
     if path.exists():
-        log.info("%s is there already, and is kept", path)
+        yield lambda _: log.info("%s is there already, and is kept", path)
         return
+    pool = worker_pool(2)
+
+    def film_run(folder: Path) -> None:
+        try:
+            film(Subject.of(folder), path, FILMED, seed, pool)
+        except InputError as error:
+            log.warning("warning: no video: %s", " ".join(str(error).split()))
+
     try:
-        film(Subject.of(folder), path, FILMED, seed)
-    except InputError as error:
-        log.warning("warning: no video: %s", " ".join(str(error).split()))
+        for _ in range(2):
+            pool.submit(drawing_backend)  # which imports this module
+        yield film_run
+    finally:
+        end_pool(pool)
 
 
-def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
-    """Write `episodes` episodes to a new .gif or .mp4 at `path`."""
+def film(
+    subject: Subject, path: Path, episodes: int, seed: int, pool: ProcessPoolExecutor | None = None
+) -> None:
+    """Write `episodes` episodes to a new .gif or .mp4 at `path`. Any `pool` draws, and is ended."""
     check_format(path)
     require_new(path)
     subjects = [subject]
@@ -59,10 +78,13 @@ def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
     seeds = draw_seeds(stream(seed, "evaluation"), episodes)
     backend = drawing_backend()
     # In processes of their own: a missing OpenGL may crash one, and MUJOCO_GL is read at import.
-    pool = worker_pool(len(subjects) if all(simulated) else 1)
+    pool = pool or worker_pool(len(subjects))
     try:
-        jobs = [pool.submit(_film, each, seeds, backend) for each in subjects]
-        show_wait(lambda seconds: not wait(jobs, seconds).not_done, "filming")
+        jobs: list[Future] = []
+        for each in subjects:
+            jobs.append(pool.submit(_film, each, seeds, backend))
+            if len(jobs) == len(subjects) or not all(simulated):  # real robots move in turn
+                show_wait(lambda seconds: not wait(jobs, seconds).not_done, "filming")
         clips = [job.result() for job in jobs]
     except (BrokenProcessPool, _CannotDraw) as error:
         if not all(declares):

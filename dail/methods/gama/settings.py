@@ -9,7 +9,7 @@ class AlignmentSettings(Group):
     hidden: Sizes = (64, 64)
     """Hidden layer sizes."""
     updates: Count = 5000
-    """Updates of the maps. With up to three actions, anchored takes three fifths of them."""
+    """Updates of the maps. With up to three actions, anchored takes two fifths of them."""
     restarts: Count = 8
     """Starts of gama's maps, with a fifth of the updates each. The best on unseen data goes on.
     With over three actions, anchored spends those updates on its one start."""

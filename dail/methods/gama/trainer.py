@@ -18,7 +18,7 @@ from dail.nn.placeholders import DOMAINS, CompGraph, feed
 
 _TRIAL_SHARE = 5
 _FEW_JOINTS = 3
-_ANCHORED_SHARE = 0.6  # of the updates: on such an arm, more gain nothing. gama needs them all
+_ANCHORED_SHARE = 0.4  # of the updates: on such an arm, more gain nothing. gama needs them all
 _LAST_WEIGHT = 0.1  # of `gen_weight`
 _FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
 
