@@ -22,12 +22,16 @@ def descend(
     optimisers: Sequence[Adam],
     updates: int,
     draw: Callable[[], Feed],
+    rate: float = 1,
 ) -> dict[str, float]:
-    """Run `block` on feeds from `draw`, lowering the rate along a cosine; the last losses."""
+    """Run `block` on feeds from `draw`, and return the last losses.
+
+    The learning rate begins at `rate` times each optimiser's own, and falls along a cosine.
+    """
     count = math.ceil(updates / BLOCK)
     for index in shown(range(count), "fitting"):
         for optimiser in optimisers:
-            optimiser.set_rate(0.5 + 0.5 * math.cos(math.pi * (index + 0.5) / count))
+            optimiser.set_rate(rate * (0.5 + 0.5 * math.cos(math.pi * (index + 0.5) / count)))
         losses = block(draw())
     return losses
 

@@ -74,85 +74,26 @@ def make_plan(
     A `scripted` expert is most often one of a suite, so its alignment is made to serve them all.
     `posed` are the domains with their rotations as matrices.
     """
-    seen_expert, seen = posed or (expert, learner)
+    posed = posed or (expert, learner)
     covers = scripted if settings.cover_workspace is None else settings.cover_workspace
     cap = settings.learner_steps or float("inf")
-    probe = int(not (reused or learner.recordings))
-    probe += probe * learner.spec.ends_itself * learner.spec.horizon  # finding that took an episode
-    most = 8000 if covers else 14_000
-    wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), most)
-    if walks := learner.layout.walks:
-        _check_walker(learner)
-        wanted = settings.walking.steps or (45_000 if learner.layout.base else 100_000)
-    looking = settings.pixels.steps * learner.spec.sees_pixels
-    looking += LOOKING_STEPS * (is_wide(learner.spec) and not learner.recordings)
-    budget = bool(probe) * (int(min(wanted, cap - looking)) - probe)
-    if probe and 1 + budget < LEAST_STEPS:
-        least = LEAST_STEPS + looking + probe - 1
-        raise InputError(f"no method can learn from so few learner steps; allow {least} or more")
+    probe, looking, budget = _learner_steps(learner, settings, cap, bool(reused), covers)
+    expert_task, proxy = _task_and_proxy_steps(expert, learner, settings)
     if learner.spec.sees_pixels:
         pixels = settings.pixels
         layers = NATURE_LAYERS if pixels.encoder == "nature_cnn" else keypoint_layers(1)
         check_image(learner.spec.observation_shape, layers)
 
-    # Without contacts there is little to model, and one environment at a time is slow to step.
-    batched = all(
-        each.sampler and isinstance(each.sampler.batch, PlanarBatch) for each in (expert, learner)
-    )
-    saving = 1 if batched or expert.layout.object_columns else 3
-    enough = 16_000 if batched else max(_EXPERT_EPISODES * expert.spec.horizon, 8000)
-    expert_task = settings.data.expert_task or min(16_000 // saving, enough)
-    proxy = settings.data.proxy or 10_000 // saving
     needed = probe + looking + budget + proxy
     if settings.proxy_policy == "ddpg":
         needed += 2 * settings.data.proxy_training  # validation may take as many as training
-    obstacle = None
-    if expert.recordings or learner.recordings:
-        obstacle = "it needs proxy episodes, and a domain given as recordings is never stepped"
-    elif walks:
-        obstacle = "its maps have no memory, and are for arms"
-    elif seen.poses or seen_expert.poses:
-        obstacle = "its proxy task is reaching, which says nothing of a `rotation`"
-    elif reused:
-        if not fits_as_it_is(reused, expert, learner):
-            obstacle = f"it needs proxy episodes, and those of {reused} are for another expert"
-        elif not (reused / "learner" / "episodes-proxy.safetensors").exists():
-            obstacle = f"it needs proxy episodes, and {reused} has none"
-    elif needed > cap:
-        obstacle = f"it needs {needed:,} learner steps, and the cap is {cap:,}"
+    no_proxy = _no_proxy_episodes(expert, learner, posed, reused)
+    if not (no_proxy or reused) and needed > cap:
+        no_proxy = f"it needs {needed:,} learner steps, and the cap is {cap:,}"
+    other_body = _not_same_body(expert, learner, posed[1], reused)
+    methods, notes = _possible_methods(asked, expert, learner, no_proxy, other_body)
+    rows = [METHODS[name] for name in methods]
 
-    names = [name for name in METHODS if name in asked or not asked]
-    if not (asked or expert.recordings):
-        names = [name for name in names if not METHODS[name].from_demonstrations]
-    paced = bool(learner.layout.velocity_columns)
-    same_body = not (expert.layout.has_effector or learner.layout.has_effector or paced)
-    if not asked:
-        kind = same_body, paced
-        names = [n for n in names if (METHODS[n].same_body, METHODS[n].needs_velocity) == kind]
-    reasons = {name: obstacle for name in names if obstacle and METHODS[name].needs_proxy_episodes}
-    if too_little := _too_little(expert):
-        reasons |= {name: too_little for name in names if not METHODS[name].from_demonstrations}
-    if not learner.layout.has_effector:
-        unseen = "it needs the learner's `effector`"
-        reasons |= {name: unseen for name in names if METHODS[name].needs_effector}
-    if same_body:
-        reasons = {name: "it needs an `effector`" for name in names if not METHODS[name].same_body}
-    if not paced:
-        reasons |= {n: "it needs a `velocity`" for n in names if METHODS[n].needs_velocity}
-    if different := _not_same_body(expert, learner, seen, reused):
-        reasons |= {name: different for name in names if METHODS[name].same_body}
-    notes = [f"{name} is skipped: {reason}" for name, reason in reasons.items()]
-    methods = [name for name in names if name not in reasons]
-    if not methods and same_body:
-        raise InputError(f"{notes[-1]}; with no `effector` in either domain, only grounded can run")
-    if not methods and paced:
-        raise InputError(f"{notes[-1]}; with a `velocity`, use --method pace")
-    if not methods and not learner.layout.has_effector:
-        raise InputError(f"{notes[-1]}; without an `effector`, only gama can run")
-    if not methods:
-        others = [name for name, method in METHODS.items() if not method.needs_proxy_episodes]
-        others = [name for name in others if METHODS[name].from_demonstrations or not too_little]
-        raise InputError(f"{notes[0]}; use --method {others[0]}")
     for name, stage in REFINEMENTS.items():
         setting = str(stage.steps_setting)
         if not (own_steps := getattr(settings, setting)):
@@ -165,28 +106,20 @@ def make_plan(
         else:
             methods.append(name)
 
-    ours, theirs = learner.spec, expert.spec
-    only_grounded = all(METHODS[name].same_body for name in names if name in methods)
-    tracks = learner.layout.has_effector and not only_grounded
-    reaches = learner.layout.position_dim == ours.goal_dim and tracks
+    tracks = learner.layout.has_effector and not all(each.same_body for each in rows)
+    reaches = learner.layout.position_dim == learner.spec.goal_dim and tracks
+    needs_policy = not (expert.recordings and all(each.from_demonstrations for each in rows))
     applies = {
         "random": True,
-        "unaligned": (ours.state_dim, ours.action_dim) == (theirs.state_dim, theirs.action_dim)
-        and not (is_wide(ours) or seen.poses or seen_expert.poses),
-        "proxy_bc": reaches and not obstacle,
+        "unaligned": needs_policy and _same_sizes(expert, learner, posed),
+        "proxy_bc": reaches and not no_proxy,
         "straight": reaches,
-        "ik": has_kinematics(seen)
-        and not walks
-        and any(METHODS[name].follows for name in names if name in methods),
+        "ik": has_kinematics(posed[1])
+        and not learner.layout.walks
+        and any(each.follows for each in rows),
     }
-    wanted_rows = settings.baselines and learner.sampler is not None
-    baselines = [name for name, fits in applies.items() if fits and wanted_rows]
-    if settings.only_baselines:
-        baselines = [name for name in baselines if name in settings.only_baselines]
-    needs_policy = not (
-        expert.recordings and all(METHODS[m].from_demonstrations for m in methods if m in METHODS)
-    )
-    baselines = [name for name in baselines if needs_policy or name != "unaligned"]
+    wanted = (settings.only_baselines or applies) if settings.baselines and learner.sampler else ()
+    baselines = [name for name, fits in applies.items() if fits and name in wanted]
     if expert.recordings and not (expert.layout.object_columns or _has_goals(expert)):
         notes.append(
             "the recordings have no objects and no goal, so only the motion itself transfers, to "
@@ -195,6 +128,107 @@ def make_plan(
     steps = probe, looking, budget, expert_task, proxy
     grounded = bool(probe) * int(min(settings.grounded.steps, cap) - probe)
     return Plan(methods, baselines, *steps, notes, covers, needs_policy, grounded, tracks)
+
+
+def _learner_steps(
+    learner: Domain, settings: Settings, cap: float, is_reused: bool, covers_workspace: bool
+) -> tuple[int, int, int]:
+    """`Plan`'s `probe`, `looking` and `budget`, within the `cap` on them all."""
+    probe = int(not (is_reused or learner.recordings))
+    probe += probe * learner.spec.ends_itself * learner.spec.horizon  # finding that took an episode
+    most = 8000 if covers_workspace else 14_000
+    wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), most)
+    if learner.layout.walks:
+        _check_walker(learner)
+        wanted = settings.walking.steps or (45_000 if learner.layout.base else 100_000)
+    looking = settings.pixels.steps * learner.spec.sees_pixels
+    looking += LOOKING_STEPS * (is_wide(learner.spec) and not learner.recordings)
+    budget = bool(probe) * (int(min(wanted, cap - looking)) - probe)
+    if probe and 1 + budget < LEAST_STEPS:
+        least = LEAST_STEPS + looking + probe - 1
+        raise InputError(f"no method can learn from so few learner steps; allow {least} or more")
+    return probe, looking, budget
+
+
+def _task_and_proxy_steps(expert: Domain, learner: Domain, settings: Settings) -> tuple[int, int]:
+    """`Plan`'s `expert_task` and `proxy`."""
+    # Without contacts there is little to model, and one environment at a time is slow to step.
+    batched = all(
+        each.sampler and isinstance(each.sampler.batch, PlanarBatch) for each in (expert, learner)
+    )
+    saving = 1 if batched or expert.layout.object_columns else 3
+    enough = 16_000 if batched else max(_EXPERT_EPISODES * expert.spec.horizon, 8000)
+    expert_task = settings.data.expert_task or min(16_000 // saving, enough)
+    return expert_task, settings.data.proxy or 10_000 // saving
+
+
+def _no_proxy_episodes(
+    expert: Domain, learner: Domain, posed: tuple[Domain, Domain], reused: Path | None
+) -> str | None:
+    """Why a method that needs proxy episodes cannot run, however many steps are allowed."""
+    if expert.recordings or learner.recordings:
+        return "it needs proxy episodes, and a domain given as recordings is never stepped"
+    if learner.layout.walks:
+        return "its maps have no memory, and are for arms"
+    if any(each.poses for each in posed):
+        return "its proxy task is reaching, which says nothing of a `rotation`"
+    if reused and not fits_as_it_is(reused, expert, learner):
+        return f"it needs proxy episodes, and those of {reused} are for another expert"
+    if reused and not (reused / "learner" / "episodes-proxy.safetensors").exists():
+        return f"it needs proxy episodes, and {reused} has none"
+    return None
+
+
+def _possible_methods(
+    asked: Sequence[str],
+    expert: Domain,
+    learner: Domain,
+    no_proxy: str | None,
+    other_body: str | None,
+) -> tuple[list[str], list[str]]:
+    """The methods that can run, and a note on each that cannot. Refuses if none is left.
+
+    `no_proxy` and `other_body` are reasons against the methods that need those.
+    """
+    names = [name for name in METHODS if name in asked or not asked]
+    if not (asked or expert.recordings):
+        names = [name for name in names if not METHODS[name].from_demonstrations]
+    paced = bool(learner.layout.velocity_columns)
+    same_body = not (expert.layout.has_effector or learner.layout.has_effector or paced)
+    if not asked:
+        kind = same_body, paced
+        names = [n for n in names if (METHODS[n].same_body, METHODS[n].needs_velocity) == kind]
+    reasons = {name: no_proxy for name in names if no_proxy and METHODS[name].needs_proxy_episodes}
+    if too_little := _too_little(expert):
+        reasons |= {name: too_little for name in names if not METHODS[name].from_demonstrations}
+    if not learner.layout.has_effector:
+        unseen = "it needs the learner's `effector`"
+        reasons |= {name: unseen for name in names if METHODS[name].needs_effector}
+    if same_body:
+        reasons = {name: "it needs an `effector`" for name in names if not METHODS[name].same_body}
+    if not paced:
+        reasons |= {n: "it needs a `velocity`" for n in names if METHODS[n].needs_velocity}
+    if other_body:
+        reasons |= {name: other_body for name in names if METHODS[name].same_body}
+    notes = [f"{name} is skipped: {reason}" for name, reason in reasons.items()]
+    methods = [name for name in names if name not in reasons]
+    if not methods and same_body:
+        raise InputError(f"{notes[-1]}; with no `effector` in either domain, only grounded can run")
+    if not methods and paced:
+        raise InputError(f"{notes[-1]}; with a `velocity`, use --method pace")
+    if not methods and not learner.layout.has_effector:
+        raise InputError(f"{notes[-1]}; without an `effector`, only gama can run")
+    if not methods:
+        others = [name for name, method in METHODS.items() if not method.needs_proxy_episodes]
+        others = [name for name in others if METHODS[name].from_demonstrations or not too_little]
+        raise InputError(f"{notes[0]}; use --method {others[0]}")
+    return methods, notes
+
+
+def _same_sizes(expert: Domain, learner: Domain, posed: tuple[Domain, Domain]) -> bool:
+    """Whether the expert's policy can be given the learner's states as they are."""
+    sizes = {(each.spec.state_dim, each.spec.action_dim) for each in (expert, learner)}
+    return len(sizes) == 1 and not (is_wide(learner.spec) or any(each.poses for each in posed))
 
 
 def _check_walker(learner: Domain) -> None:

@@ -1,4 +1,4 @@
-<!-- The stage of the planar arms. dail/envs/arm.py adds the links, the puck and the markers. -->
+<!-- The stage of the planar arms. dail/envs/builtin/arm.py adds the links, the puck and the markers. -->
 <mujoco model="planar">
   <compiler angle="radian"/>
   <option integrator="implicitfast" gravity="0 0 0"/>

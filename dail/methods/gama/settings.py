@@ -14,9 +14,9 @@ class AlignmentSettings(Group):
     """Starts of gama's maps, with a fifth of the updates each. The best on unseen data goes on.
     With over three actions, anchored spends those updates on its one start."""
     batch_size: Count = 128
-    """Transitions from each domain in an update."""
+    """Transitions from each domain in an update. With up to three actions, a quarter as many."""
     learning_rate: Positive = 3e-3
-    """Lowered to zero along a cosine."""
+    """Lowered to zero along a cosine. gama's starts have four times as much."""
     gama_adversarial: Weight = 0.05
     """gama's first weight on fooling the discriminator, lowered to a tenth; cloning has 1."""
     anchored_adversarial: Weight = 0.002

@@ -19,6 +19,8 @@ from dail.nn.placeholders import DOMAINS, CompGraph, feed
 _TRIAL_SHARE = 5
 _FEW_JOINTS = 3
 _ANCHORED_SHARE = 0.4  # of the updates: on such an arm, more gain nothing. gama needs them all
+_BATCH_SHARE = 0.25  # of the batch: on such an arm, as good in two fifths of the time
+_START_RATE = 4  # times the learning rate. At 1, up to five starts in six end in a false minimum
 _LAST_WEIGHT = 0.1  # of `gen_weight`
 _FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
 
@@ -56,7 +58,9 @@ class MapTrainer:
         self._block = Block(compgraph.targets["learner"][name], name=name)
         self._last: dict[str, float] = {}
         self._each_try, self._updates = settings.updates // _TRIAL_SHARE or 1, settings.updates
-        if self.nets.knows_effector and learner.action.shape[1] > _FEW_JOINTS:
+        is_small = learner.action.shape[1] <= _FEW_JOINTS
+        self._batch_size = math.ceil(settings.batch_size * (_BATCH_SHARE if is_small else 1))
+        if self.nets.knows_effector and not is_small:
             self._updates += settings.tries * self._each_try  # such an arm needs those too
         elif self.nets.knows_effector:
             self._updates = math.ceil(_ANCHORED_SHARE * settings.updates)
@@ -80,7 +84,7 @@ class MapTrainer:
         """Draw new weights, train them briefly, and judge them by cloning and dynamics losses."""
         self.nets.restart(rng)
         self._last = {}
-        self._descend(np.ones(math.ceil(self._each_try / BLOCK)), rng)
+        self._descend(np.ones(math.ceil(self._each_try / BLOCK)), rng, _START_RATE)
         unseen = measure_alignment(self.compgraph, self.name, *self.held_out)  # type: ignore[misc]
         loss = unseen["cloning_loss"] + self.nets.settings.dynamics * unseen["dynamics_loss"]
         return Start(loss, read_variables(self.nets), self._last)
@@ -90,11 +94,11 @@ class MapTrainer:
         self.nets.first_weights(rng)
         for _ in range(math.ceil(self._each_try / BLOCK)):
             for columns in self._columns:
-                batch_rows(columns, self.nets.settings.batch_size, rng)
+                batch_rows(columns, self._batch_size, rng)
 
-    def _descend(self, shares: np.ndarray, rng: np.random.Generator) -> None:
+    def _descend(self, shares: np.ndarray, rng: np.random.Generator, rate: float = 1) -> None:
         """One block of updates for each of these `shares` of the adversarial weight."""
-        weights, size = iter(self.gen_weight * shares), self.nets.settings.batch_size
+        weights = iter(self.gen_weight * shares)
 
         def draw() -> Feed:
             # A discriminator that is far ahead gives the maps no gradient, so it waits for them.
@@ -105,7 +109,7 @@ class MapTrainer:
                 train_disc=np.arange(BLOCK) % (_WAITING if ahead else 1) == 0,
                 gen_weight=np.full(BLOCK, next(weights)),
             )
-            real, own = (batches(columns, size, rng) for columns in self._columns)
+            real, own = (batches(columns, self._batch_size, rng) for columns in self._columns)
             return real | own | switches
 
         def run(given: Feed) -> dict[str, float]:
@@ -113,7 +117,7 @@ class MapTrainer:
             return self._last
 
         optimisers = [self.nets.optimiser, self.nets.discriminator.optimiser]
-        descend(run, optimisers, len(shares) * BLOCK, draw)
+        descend(run, optimisers, len(shares) * BLOCK, draw, rate)
 
 
 def fit_alignment(
