@@ -7,11 +7,11 @@ import pytest
 from hypothesis import settings
 
 from dail.cli import main
-from dail.core.startup import start_tensorflow
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps Ray on 127.0.0.1; read at its import
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command does, and so its helper processes
 os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), *sys.path])
 
 
@@ -19,6 +19,8 @@ def pytest_configure(config):
     """The tests compile the same few loops again and again, so they share the results."""
     os.environ.setdefault("DAIL_COMPILE_CACHE", str(config.cache.mkdir("compiled")))
     if hasattr(config, "workerinput") or not config.getoption("numprocesses", None):
+        from dail.core.startup import start_tensorflow  # NumPy reads the variable above
+
         start_tensorflow()
 
 

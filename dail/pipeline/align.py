@@ -54,12 +54,12 @@ def align(work: Workspace, plan: Plan, beside: Callable[[], Any] | None = None) 
         work, encoder, seeing = see_features(work)
     methods = {name: each for name, each in methods.items() if name not in skipped}
     stored = [name for name in plan.baselines if hasattr(baselines, name)]
+    # The later a method stands, the longer it takes, and the sooner it should be begun.
+    stages = {name: each.fit for name, each in reversed(methods.items()) if each.networks}
+    stages |= {name: getattr(baselines, name) for name in stored}
     with crew_for(work) as crew:
-        other = crew.prepare([_learner_tracker] * plan.tracks, list(methods.values()), beside)
-        # The later a method stands, the longer it takes, and the sooner it should be begun.
-        stages = {name: each.fit for name, each in reversed(methods.items()) if each.networks}
-        stages |= {name: getattr(baselines, name) for name in stored}
-        made = crew.run(stages)
+        first = [_learner_tracker] * plan.tracks
+        made, other = crew.make(first, stages, list(methods.values()), beside)
     measured = (tracker(work, work.learner)[1] if plan.tracks else {}) | seeing
     fitted = {name: made.get(name) or each.fit(work) for name, each in methods.items()}
     controllers = {name: each.controller for name, each in fitted.items()}

@@ -26,28 +26,34 @@ class Crew:
     helpers: Helpers
     work: PerProcess[Workspace]
 
-    def prepare(
-        self, first: Sequence[Stage], methods: Sequence[Method], beside: Callable[[], Any] | None
-    ) -> Any:
-        """Make the `first` stages; and with helpers, those that the `methods` begin with.
+    def make(
+        self,
+        first: Sequence[Stage],
+        stages: Mapping[str, Stage],
+        methods: Sequence[Method],
+        beside: Callable[[], Any] | None,
+    ) -> tuple[dict[str, Any], Any]:
+        """Make the `first` stages and then the named `stages`, which are begun in order.
 
-        Returns the result of `beside`, or None if there was no spare core to do it.
+        With helpers, what the `methods` begin with is made along with the first ones. Returns each
+        named stage's result; and that of `beside`, or None if there was no spare core to do it.
         """
-        if not (self.helpers.count and any(each.networks for each in methods)):
-            self.helpers.run(self._jobs(first))
-            return None
-        named: dict[str, Stage] = {}
-        for each in filter(None, (method.stages for method in methods)):
-            named |= pkgutil.resolve_name(each)(self.work.value)
-        tensorflow = [PerProcess(None, start_tensorflow)] if named else []
-        self.helpers.start([self.work, *tensorflow])
-        jobs = self._jobs([*first, *named.values()])
-        results = self.helpers.run([*jobs, beside] if beside else jobs)
-        return results[-1] if beside else None
+        is_long = bool(self.helpers.count) and any(each.networks for each in methods)
+        beginnings: dict[str, Stage] = {}
+        if is_long:
+            for each in filter(None, (method.stages for method in methods)):
+                beginnings |= pkgutil.resolve_name(each)(self.work.value)
+            tensorflow = [PerProcess(None, start_tensorflow)] if beginnings else []
+            self.helpers.start([self.work, *tensorflow])
 
-    def run(self, stages: Mapping[str, Stage]) -> dict[str, Any]:
-        """Each stage's result, by name. They are begun in order."""
-        return dict(zip(stages, self.helpers.run(self._jobs([*stages.values()])), strict=True))
+        def in_turn() -> dict[str, Any]:
+            self.helpers.run(self._jobs([*first, *beginnings.values()]))
+            return dict(zip(stages, self.helpers.run(self._jobs([*stages.values()])), strict=True))
+
+        if not (is_long and beside):
+            return in_turn(), None
+        made, other = self.helpers.run([in_turn, beside])  # the first job stays in this process
+        return made, other
 
     def _jobs(self, stages: Sequence[Stage]) -> list[Callable[[], Any]]:
         return [partial(_carry_out, self.work, each) for each in stages]

@@ -35,3 +35,9 @@ def test_torques_stay_within_the_real_limits():
     for sign in (1, -1) * 5:
         env.step(np.full(8, sign))
         assert (np.abs(env.data.qfrc_actuator[:9]) <= [87] * 4 + [12] * 3 + [70] * 2).all()
+
+
+def test_copies_do_not_share_a_model():
+    first, second = (gym.make("dail/PandaPush-v0").unwrapped for _ in range(2))
+    first.model.body("cube").mass = 5
+    assert second.model.body("cube").mass == 2

@@ -38,6 +38,13 @@ def test_gama_and_anchored_learn_to_push(tmp_path):
     assert len(results["diagnosis"]["methods"]["gama"]["restart_losses"]) == 4
 
 
+def test_most_of_gamas_starts_leave_the_false_minima(tmp_path):
+    """Those have losses from 0.5 up, and the true one about 0.1."""
+    results = package.transfer("d-r2r", tmp_path, method="gama", episodes=20, baselines=False)
+    assert np.median(results["diagnosis"]["methods"]["gama"]["restart_losses"]) < 0.35
+    assert results["success"]["gama"]["rate"] >= 0.9
+
+
 def test_objects_pass_around_the_state_map_with_what_follows_from_them():
     rng = np.random.default_rng(0)
     with open_domains(load_scenario("push-embodiment")) as (expert, learner):

@@ -1,6 +1,8 @@
 """A Franka Panda under joint control, on Fetch's pushing and pick-and-place tasks."""
 
+import copy
 import importlib.util
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +50,7 @@ class PandaEnv(MujocoGoalEnv):
         if cube_mass <= 0:
             raise ValueError("cube_mass must be positive")
         self.goals_in_air = 0.5 * lifting if goals_in_air is None else goals_in_air
-        self.model = _build(cube_mass)
+        self.model = copy.copy(_build(cube_mass))
         self.data = mujoco.MjData(self.model)
         self._start = np.array(_START_POSES[lifting])
         self._hand = self.data.site("end_effector")
@@ -131,6 +133,7 @@ def panda_scene() -> mujoco.MjSpec:
     return spec
 
 
+@lru_cache(maxsize=1)  # a transfer makes many copies, and compiling reads every mesh
 def _build(cube_mass: float) -> mujoco.MjModel:
     spec = panda_scene()
     spec.option.timestep = _TIMESTEP
