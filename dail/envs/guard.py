@@ -13,6 +13,7 @@ from dail.core.user_code import failure
 
 log = logging.getLogger(__name__)
 SUCCESS_KEYS = ("is_success", "success")
+_MAYBE_NUMBERS = (float, int, np.generic, np.ndarray, list, tuple)
 
 
 @contextmanager
@@ -39,9 +40,9 @@ def close(env: gym.Env, name: str) -> None:
 
 def keep_numbers(info: Mapping, infos: dict[str, np.ndarray], lane: int, count: int) -> None:
     """Write the numbers in one copy's `info` into row `lane` of `infos`, which are [count, ...]."""
-    flag = next((key for key in SUCCESS_KEYS if info.get(key) is not None), None)
     for key, value in info.items():
-        numbers = _success(key, value) if key == flag else _numbers(value)
+        is_flag = key in SUCCESS_KEYS and key == _flag_key(info)
+        numbers = _success(key, value) if is_flag else _numbers(value)
         if numbers is not None:
             if key not in infos:
                 infos[key] = np.zeros((count, *numbers.shape), np.float32)
@@ -49,8 +50,12 @@ def keep_numbers(info: Mapping, infos: dict[str, np.ndarray], lane: int, count: 
                 infos[key][lane] = numbers
 
 
+def _flag_key(info: Mapping) -> str | None:
+    return next((key for key in SUCCESS_KEYS if info.get(key) is not None), None)
+
+
 def _numbers(value: Any) -> np.ndarray | None:
-    if not isinstance(value, int | float | list | tuple | np.ndarray | np.generic):
+    if not isinstance(value, _MAYBE_NUMBERS):
         return None
     try:
         array = np.asarray(value)
@@ -61,7 +66,7 @@ def _numbers(value: Any) -> np.ndarray | None:
 
 def _success(key: str, value: Any) -> np.ndarray:
     """Several flags, one for each part of a task, count as a success when all are set."""
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, (bool, np.bool_)):
         return np.bool_(value)  # type: ignore[return-value]
     flags = _numbers(value.tolist() if hasattr(value, "tolist") else value)  # tensors too
     if flags is None or not flags.size or not set(flags.ravel().tolist()) <= {0, 1}:

@@ -1,8 +1,9 @@
 """Evaluating the rows of a transfer's table."""
 
 import logging
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections import ChainMap
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,27 +41,32 @@ class Table:
         """The rows called `names`, all on the same episodes; none if the domain has no `env`."""
         if domain.recipe is None or not names:
             return {}
-        settings, sampler, rows = self.settings, domain.live, {}
-        with ExitStack() as stack:
-            if settings.workers > sampler.workers:  # one that reads few of many columns has none
-                sampler = stack.enter_context(
-                    Sampler.of(domain.recipe, settings.copies, settings.workers, domain.spec)
-                )
-            for name in names:
-                log.info("evaluating %s", name)
-                episodes = unsolved_episodes(
-                    sampler,
-                    self._behaviour(domain, name),
-                    settings.episodes,
-                    stream(settings.seed, "evaluation"),
-                )
-                rows[name] = score_in(sampler, episodes)
-                paths = [domain.layout.position(each.states) for each in episodes[:_PATHS_KEPT]]
-                file = self.folder / runs.PATHS / f"{name}.safetensors"
-                if domain.layout.position_dim:
-                    save_arrays(file, {str(index): path for index, path in enumerate(paths)})
-                if name in METHODS and METHODS[name].follows and not domain.spec.sees_pixels:
-                    save_motion(attempts_file(self.folder, name), episodes[:_ATTEMPTS_KEPT])
+        settings, sampler = self.settings, domain.live
+        if settings.workers > sampler.workers:  # one that reads few of many columns has none
+            with Sampler.of(domain.recipe, settings.copies, settings.workers, domain.spec) as own:
+                return self._rows(replace(domain, sampler=own), names)
+        if len(names) < 3 or domain.recordings:
+            return self._rows(domain, names)
+        # A row's last episodes leave cores idle, so spare ones take whole rows. The method's and
+        # `ik`, at the two ends, take longest; they stay here, where their episodes can be shared.
+        domain = replace(domain, proxy_sampler=None)  # it may not be opened in other processes
+        parts = [[names[0], names[-1]], *([name] for name in names[1:-1])]
+        found = ChainMap(*sampler.helpers.run([partial(self._rows, domain, p) for p in parts]))
+        return {name: found[name] for name in names}
+
+    def _rows(self, domain: Domain, names: list[str]) -> dict[str, Score]:
+        settings, rows = self.settings, {}
+        for name in names:
+            log.info("evaluating %s", name)
+            behaviour, rng = self._behaviour(domain, name), stream(settings.seed, "evaluation")
+            episodes = unsolved_episodes(domain.live, behaviour, settings.episodes, rng)
+            rows[name] = score_in(domain.live, episodes)
+            paths = [domain.layout.position(each.states) for each in episodes[:_PATHS_KEPT]]
+            file = self.folder / runs.PATHS / f"{name}.safetensors"
+            if domain.layout.position_dim:
+                save_arrays(file, {str(index): path for index, path in enumerate(paths)})
+            if name in METHODS and METHODS[name].follows and not domain.spec.sees_pixels:
+                save_motion(attempts_file(self.folder, name), episodes[:_ATTEMPTS_KEPT])
         return rows
 
     def _behaviour(self, domain: Domain, name: str) -> Any:

@@ -42,8 +42,7 @@ def rollout(
         states.append(_finite(steps[-1].states, batch.name))
         lengths += active
         active = active & ~(steps[-1].terminated | steps[-1].truncated)
-        flag = next((steps[-1].infos[key] for key in SUCCESS_KEYS if key in steps[-1].infos), None)
-        if until_success and flag is not None:
+        if until_success and (flag := _flags(steps[-1].infos)) is not None:
             wins += flag.reshape(len(seeds), -1).all(axis=1)
             active = active & (wins < until_success)
 
@@ -51,7 +50,7 @@ def rollout(
     actions, raw_actions = (np.stack(each, axis=1) for each in zip(*decisions, strict=True))
     rewards = np.stack([step.rewards for step in steps], axis=1)
     infos = _stack_infos(steps)
-    flags = next((infos[key] for key in SUCCESS_KEYS if key in infos), None)
+    flags = _flags(infos)
     successes: Any = None if flags is None else flags.reshape(*rewards.shape, -1).all(axis=2)
     return [
         Episode(
@@ -65,6 +64,10 @@ def rollout(
         )
         for lane, length in enumerate(lengths)
     ]
+
+
+def _flags(infos: dict[str, np.ndarray]) -> np.ndarray | None:
+    return next((infos[key] for key in SUCCESS_KEYS if key in infos), None)
 
 
 def _finite(states: np.ndarray, name: str) -> np.ndarray:

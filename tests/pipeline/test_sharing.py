@@ -34,7 +34,7 @@ def test_a_run_shared_with_another_process_is_the_same_bit_for_bit(dail, tmp_pat
         return fitted(work, domain, name, module, lambda rng: (made_here.append(name), fit(rng))[1])
 
     monkeypatch.setattr(Workspace, "fitted", noting)
-    found, options = [], [*flags(TINY), "--method", "shadow", "gama", "--no-baselines"]
+    found, options = [], [*flags(TINY), "--method", "shadow", "gama"]
     for cores in (1, 0):
         made_here.clear()
         out = tmp_path / str(cores)
