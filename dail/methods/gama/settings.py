@@ -12,7 +12,8 @@ class AlignmentSettings(Group):
     """Updates of the maps. With up to three actions, anchored takes two fifths of them."""
     restarts: Count = 8
     """Starts of gama's maps, with a fifth of the updates each. The best on unseen data goes on.
-    With over three actions, anchored spends those updates on its one start."""
+    While that one sends all states to one place, up to three times as many follow. With over three
+    actions, anchored spends these starts' updates on its one start."""
     batch_size: Count = 128
     """Transitions from each domain in an update. With up to three actions, a quarter as many."""
     learning_rate: Positive = 3e-3

@@ -21,6 +21,8 @@ _FEW_JOINTS = 3
 _ANCHORED_SHARE = 0.4  # of the updates: on such an arm, more gain nothing. gama needs them all
 _BATCH_SHARE = 0.25  # of the batch: on such an arm, as good in two fifths of the time
 _START_RATE = 4  # times the learning rate. At 1, up to five starts in six end in a false minimum
+_COLLAPSED = 0.25  # the spread of mapped states, as a share of the expert's own
+_MOST_STARTS = 4  # times as many, while the best one has collapsed
 _LAST_WEIGHT = 0.1  # of `gen_weight`
 _FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
 
@@ -72,9 +74,12 @@ class MapTrainer:
             if index in tried:
                 self.skip_start(rng)
             starts.append(tried.get(index) or self.try_start(rng))
-        if starts:
+        while starts:
             best, self._last = min(starts, key=lambda start: start.loss), starts[-1].last
             write_variables(self.nets, best.variables, "the best start")
+            if len(starts) == _MOST_STARTS * self.nets.settings.tries or not self._has_collapsed():
+                break
+            starts.append(self.try_start(rng))
         # The discriminator finds the right map, but where the robots differ it then bends that map.
         last_weight = 1 if self.nets.knows_effector else _LAST_WEIGHT  # an anchor holds it
         self._descend(np.geomspace(1, last_weight, math.ceil(self._updates / BLOCK)), rng)
@@ -95,6 +100,14 @@ class MapTrainer:
         for _ in range(math.ceil(self._each_try / BLOCK)):
             for columns in self._columns:
                 batch_rows(columns, self._batch_size, rng)
+
+    def _has_collapsed(self) -> bool:
+        """Whether f sends all states to about one place, where they obey any model of rest."""
+        expert, learner = self.held_out  # type: ignore[misc]
+        mapped = self.nets.map_state(tf.constant(learner.state, tf.float32)).numpy()
+        size = self.nets.state_map.weights[-1].shape[1]
+        ours, theirs = (np.linalg.norm(s[:, :size].std(axis=0)) for s in (mapped, expert.state))
+        return bool(ours < _COLLAPSED * theirs)
 
     def _descend(self, shares: np.ndarray, rng: np.random.Generator, rate: float = 1) -> None:
         """One block of updates for each of these `shares` of the adversarial weight."""
