@@ -27,18 +27,18 @@ _LUCK = 0.08  # of the best score: three episodes in forty, which decide nothing
 class Aligned(NamedTuple):
     """`measured` has the tracker's errors, and each method's under "methods". `steps` has each
     method's learner steps, and `skipped` the reason for each one that did not suit the expert.
-    `work` has the learner as the methods saw it. `beside` is the result of that job, if it ran.
+    `work` has the learner as the methods saw it. `beside` has those jobs' results, if they ran.
     """
 
     measured: dict[str, Any]
     steps: dict[str, int]
     skipped: dict[str, str]
     work: Workspace
-    beside: Any = None
+    beside: list[Any]
 
 
-def align(work: Workspace, plan: Plan, beside: Callable[[], Any] | None = None) -> Aligned:
-    """Store a policy for each method and baseline. A core that would idle does `beside`."""
+def align(work: Workspace, plan: Plan, beside: Sequence[Callable[[], Any]] = ()) -> Aligned:
+    """Store a policy for each method and baseline. A core that would idle does jobs `beside`."""
     methods = {name: (METHODS | REFINEMENTS)[name] for name in plan.methods}
     skipped = {name: reason for name, each in methods.items() if (reason := each.obstacle(work))}
     if len(skipped) == len(methods):
@@ -59,7 +59,7 @@ def align(work: Workspace, plan: Plan, beside: Callable[[], Any] | None = None) 
     stages |= {name: getattr(baselines, name) for name in stored}
     with crew_for(work) as crew:
         first = [_learner_tracker] * plan.tracks
-        made, other = crew.make(first, stages, list(methods.values()), beside)
+        made, others = crew.make(first, stages, list(methods.values()), beside)
     measured = (tracker(work, work.learner)[1] if plan.tracks else {}) | seeing
     fitted = {name: made.get(name) or each.fit(work) for name, each in methods.items()}
     controllers = {name: each.controller for name, each in fitted.items()}
@@ -68,7 +68,7 @@ def align(work: Workspace, plan: Plan, beside: Callable[[], Any] | None = None) 
         whole = Posed(whole, poses) if poses else whole
         save_controller(policy_file(work.folder, name), spec, whole)
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
-    return Aligned(measured, _steps_by_method(work, plan, fitted), skipped, work, other)
+    return Aligned(measured, _steps_by_method(work, plan, fitted), skipped, work, others)
 
 
 def _learner_tracker(work: Workspace) -> None:

@@ -31,12 +31,12 @@ class Crew:
         first: Sequence[Stage],
         stages: Mapping[str, Stage],
         methods: Sequence[Method],
-        beside: Callable[[], Any] | None,
-    ) -> tuple[dict[str, Any], Any]:
+        beside: Sequence[Callable[[], Any]],
+    ) -> tuple[dict[str, Any], list[Any]]:
         """Make the `first` stages and then the named `stages`, which are begun in order.
 
         With helpers, what the `methods` begin with is made along with the first ones. Returns each
-        named stage's result; and that of `beside`, or None if there was no spare core to do it.
+        named stage's result; and those of the jobs `beside`, if there was a spare core for them.
         """
         is_long = bool(self.helpers.count) and any(each.networks for each in methods)
         beginnings: dict[str, Stage] = {}
@@ -45,15 +45,17 @@ class Crew:
                 beginnings |= pkgutil.resolve_name(each)(self.work.value)
             tensorflow = [PerProcess(None, start_tensorflow)] if beginnings else []
             self.helpers.start([self.work, *tensorflow])
+        # A fit or two take less time than loading TensorFlow again. Episodes are shared even so.
+        fitters = self.helpers if beginnings else Helpers()
 
         def in_turn() -> dict[str, Any]:
-            self.helpers.run(self._jobs([*first, *beginnings.values()]))
-            return dict(zip(stages, self.helpers.run(self._jobs([*stages.values()])), strict=True))
+            fitters.run(self._jobs([*first, *beginnings.values()]))
+            return dict(zip(stages, fitters.run(self._jobs([*stages.values()])), strict=True))
 
-        if not (is_long and beside):
-            return in_turn(), None
-        made, other = self.helpers.run([in_turn, beside])  # the first job stays in this process
-        return made, other
+        if not is_long:
+            return in_turn(), []
+        made, *others = self.helpers.run([in_turn, *beside])  # the first job stays in this process
+        return made, others
 
     def _jobs(self, stages: Sequence[Stage]) -> list[Callable[[], Any]]:
         return [partial(_carry_out, self.work, each) for each in stages]

@@ -2,6 +2,7 @@
 
 import logging
 from collections import ChainMap
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -35,7 +36,17 @@ class Table:
 
     folder: Path
     settings: Settings
-    chosen: str
+    chosen: str = ""
+
+    def jobs_before_learning(
+        self, domains: Sequence[Domain], names: Sequence[str]
+    ) -> list[Callable[[], dict[str, Score]]]:
+        """A job for each row of `names` that needs nothing learned, on (expert, learner)."""
+        return [
+            partial(self.evaluate, _for_other_processes(domain), [name])
+            for domain, name in zip(domains, ("expert", "random"), strict=True)
+            if name in names
+        ]
 
     def evaluate(self, domain: Domain, names: list[str]) -> dict[str, Score]:
         """The rows called `names`, all on the same episodes; none if the domain has no `env`."""
@@ -49,7 +60,7 @@ class Table:
             return self._rows(domain, names)
         # A row's last episodes leave cores idle, so spare ones take whole rows. The method's and
         # `ik`, at the two ends, take longest; they stay here, where their episodes can be shared.
-        domain = replace(domain, proxy_sampler=None)  # it may not be opened in other processes
+        domain = _for_other_processes(domain)
         parts = [[names[0], names[-1]], *([name] for name in names[1:-1])]
         found = ChainMap(*sampler.helpers.run([partial(self._rows, domain, p) for p in parts]))
         return {name: found[name] for name in names}
@@ -84,3 +95,8 @@ class Table:
         return (
             [f"most episodes start solved, so fewer count for {', '.join(short)}"] if short else []
         )
+
+
+def _for_other_processes(domain: Domain) -> Domain:
+    """Without its proxy environment, which no row needs, and which they might not be let open."""
+    return replace(domain, proxy_sampler=None)

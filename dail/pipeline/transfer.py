@@ -2,10 +2,11 @@
 
 import logging
 import time
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -257,10 +258,11 @@ class _Run:
         """Learn and evaluate what the `earlier` results lack."""
         lost, (begun, *narrowed) = self._lost(), self._workspace()
         rows = {name: row for name, row in earlier.get("success", {}).items() if name not in lost}
-        missing = [name for name in self._expert_rows() if name not in rows]
-        early = partial(Table(self.folder, self.settings, "").evaluate, self.expert, missing)
+        domains = self.expert, narrowed[1]
+        early = Table(self.folder, self.settings).jobs_before_learning(
+            domains, [n for n in (*self._expert_rows(), *self.plan.baselines) if n not in rows]
+        )
         measured, steps, skipped, work, early_rows = align(begun, self.plan, early)
-        rows |= early_rows or {}
         measured["methods"] = earlier.get("diagnosis", {}).get("methods", {}) | measured["methods"]
         fresh = [name for name in self.plan.methods if name in steps] + self.plan.baselines
         steps, skipped = (
@@ -270,9 +272,10 @@ class _Run:
         chosen, trials = choose(work, list(steps))
         learned = time.monotonic()
 
-        table = Table(self.folder, self.settings, chosen)
-        for domain, names in ((self.expert, self._expert_rows()), (narrowed[1], fresh)):
-            rows |= table.evaluate(domain, [name for name in names if name not in rows])
+        table, found = Table(self.folder, self.settings, chosen), ChainMap({}, rows, *early_rows)
+        for domain, names in zip(domains, (self._expert_rows(), fresh), strict=True):
+            found |= table.evaluate(domain, [name for name in names if name not in found])
+            rows |= {name: found[name] for name in names if name in found}
         home, trial = rows.get("expert", {}), trials.get(chosen)
         at_home = home.get("rate")
         if home and at_home is None:  # returns are read as shares of the expert's
