@@ -52,7 +52,9 @@ def atan2(y: Array, x: Array) -> Array:
 
 
 def product(first: Array, second: Array) -> Array:
-    """Of two batches of small matrices. Written with `@`, each takes a second to export."""
+    """Of two batches of small matrices. NumPy is fastest with `@`, which is slow to export."""
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return first @ second
     return first.__array_namespace__().sum(first[:, :, :, None] * second[:, None, :, :], axis=2)
 
 

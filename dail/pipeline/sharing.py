@@ -49,6 +49,8 @@ class Crew:
         fitters = self.helpers if beginnings else Helpers()
 
         def in_turn() -> dict[str, Any]:
+            if is_long:  # they cannot help with this, so it is done while they have other work
+                start_tensorflow()
             fitters.run(self._jobs([*first, *beginnings.values()]))
             return dict(zip(stages, fitters.run(self._jobs([*stages.values()])), strict=True))
 

@@ -71,6 +71,10 @@ class Sampler:
         """The same environments in this process, for a behaviour that reads them or takes notes."""
         return Sampler(lambda: self.batch, any_step=self.any_step)
 
+    def wrapped(self, wrap: Callable[[Batch], Batch]) -> "Sampler":
+        """The same environments, seen through `wrap`. Its module must not import TensorFlow."""
+        return Sampler(partial(_wrapped, self, wrap), helpers=self.helpers)
+
     def first_state(self, seed: int) -> np.ndarray:
         """The [1, state_dim] state after a reset."""
         return self.batch.reset([seed])
@@ -143,6 +147,10 @@ class Sampler:
 
 def _sampler_of(batch: PerProcess[Batch], any_step: bool) -> Sampler:
     return Sampler(lambda: batch.value, any_step=any_step)
+
+
+def _wrapped(sampler: Sampler, wrap: Callable[[Batch], Batch]) -> Batch:
+    return wrap(sampler.batch)
 
 
 def _work(

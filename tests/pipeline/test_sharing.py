@@ -1,6 +1,10 @@
 """Spare cores change nothing but the time."""
 
 import json
+import os
+import subprocess
+import sys
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -44,3 +48,14 @@ def test_a_run_shared_with_another_process_is_the_same_bit_for_bit(dail, tmp_pat
         found.append((len(made_here), files, results | {"seconds": 0, "evaluation_seconds": 0}))
     assert found[0][0] < found[1][0]
     assert found[0][1:] == found[1][1:]
+
+
+@pytest.mark.slow
+def test_a_process_that_only_steps_environments_loads_no_tensorflow(tmp_path):
+    options = [*flags(TINY), "--method", "shadow", "--spare-cores", 1, "--out", tmp_path / "run"]
+    command = [sys.executable, "-m", "dail", "transfer", "panda-push", *map(str, options)]
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}  # each process lists its imports
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    imported = Counter(line.rpartition("|")[2].strip() for line in done.stderr.splitlines())
+    assert imported["dail.envs.proxy"] == 2
+    assert imported["dail.nn.block"] == 1

@@ -88,12 +88,7 @@ def _sampler(work: Workspace, domain: Domain) -> Sampler:
     change = layout.frame_change(layout.position_dim)
     places = np.concatenate(work.expert_paths)[:, : layout.position_dim]
     points = (places - change.offset) @ np.linalg.inv(change.matrix)
-    batch = partial(_reach_batch, domain.live, layout.effector_columns, points)
-    return Sampler(batch, helpers=domain.live.helpers)
-
-
-def _reach_batch(live: Sampler, effector: list[int], points: np.ndarray) -> ReachBatch:
-    return ReachBatch(live.batch, effector, points)
+    return domain.live.wrapped(partial(ReachBatch, effector=layout.effector_columns, points=points))
 
 
 def _train_ddpg(work: Workspace, domain: Domain) -> int:
