@@ -37,7 +37,8 @@ class Block:
 
     def __init__(self, *steps: Step, name: str = "") -> None:
         self.steps = steps
-        self._untraced = repr([name, *(step.input_signature for step in steps)])
+        self._description = repr([name, *(step.input_signature for step in steps)])
+        self._traced: dict[tuple, Callable[..., Losses]] = {}  # by the shapes of the feeds
         xla = all(step.uses_xla for step in steps)
         self.loop = tf.function(self._loop, jit_compile=xla, autograph=False)
 
@@ -61,9 +62,11 @@ class Block:
             [tf.constant(feed[spec.name], spec.dtype) for spec in step.input_signature]
             for step, feed in zip(self.steps, feeds, strict=True)
         ]
-        description, self._untraced = self._untraced, ""
-        with numbered_by(description) if description else nullcontext():
-            return self.loop(inputs, tf.constant(live))
+        shapes = tuple(stack.shape for stacks in inputs for stack in stacks)
+        if shapes not in self._traced:  # `loop` takes far longer to look this up
+            with nullcontext() if self._traced else numbered_by(self._description):
+                self._traced[shapes] = self.loop.get_concrete_function(inputs, tf.constant(live))
+        return self._traced[shapes](inputs, tf.constant(live))
 
     def _loop(self, inputs: Sequence[Sequence[tf.Tensor]], live: tf.Tensor) -> Losses:
         length = inputs[0][0].shape[0]
