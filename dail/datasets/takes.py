@@ -164,4 +164,4 @@ def joined(datasets: Iterable[Any], name: str, rows: slice = slice(None)) -> np.
     parts = [table(each[rows]) for each in datasets]
     if len({len(each) for each in parts}) > 1:
         raise InputError(f"episode {name}'s keys differ in length")
-    return np.hstack(parts)
+    return parts[0] if len(parts) == 1 else np.hstack(parts)  # a copy would double the memory

@@ -17,7 +17,7 @@ from dail.core.locations import DATA
 from dail.core.specs import Spec
 from dail.datasets import read_recording
 from dail.datasets.conversion import Columns, check_actions, read_takes, to_episodes
-from dail.datasets.takes import Selection
+from dail.datasets.takes import Selection, joined
 
 LENGTHS = [3, 4, 2]
 ENDS = np.cumsum(LENGTHS)
@@ -251,3 +251,9 @@ def test_actions_in_other_units_are_refused_unless_the_robot_clipped_them(tmp_pa
     with pytest.raises(InputError, match=r"recorded from 1 to 17, and its bounds are 0 to 0\.17"):
         check_actions(takes, spec, clip=False)
     check_actions(takes, spec, clip=True)
+
+
+def test_a_recording_with_one_key_is_not_copied():
+    seen = np.arange(6.0).reshape(3, 2)
+    assert np.shares_memory(joined([seen], "0"), seen)
+    assert joined([seen, seen[:, 0]], "0").tolist() == [[0, 1, 0], [2, 3, 2], [4, 5, 4]]
