@@ -12,7 +12,7 @@ import numpy as np
 import tyro
 
 
-def main(kills: int = 20, steps: int = 80_000, seed: int = 0) -> None:
+def main(kills: int = 20, steps: int = 160_000, seed: int = 0) -> None:
     rng = np.random.default_rng(seed)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job hands on "ignore"
     with tempfile.TemporaryDirectory() as scratch:
