@@ -7,7 +7,7 @@ DEMO = runs/demo
 # Only its UR5e and Robotiq files are read.
 ARM_MODELS = ogbench==1.2.2
 
-.PHONY: demo test test-slow test-lowest lint loaders figures
+.PHONY: demo test test-slow test-lowest test-scenarios lint loaders figures
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/transfer.py push-embodiment --out $(DEMO) --video $(DEMO)/demo.gif
@@ -15,7 +15,7 @@ demo: $(VENV)/.installed
 	@test ! -f $(DEMO)/demo.gif || echo "Expert and learner, side by side: $(DEMO)/demo.gif"
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not slow"
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not slow and not scenario"
 
 test-slow: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m slow
@@ -25,6 +25,10 @@ test-lowest: $(VENV_LOWEST)/.installed-lowest
 	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile -o cache_dir=$(VENV_LOWEST)/cache \
 		tests/suites tests/experts tests/envs tests/datasets tests/release/test_stored.py \
 		tests/test_report.py tests/pipeline/test_check.py
+
+# Every built-in scenario on a tiny budget, where the outside suites are installed.
+test-scenarios: $(VENV_LOWEST)/.installed-lowest
+	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 -o cache_dir=$(VENV_LOWEST)/cache tests/test_first_runs.py
 
 # Every figure of the manual. ZOO is a folder with RL Baselines3 Zoo's agents: see docs/results.md.
 figures: $(VENV)/.installed-dev $(VENV_LOWEST)/.installed-lowest

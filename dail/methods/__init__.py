@@ -7,7 +7,6 @@ the computation graph ask that line what the method requires, and know no method
 import importlib
 from typing import Any, NamedTuple
 
-from dail.core.startup import start_tensorflow
 from dail.policies.network import Controller
 
 
@@ -58,6 +57,8 @@ class Method(NamedTuple):
     def fit(self, work: Any) -> Fitted:
         """Train on a `Workspace`, or restore what its folder holds."""
         if self.networks or self.starts_from:
+            from dail.core.startup import start_tensorflow  # acting must not import it
+
             start_tensorflow()
         return importlib.import_module(self.module).fit(work)
 

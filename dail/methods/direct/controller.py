@@ -130,7 +130,7 @@ class Direct:
         real, size = self.tracker.effector(state), self.arm.gain.shape[1]
         shared, own = real[:, :size], {}
         if self.fingers:
-            opening = real[:, size:] * (self.fingers.widest / self.widest)
+            opening = real[:, size:] / self._opening_scale
             shown, own["credit"] = _shown_opening(self.fingers, opening, memory)
             shared = join(shared, shown)
         if self.scene.size:
@@ -155,7 +155,7 @@ class Direct:
         if self.fingers:
             clock = self.clock * self._kept_up(real[:, :size], memory)
             own |= self._grip(self.fingers, opening, shown, expert_action, clock, memory)
-            scale, most = self.widest / self.fingers.widest, _GRIP_LEAD * self.tracker.stride
+            scale, most = self._opening_scale, _GRIP_LEAD * self.tracker.stride
             lead = join(lead, clip(scale * (own["grip"] - opening), -most, most))
             step = join(step, clip(scale * own["squeeze"], -most, most))
         reference = real + lead
@@ -164,6 +164,12 @@ class Direct:
         action, tracked = self.tracker.follow(state, reference, step, memory)
         own |= {"shared": shared, "expert_action": expert_action}
         return action, own | tracked | remembered
+
+    @property
+    def _opening_scale(self) -> float:
+        """The learner's metres for one of the expert's. Fingers that never open have no range."""
+        expert = self.fingers.widest if self.fingers else 0.0
+        return self.widest / expert if min(self.widest, expert) > 1e-3 else 1.0
 
     def _move(self, place: Array, low: Array, action: Array, memory: Memory) -> Memory:
         """The next `target`, and the `step` that the expert's hand would make from `place`."""
