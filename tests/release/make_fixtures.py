@@ -1,4 +1,4 @@
-"""Makes a release's fixtures: what its users stored, and what their programs may call.
+"""Makes a release's fixtures: what its users stored, and how those policies act.
 
 Run it with that release installed, from the `tests` folder's parent:
 
@@ -8,174 +8,157 @@ The folders beside this file are never made again: later code must open them as 
 """
 
 import contextlib
-import importlib
-import inspect
-import io
 import json
 import os
-import pkgutil
-import re
 import shutil
-import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
-from dail.domains import open_domains
-from dail.graphs.placeholders import shapes_of
-from dail.locations import DATA
-from examples import EXPERT, LEARNER, flags
+import wrists
+from examples import EXPERT, LEARNER, PICKER, flags
 
 import dail
-from dail.checkpoint import save_variables
-from dail.cli import COMMANDS, main
-from dail.compgraph import build_compgraph
+from dail.core.locations import DATA
 from dail.envs.making import Recipe
-from dail.scenarios import load_scenario
 
-HERE = Path(__file__).parent
+TESTS = Path(__file__).resolve().parents[1]
 PROJECT = Path("/tmp/dail-release")  # run folders store their project's path
+STEPS = 80  # of each policy that are recorded, which takes a picking robot past its grasp
+
 NARROW = {"hidden": 8, "updates": 100}
 SMALL = {
     "episodes": 2,
+    "spare_cores": 0,
     "data": {"learner_play": 320, "expert_play": 100, "expert_task": 300, "proxy": 250},
     "model": NARROW,
     "tracker": NARROW,
-    "maps": NARROW,
+    "maps": NARROW | {"restarts": 2},
     "clone": {"updates": 100},
     "ddpg": {"hidden": 8},
 }
+GRASPING = SMALL | {
+    "data": {"learner_play": 1000, "expert_play": 400, "expert_task": 800},
+    "model": {"hidden": 32, "updates": 1500},
+    "tracker": {"hidden": 32, "updates": 500},
+}
+WALKING = SMALL | {
+    "walking": NARROW | {"steps": 600, "rounds": 2, "expert_play": 1500, "model": NARROW}
+}
+GROUNDING = SMALL | {
+    "grounded": {"steps": 1500, "expert_steps": 600, "updates": 100, "model": NARROW}
+}
+
+SLED = 'env = "walkers:Sled-v0"\ngoal = "observation[0:2]"\nvelocity = "observation[2]"\n'
+BALANCER = 'env = "bodies:Balancer-v0"\n'
+SCENARIOS = {
+    "planar": EXPERT + LEARNER,
+    "picker": f'[expert]{PICKER}policy = "foreign:pick"\n[learner]{PICKER}'
+    "kwargs = { step = 0.03, block = 0.05, sign = -1 }\n",
+    "wrist": f'{wrists.EXPERT}[learner]{wrists.table("ArmKey", "xyzw")}joints = "joints"\n',
+    "cart": '[expert]\nenv = "walkers:Puck-v0"\npolicy = "walkers:round_the_pillar"\n'
+    '[learner]\nenv = "walkers:Cart-v0"\nframe = { scale = 0.5 }\n'
+    'base = { rotation = "observation[0]", format = "angle" }\n',
+    "sled": f'[expert]\n{SLED}policy = "walkers:keep_the_pace"\n[learner]\n{SLED}',
+    "balancer": f'[expert]\n{BALANCER}policy = "bodies:balance"\n[learner]\n{BALANCER}'
+    "kwargs = { damping = 8, wiring = [[0, -2], [1.5, 0.5]] }\n",
+}
+FOLLOWING = ["--method", "shadow", "direct", "replay", "--no-baselines"]
 TRANSFERS = {
-    "every-method": ["mine.toml", "--finetune-steps", "120"],
-    "gripper": ["panda-pick", "--method", "shadow", "--no-baselines"],
-    "pixels": [
-        *("reach-pixels", "--method", "shadow", "--no-baselines"),
-        *flags({"pixels": {"steps": 100, "updates": 100}}),
+    "planar": ["planar.toml", "--finetune-steps", "120", *flags(SMALL)],
+    "picker": ["picker.toml", *FOLLOWING, "--cover-workspace", "False", *flags(GRASPING)],
+    "wrist": ["wrist.toml", *FOLLOWING, *flags(SMALL)],
+    "panda": ["panda-pick", "--method", "direct", "--no-baselines", *flags(SMALL)],
+    "cart": ["cart.toml", *flags(WALKING)],
+    "sled": ["sled.toml", *flags(WALKING)],
+    "balancer": ["balancer.toml", *flags(GROUNDING)],
+    "onnx": [
+        *("planar.toml", "--policy", "expert.onnx", "--method", "shadow", "--no-baselines"),
+        *flags(SMALL),
     ],
-    "recorded": ["recorded.toml", "--no-baselines"],
 }
 TRAININGS = {
     "killed-ddpg": ["robots:Point-v0", "--steps", "8000", "--ddpg.hidden", "16"],
     "killed-ppo": ["CartPole-v1", "--algo", "ppo", "--steps", "16000", "--net.hidden", "8"],
 }
-KEPT = ("best", "previous", "last")
-EVERY_CYCLE = ["--episodes", "2", "--checkpoint-seconds", "0"]
-
-
-def whole_graph(seed):
-    with open_domains(load_scenario("push-all")) as domains:
-        env = {d.name: shapes_of(d.proxy_layout.spec) | {"layout": d.layout} for d in domains}
-    narrow = {name: {"hidden": [2]} for name in ("model", "tracker", "maps", "ddpg")}
-    return build_compgraph(narrow | {"seed": seed}, env, is_transfer=True)
+DATASETS = {"minari": "arm-v0", "lerobot": "arm-lerobot", "robomimic": "arm.hdf5"}
 
 
 def command(*arguments):
     return [sys.executable, "-m", "dail", *map(str, arguments)]
 
 
+def run(*arguments):
+    subprocess.run(command(*arguments), check=True)
+
+
+def make_onnx_expert():
+    """An expert with a memory: a transfer to the expert's own robot, exported."""
+    Path("home.toml").write_text(EXPERT + EXPERT.replace("expert", "learner").split("policy")[0])
+    options = ["--method", "shadow", "--clone-expert", "--no-baselines", *flags(SMALL)]
+    run("transfer", "home.toml", *options, "--out", "home")
+    run("export", "home", "--out", "expert.onnx")
+    shutil.rmtree("home")
+    Path("home.toml").unlink()
+
+
 def make_runs():
     """Returns the command of each run folder."""
-    Path("mine.toml").write_text(EXPERT + LEARNER + "frame = { offset = [0.001, 0] }\n")
-    text = (DATA / "scenarios" / "push-embodiment.toml").read_text()
-    recorded = text.replace('policy = "../experts/push-3"', 'recordings = "arm-v0"')
-    Path("recorded.toml").write_text(recorded)
-    collect = command("collect", DATA / "experts/push-3", "--episodes", 10, "--out", "arm-v0")
-    subprocess.run(collect, check=True)
-    commands = {name: ["transfer", *each, *flags(SMALL)] for name, each in TRANSFERS.items()}
+    for name, text in SCENARIOS.items():
+        Path(f"{name}.toml").write_text(text)
+    make_onnx_expert()
+    commands = {name: ["transfer", *arguments] for name, arguments in TRANSFERS.items()}
     for name, arguments in commands.items():
-        subprocess.run(command(*arguments, "--out", name), check=True)
-        run = Path(name, "run.json")
-        run.write_text(run.read_text().replace(str(DATA), "/opt/dail/data"))
+        run(*arguments, "--out", name)
+        Path(name, "paths.png").unlink(missing_ok=True)
+        record = Path(name, "run.json")
+        record.write_text(record.read_text().replace(str(DATA), "/opt/dail/data"))
     for name, arguments in TRAININGS.items():
-        commands[name] = ["train", *arguments, *EVERY_CYCLE]
+        commands[name] = ["train", *arguments, "--episodes", "2", "--checkpoint-seconds", "0"]
         process = subprocess.Popen(command(*commands[name], "--out", name))
-        while not all(Path(name, "checkpoints", f"{n}.safetensors").exists() for n in KEPT):
+        checkpoints = [Path(name, "checkpoints", f"{n}.safetensors") for n in ("best", "previous")]
+        while not all(map(Path.exists, [*checkpoints, checkpoints[0].with_stem("last")])):
             time.sleep(0.01)
-        process.send_signal(signal.SIGKILL)
+        process.kill()
         process.wait()
         shutil.rmtree(Path(name, "tensorboard"), ignore_errors=True)  # named after the host
+    for format, name in DATASETS.items():
+        expert = DATA / "experts" / "push-3"
+        run("collect", expert, "--episodes", 2, "--format", format, "--out", name)
     return commands
 
 
 def record_actions():
-    """Ten steps of every stored policy: its observations, and what it did."""
+    """The start of an episode of every stored policy: its states, and what it did."""
     arrays = {}
-    for folder in [*map(Path, TRANSFERS), *sorted((DATA / "experts").iterdir())]:
+    for folder in map(Path, TRANSFERS):
         recipes = json.loads((folder / "run.json").read_text())["recipes"]
         for path in sorted((folder / "policies").iterdir()):
-            env = Recipe(**recipes["expert" if path.stem == "expert" else "learner"]).make()
-            policy, steps = dail.load_policy(folder, path.stem), []
+            recipe = Recipe(**recipes["expert" if path.stem == "expert" else "learner"])
+            env = gym.wrappers.TimeLimit(recipe.make(), STEPS)
+            policy = dail.load_policy(folder, path.stem)
+            states, actions = [], []
             observation = env.reset(seed=0)[0]
-            for _ in range(10):
-                steps.append(observation | {"action": policy(observation)})
-                observation = env.step(steps[-1]["action"])[0]
-            for key in steps[0]:
-                arrays[f"{folder.name}/{path.stem}/{key}"] = np.stack([s[key] for s in steps])
+            while True:
+                states.append(policy.spec.to_state(observation))
+                actions.append(policy(observation))
+                observation, _, *ends, _ = env.step(actions[-1])
+                if any(ends):
+                    break
+            arrays[f"{folder.name}/{path.stem}/state"] = np.stack(states)
+            arrays[f"{folder.name}/{path.stem}/action"] = np.stack(actions)
     np.savez_compressed("actions.npz", **arrays)
-
-
-def save_groups():
-    """Both save groups of a graph with every network, which are stored by position."""
-    built = whole_graph(seed=1)
-    save_variables(Path("expert-group.safetensors"), built.expert_save_vars)
-    save_variables(Path("learner-group.safetensors"), built.learner_save_vars)
-
-
-def parameters(value):
-    try:
-        return [name for name in inspect.signature(value).parameters if name != "self"]
-    except (TypeError, ValueError):
-        return None
-
-
-def list_python():
-    """Every public name that a module defines, with its parameters and its class's members."""
-    modules = {}
-    for found in pkgutil.walk_packages(dail.__path__, "dail."):
-        if found.name == "dail.__main__":
-            continue
-        module, names = importlib.import_module(found.name), {}
-        source = inspect.getsource(module)
-        for name, value in vars(module).items():
-            defined = re.search(rf"^(def |class |(\w+, )*){name}\b", source, re.MULTILINE)
-            if name.startswith("_") or not (defined or name in getattr(module, "__all__", ())):
-                continue
-            is_own = getattr(value, "__module__", "").startswith("dail.")
-            names[name] = parameters(value) if is_own else None
-            for member in vars(value) if is_own and inspect.isclass(value) else ():
-                if not member.startswith(("_", "model_")):
-                    names[f"{name}.{member}"] = parameters(getattr(value, member))
-        modules[found.name] = names
-    return modules
-
-
-def list_flags():
-    found = {}
-    for name in COMMANDS:
-        with contextlib.redirect_stdout(io.StringIO()) as text, contextlib.suppress(SystemExit):
-            main([name, "--help"])
-        found[name] = sorted(set(re.findall(r"--[a-z][\w.-]*\w", text.getvalue())))
-    return found
 
 
 if __name__ == "__main__":
     out = Path(sys.argv[1]).resolve()
-    os.environ["PYTHONPATH"], os.environ["COLUMNS"] = str(HERE.parent.resolve()), "300"
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(TESTS), str(Path(dail.__file__).parents[1])])
     PROJECT.mkdir()
-    shutil.copy(HERE / "958b76a" / "every-key.toml", PROJECT)
     with contextlib.chdir(PROJECT):
-        commands = make_runs()
+        Path("commands.json").write_text(json.dumps(make_runs(), indent=1) + "\n")
         record_actions()
-        save_groups()
-        scenario = load_scenario("every-key.toml").model_dump(
-            mode="json", exclude_defaults=True, exclude={"path"}
-        )
-        interface = {"commands": commands, "every-key": scenario, "flags": list_flags()}
-        sections = [f'"{key}": {json.dumps(value)}' for key, value in interface.items()]
-        modules = [f'  "{key}": {json.dumps(value)}' for key, value in list_python().items()]
-        sections.append('"python": {\n' + ",\n".join(modules) + "\n}")
-        Path("interface.json").write_text("{\n" + ",\n".join(sections) + "\n}\n")
     shutil.copytree(PROJECT, out, ignore=shutil.ignore_patterns(".*"))
     shutil.rmtree(PROJECT)
