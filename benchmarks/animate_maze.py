@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from dail.pipeline.stored import Subject
 from dail.policies.policy import Policy
+from dail.runs.playback.subject import Subject
 
 SIZE, FRAMES = 300, 70  # pixels; each clip is fitted into these frames
 CELLS = {"reset_cell": np.array([1, 1]), "goal_cell": np.array([6, 5])}

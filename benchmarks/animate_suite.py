@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from dail.controllers.behaviours import Acting
 from dail.core.seeding import draw_seeds, stream
-from dail.envs.batch import CopyBatch
-from dail.pipeline.stored import Subject
-from dail.policies.behaviours import Acting
+from dail.robots.robot import CopyBatch
+from dail.runs.playback.subject import Subject
 from dail.sampling.rollout import rollout
 
 TASKS = ["pick-place", "door-open", "drawer-open", "hammer", "assembly", "basketball"]

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 import tyro
 
+from dail.config.networks import ModelSettings
+from dail.controllers.network import Network
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.datasets import read_recording
 from dail.datasets.takes import Selection
 from dail.evaluation.tables import success_table
-from dail.nn.settings import ModelSettings
-from dail.pipeline.stored import Subject, evaluate_subject
-from dail.policies.network import Network
+from dail.runs.playback.subject import Subject, evaluate_subject
 
 PREDICTED, TAKEN = 12, 4  # actions of a chunk
 

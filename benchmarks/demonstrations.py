@@ -17,12 +17,13 @@ import tomlkit
 import tyro
 
 import dail
+from dail.controllers.behaviours import Decide
+from dail.controllers.interface import Controller
 from dail.core.seeding import stream
 from dail.core.storage import new_folder
 from dail.datasets import minari
-from dail.policies.behaviours import Decide
-from dail.policies.network import Controller
-from dail.scenarios.domains import named_policy, open_domains
+from dail.experts.loading import named_policy
+from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
 
 TREMOR = 0.08  # of a full action; it lasts about three steps

@@ -15,7 +15,7 @@ import tomlkit
 
 import dail
 from dail.core.locations import DATA
-from dail.experts.loading import is_code
+from dail.scenarios.policy_key import is_code
 
 HERE = Path(__file__).resolve().parent
 CASES = tomllib.loads((HERE / "diagnosis.toml").read_text())["cases"]

@@ -9,8 +9,8 @@ import onnxruntime
 import tyro
 
 import dail
-from dail.pipeline.stored import Subject
 from dail.policies.export import export
+from dail.runs.playback.subject import Subject
 
 
 def main(run: tyro.conf.Positional[Path], episodes: int = 20) -> None:

@@ -15,15 +15,15 @@ import tyro
 from state_map import fit_cca, map_error
 
 from dail.config import Settings
+from dail.config.maps import AlignmentSettings
+from dail.controllers.behaviours import Acting, Uniform
+from dail.core.arrays import picking
 from dail.core.episodes import hold_out, transitions
 from dail.core.startup import start_tensorflow
 from dail.core.storage import read_json, write_json
 from dail.envs.making import Recipe
 from dail.evaluation.scores import evaluate
-from dail.methods.gama.controller import Mapped
-from dail.methods.gama.settings import AlignmentSettings
-from dail.policies.behaviours import Acting, Uniform
-from dail.policies.network import picking
+from dail.maps.gama.controller import Mapped
 from dail.sampling.sampler import Sampler
 
 FOLDER = str(Path(__file__).parent / "paper")
@@ -69,7 +69,7 @@ def align(expert, learner, goal_dim, settings, folder, rng):
     """The maps, a function that clones an expert from episodes, and both sides' demonstrations."""
     start_tensorflow()
     from dail.compgraph import build_compgraph
-    from dail.methods.gama.trainer import fit_alignment
+    from dail.maps.alignment.trainer import fit_alignment
     from dail.nn.fitting import fit_dynamics
     from dail.rl.ddpg.cloning import fit_clone
 

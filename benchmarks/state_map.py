@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 from sklearn.cross_decomposition import CCA
 
 import dail
+from dail.controllers.behaviours import Acting
 from dail.core.episodes import Episode, load_motion, transitions
 from dail.envs.making import Recipe
-from dail.policies.behaviours import Acting
 from dail.sampling.sampler import Sampler
 from dail.scenarios.file import load_scenario
 

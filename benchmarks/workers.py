@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import tyro
 
+from dail.controllers.behaviours import Acting
 from dail.core.locations import DATA
-from dail.pipeline.stored import Subject
-from dail.policies.behaviours import Acting
+from dail.runs.playback.subject import Subject
 from dail.sampling.sampler import Sampler
 
 

@@ -3,18 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from dail import moved
-
 if TYPE_CHECKING:
     from dail.core.errors import InputError, RunError
-    from dail.pipeline.stored import load_expert
-    from dail.pipeline.transfer import transfer
     from dail.policies.policy import Policy, load_policy
+    from dail.runs.playback.subject import load_expert
+    from dail.runs.transfer.run import transfer
 
 __all__ = ["InputError", "Policy", "RunError", "load_expert", "load_policy", "transfer"]
 __version__ = "0.1.0"
 
-moved.install()
 
 # Imported on first use, so that loading a policy needs neither Gymnasium nor TensorFlow.
 _HOMES = {
@@ -22,8 +19,8 @@ _HOMES = {
     "RunError": "dail.core.errors",
     "Policy": "dail.policies.policy",
     "load_policy": "dail.policies.policy",
-    "load_expert": "dail.pipeline.stored",
-    "transfer": "dail.pipeline.transfer",
+    "load_expert": "dail.runs.playback.subject",
+    "transfer": "dail.runs.transfer.run",
 }
 
 

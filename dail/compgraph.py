@@ -13,11 +13,7 @@
 | anchored | the same for `anchored` | `is_transfer` with both layouts, learner |
 """
 
-from dail.methods.graph import build_compgraph
-from dail.moved import released_names
+from dail.maps.compgraph import build_compgraph
 from dail.nn.placeholders import CompGraph, get_ddpg_ph
 
 __all__ = ["CompGraph", "build_compgraph", "get_ddpg_ph"]
-
-
-__getattr__ = released_names(__name__)

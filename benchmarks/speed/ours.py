@@ -14,7 +14,7 @@ from dail.config import TrainSettings
 from dail.core.episodes import count_steps
 from dail.core.startup import start_tensorflow
 from dail.envs.making import Recipe
-from dail.pipeline.train import check_trainable
+from dail.runs.training import check_trainable
 from dail.sampling.sampler import Sampler
 
 start_tensorflow()

@@ -61,20 +61,20 @@ def _run(name: str, arguments: list[str]) -> None:
     import tyro
     from pydantic import ValidationError
 
-    from dail.cli.commands import PARSERS
     from dail.core.settings import explain
 
+    parser = getattr(importlib.import_module(f"dail.commands.{name}"), name.capitalize())
     complaints = io.StringIO()
     try:
         with contextlib.redirect_stderr(complaints):
             prog, about = f"dail {name}", COMMANDS[name]
-            command = tyro.cli(PARSERS[name], args=arguments, prog=prog, description=about)
+            command = tyro.cli(parser, args=arguments, prog=prog, description=about)
     except SystemExit as stop:
         cause, group = stop.__context__, ""
         if cause and isinstance(cause.__context__, ValidationError):  # in a group of settings
             cause, group = cause.__context__, f"{cause.args[-1]}."
         if isinstance(cause, ValidationError):
-            raise explain(cause, PARSERS[name], "setting", group) from None
+            raise explain(cause, parser, "setting", group) from None
         sys.stderr.write(complaints.getvalue())
         raise
     command.run()

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from dail.core.errors import InputError, unknown
-from dail.datasets import log as log  # a released name
 from dail.datasets.arrow import RaggedError, depth_of_numbers, pa, pq, rows
 from dail.datasets.takes import Selection, Take, Totals, check_size, spans
 

@@ -20,7 +20,6 @@ from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.specs import GOAL_KEYS, Spec, is_bounded
 from dail.core.storage import write_bytes
-from dail.datasets import log as log  # a released name
 from dail.datasets.takes import Selection, Take, Totals, check_size, hdf5_headers, table
 from dail.datasets.writing import Clip, Origin, hdf5_file
 from dail.envs.spaces import NUMBERS, leaves

@@ -16,7 +16,6 @@ from dail.core.relocation import moved_file, moved_folder
 from dail.core.runs import is_first_release
 from dail.core.sources import Sources, code_sources, model_sources, named_sources
 from dail.core.user_code import failure, import_module
-from dail.moved import released_names
 
 MJCF, MJCF_ARM = "dail/Mjcf-v0", "dail/MjcfArm-v0"
 _SIMULATORS = ("dail", "gymnasium", "gymnasium_robotics", "metaworld")
@@ -107,6 +106,3 @@ def register(name: str, folder: str = ".") -> str:
         hint = f"did you mean {' or '.join(close)}? " if close else ""
         raise InputError(f"unknown environment {name!r}; {hint}For your own, write module:Id")
     return identifier
-
-
-__getattr__ = released_names(__name__)

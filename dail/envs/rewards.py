@@ -9,7 +9,7 @@ import numpy as np
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.specs import Spec
-from dail.envs.guard import guarded
+from dail.robots.guard import guarded
 
 Infos = Mapping[str, np.ndarray]
 _COMPARED_IN_FULL, _THEN_ONE_IN = 30_000, 100  # rows

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from dail.core.episodes import Episode
 from dail.evaluation.motion import effector_paths, fast_step, spread_of
 from dail.evaluation.starts import frame_of_starts
-from dail.features.frame_estimate import Estimate
+from dail.geometry.frame_estimate import Estimate
 from dail.scenarios.layout import Layout
 
 NEAR = 0.15  # of the spread of an effector: a place this near counts as visited

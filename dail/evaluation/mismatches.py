@@ -7,8 +7,8 @@ import numpy as np
 
 from dail.core.episodes import Episode
 from dail.evaluation.motion import effector_paths, fast_step, spread_of
-from dail.features.frame import Frame
-from dail.features.frame_estimate import Estimate, anchor_points
+from dail.geometry.frame import Frame
+from dail.geometry.frame_estimate import Estimate, anchor_points
 from dail.scenarios.layout import Layout
 
 _OTHER_UNIT = 3.0  # scenes of two tasks differ by less than this factor

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dail.core.arrays import Affine, length
 from dail.core.episodes import Episode
-from dail.features.rotations import turn_between
-from dail.policies.network import Affine, length
+from dail.geometry.rotations import turn_between
 from dail.scenarios.layout import Layout
 
 _SETTLING = 3  # steps in which an object that was set down comes to rest

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from dail.controllers.behaviours import Behaviour, Uniform
 from dail.core.episodes import Episode
 from dail.core.errors import RunError
 from dail.envs.spaces import first_steps_failed
-from dail.policies.behaviours import Behaviour, Uniform
 from dail.sampling.sampler import Sampler
 
 Score = dict[str, Any]

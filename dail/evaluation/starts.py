@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dail.features.frame_estimate import Estimate, estimate_frame, yaw_between
-from dail.features.rotations import nearer_half_turn, nearest_rotation
+from dail.geometry.frame_estimate import Estimate, estimate_frame, yaw_between
+from dail.geometry.rotations import nearer_half_turn, nearest_rotation
 from dail.scenarios.layout import Layout
 
 _OTHER_AXES = 60  # degrees; hands that merely start in other poses differ by less

@@ -2,29 +2,22 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from dail.controllers.interface import Controller
+from dail.controllers.scripted import Scripted
+from dail.controllers.storage import flatten, scripts_in
+from dail.controllers.wrappers import rearranged
 from dail.core.errors import InputError
+from dail.core.folders import policy_path
 from dail.core.sources import MODELS, WEIGHTS, Sources, code_sources
 from dail.core.specs import Spec
 from dail.core.user_code import import_module
 from dail.experts.sb3 import read_agent
-from dail.experts.scripted import Scripted
-from dail.policies.mapped import rearranged
-from dail.policies.network import Controller
-from dail.policies.policy import policy_path
-from dail.policies.store import flatten, load_controller, scripts_in
-
-SUFFIXES = (".zip", ".onnx")
-
-
-def is_file(policy: str | Path) -> bool:
-    """Whether `policy` names an expert file, and not a run folder or Python code."""
-    return Path(policy).suffix.lower() in SUFFIXES and not Path(policy).is_dir()
-
-
-def is_code(policy: str, folder: Path) -> bool:
-    """Whether `policy` is `module:name`. Paths start at `folder`."""
-    path = Path(policy)
-    return ":" in policy and not (is_file(path) or path.is_absolute() or (folder / path).exists())
+from dail.policies.store import load_controller
+from dail.scenarios.domains import Domain, blaming
+from dail.scenarios.file import Scenario
+from dail.scenarios.policy_key import is_code, is_file
 
 
 def named_expert(policy: str, folder: Path, spec: Spec, normalizer: Path | None) -> Controller:
@@ -56,11 +49,6 @@ def read_expert(path: Path, spec: Spec, normalizer: Path | None = None) -> Contr
     return read_onnx(path, spec)
 
 
-def reads_other_keys(path: Path) -> bool:
-    """Whether the expert at `path` may need more of a goal dict than its three usual keys."""
-    return path.is_file() or (path.is_dir() and bool(load_controller(policy_path(path))[0].form))
-
-
 def expert_sources(controller: Controller | None) -> Sources:
     """Digests of any Python code that `controller` calls, and of the weights that this names."""
     sources: Sources = {}
@@ -69,3 +57,19 @@ def expert_sources(controller: Controller | None) -> Sources:
         import_module(module, script["folder"])
         sources |= code_sources([module], MODELS + WEIGHTS)
     return sources
+
+
+def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:
+    """The expert's `policy`, tried on one state; None if the scenario names none."""
+    file = scenario.expert
+    with blaming(scenario, "expert"):
+        if file.policy is None:
+            if file.normalizer:
+                raise InputError("has a normalizer and no policy; name the .zip as `policy`")
+            return None
+        normalizer = scenario.resolve(file.normalizer) if file.normalizer else None
+        controller = named_expert(file.policy, scenario.path.parent, expert.spec, normalizer)
+        shown = expert.recordings
+        state = shown[0].states[:1] if shown else expert.live.batch.reset([0])
+        controller.act(np.asarray(state), controller.memory(1))
+    return controller

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from dail.controllers.interface import Controller
+from dail.controllers.onnx import Program
+from dail.controllers.wrappers import rebounded
 from dail.core.errors import InputError, require_extra
 from dail.core.specs import Spec
-from dail.experts.onnx_controller import Program
-from dail.policies.mapped import rebounded
-from dail.policies.network import Controller
 
 with require_extra("onnx", "reading an ONNX expert"):
     import onnx

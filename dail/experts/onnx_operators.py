@@ -14,8 +14,8 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+from dail.controllers.onnx import ELEMENTWISE, Operation
 from dail.core.errors import InputError
-from dail.experts.onnx_controller import ELEMENTWISE, Operation
 
 
 class Value(NamedTuple):

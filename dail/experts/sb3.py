@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from dail.controllers.interface import Controller
+from dail.controllers.network import ACTIVATIONS, Network
+from dail.controllers.sb3 import Agent, TimeFeature
+from dail.controllers.wrappers import rearranged, rebounded
+from dail.core.arrays import Affine
 from dail.core.errors import InputError
 from dail.core.observations import FLAT_KEY, ObservationForm, Part
 from dail.core.specs import Spec
 from dail.experts.pickles import Record, as_array, read_pickle, read_state_dict
-from dail.experts.sb3_controller import Agent, TimeFeature
-from dail.policies.mapped import rearranged, rebounded
-from dail.policies.network import ACTIVATIONS, Affine, Controller, Network
 
 MAX_BYTES = 2**30  # of one file in the archive, unpacked
 _UNLIMITED = 1e30

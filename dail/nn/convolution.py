@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from dail.controllers.vision import NATURE_LAYERS, Convolutions, ImageNetwork, as_hwc, check_image
+from dail.core.arrays import Affine
 from dail.nn.mlp import MLP, orthogonal, variable
-from dail.policies.network import Affine
-from dail.policies.vision import NATURE_LAYERS, Convolutions, ImageNetwork, as_hwc, check_image
 
 
 class ConvolutionStack(tf.Module):

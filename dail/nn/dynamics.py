@@ -3,10 +3,10 @@
 import numpy as np
 import tensorflow as tf
 
+from dail.config.networks import ModelSettings
 from dail.nn.block import Losses, Step, compile_step
 from dail.nn.placeholders import Placeholders, Shapes
 from dail.nn.regressor import Regressor
-from dail.nn.settings import ModelSettings
 
 
 def body_dim(shapes: Shapes) -> int:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from dail.config.networks import ModelSettings
+from dail.controllers.network import Network
 from dail.core.episodes import Transitions
 from dail.core.progress import shown
 from dail.nn.block import Block, Feed
 from dail.nn.optimiser import Adam
 from dail.nn.placeholders import CompGraph, feed
 from dail.nn.regressor import Regressor
-from dail.nn.settings import ModelSettings
-from dail.policies.network import Network
 
 BLOCK = 100  # updates
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from dail.checkpoint import restore_variables, save_variables
 from dail.core.errors import InputError
-from dail.core.groups import part_file
+from dail.core.folders import part_file
 
 
 @dataclass(frozen=True)

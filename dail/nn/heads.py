@@ -7,10 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 from dail.config import TrainSettings
+from dail.controllers.stochastic import Stochastic
 from dail.nn.distributions import Categorical, DiagonalGaussian
 from dail.nn.mlp import MLP, variable
 from dail.nn.networks import build_network, default_rate, hidden_sizes
-from dail.policies.stochastic import Stochastic
 
 
 def goal_features(state: tf.Tensor, achieved_dim: int) -> tf.Tensor:

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 import tensorflow as tf
 
-from dail.moved import released_names
-from dail.policies.network import Affine, Network
+from dail.controllers.network import Network
+from dail.core.arrays import Affine
 
 ACTIVATIONS = {"relu": tf.nn.relu, "tanh": tf.tanh, "silu": lambda x: x * tf.sigmoid(x)}
 # Standard deviations for columns that never vary in the data.
@@ -176,6 +176,3 @@ def dropout_of(
 ) -> tuple[tf.Tensor, tf.Tensor] | None:
     """`MLP.forward`'s `dropout`, seeded by an optimiser's count so that a resumed run repeats."""
     return (rate * tf.cast(is_training, tf.float32), tf.cast(count, tf.int32)) if rate else None
-
-
-__getattr__ = released_names(__name__)

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from dail.config.networks import NetworkSettings
 from dail.core.errors import unknown
 from dail.nn.convolution import NatureCNN
 from dail.nn.mlp import MLP, orthogonal
-from dail.nn.settings import NetworkSettings
 
 NETWORKS = ("fcnet", "small", "large", "mlp", "nature_cnn")
 Initialiser = Callable[[tuple[int, int], float, np.random.Generator], np.ndarray]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from dail.core.errors import InputError, unknown
-from dail.core.groups import GROUPS, group_of
+from dail.core.folders import GROUPS, group_of
 from dail.core.specs import Spec
 from dail.nn.block import Step
 from dail.nn.groups import SaveGroup

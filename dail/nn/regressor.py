@@ -3,10 +3,10 @@
 import numpy as np
 import tensorflow as tf
 
+from dail.config.networks import ModelSettings
 from dail.nn.block import Losses, Step, compile_step, rows_spec
 from dail.nn.mlp import FIXED_OUTPUT_STD, IGNORED_INPUT_STD, MLP, fan_in_uniform
 from dail.nn.optimiser import Adam
-from dail.nn.settings import ModelSettings
 
 
 def smooth_l1(error: tf.Tensor) -> tf.Tensor:

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from dail.controllers.interface import Memory, act_repeatably
+from dail.controllers.storage import flatten, scripts_in
+from dail.core.arrays import join
 from dail.core.errors import InputError, require_extra
+from dail.core.folders import policy_path
 from dail.core.specs import Spec, scale_actions, take_columns
 from dail.core.storage import VERSION, require_new, write_bytes
-from dail.policies.network import Memory, act_repeatably, join
-from dail.policies.policy import policy_path
-from dail.policies.store import flatten, load_controller, rebuild, scripts_in
+from dail.policies.store import load_controller, rebuild
 
 
 def export(folder: Path, out: Path, method: str | None = None) -> str:

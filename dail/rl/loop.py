@@ -19,12 +19,12 @@ from dail.checkpoint import (
     write_variables,
 )
 from dail.config import TrainSettings
+from dail.controllers.behaviours import Acting
+from dail.controllers.interface import Controller
 from dail.core.episodes import Episode, count_steps
 from dail.core.seeding import stream
 from dail.core.storage import write_bytes
 from dail.evaluation.scores import Score, evaluate, score_in, validation_episodes
-from dail.policies.behaviours import Acting
-from dail.policies.network import Controller
 from dail.sampling.sampler import Sampler
 
 _PLAY_OFF = 200  # episodes

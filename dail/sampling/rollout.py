@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from dail.controllers.behaviours import Behaviour
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
-from dail.envs.batch import Batch, Step
-from dail.envs.guard import SUCCESS_KEYS
-from dail.policies.behaviours import Behaviour
+from dail.robots.guard import SUCCESS_KEYS
+from dail.robots.robot import Batch, Step
 
 
 def rollout(

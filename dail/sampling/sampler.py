@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
+from dail.controllers.behaviours import Behaviour
 from dail.core.episodes import Episode, count_steps
 from dail.core.errors import RunError
 from dail.core.progress import shown
 from dail.core.seeding import draw_seeds
 from dail.core.specs import Spec
-from dail.envs.batch import Batch, open_batch
 from dail.envs.making import Recipe
-from dail.policies.behaviours import Behaviour
+from dail.robots.robot import Batch, open_batch
 from dail.sampling.helpers import Helpers, PerProcess
 from dail.sampling.rollout import rollout
 from dail.sampling.workers import end_pool, worker_pool

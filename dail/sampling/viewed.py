@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from dail.controllers.behaviours import Behaviour, Decide
 from dail.core.episodes import Episode
 from dail.core.specs import Spec
-from dail.policies.behaviours import Behaviour, Decide
 from dail.sampling.sampler import Sampler
 
 View = Callable[[np.ndarray], np.ndarray]  # from one batch of states to another

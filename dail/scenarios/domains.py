@@ -9,6 +9,7 @@ from functools import partial
 import gymnasium as gym
 import numpy as np
 
+from dail.controllers.scripted import ACTING_METHODS
 from dail.core.columns import split_key
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
@@ -17,15 +18,12 @@ from dail.core.sources import Sources
 from dail.core.specs import GOAL_KEYS, Spec, take_columns
 from dail.core.user_code import import_object
 from dail.datasets.conversion import read_takes, takes_digest
-from dail.envs.batch import open_batch
-from dail.envs.guard import guarded
 from dail.envs.making import Recipe, is_simulation
-from dail.envs.proxy import reach_spec
 from dail.envs.spaces import describe, require_continuous
-from dail.experts.loading import is_code, named_expert, reads_other_keys
-from dail.experts.scripted import ACTING_METHODS
-from dail.features.poses import Poses
-from dail.policies.network import Controller
+from dail.geometry.poses import Poses
+from dail.robots.guard import guarded
+from dail.robots.proxy import reach_spec
+from dail.robots.robot import open_batch
 from dail.sampling.helpers import Helpers
 from dail.sampling.sampler import Sampler
 from dail.scenarios.file import DomainFile, Scenario
@@ -36,8 +34,8 @@ from dail.scenarios.layout import (
     needs_effector,
     with_named_goal,
 )
+from dail.scenarios.policy_key import is_code, reads_other_keys
 from dail.scenarios.recipes import recipe_of
-from dail.scenarios.recorded import LEAST_STEPS as LEAST_STEPS
 from dail.scenarios.recorded import recorded, with_hand_poses, with_own_keys
 
 
@@ -250,19 +248,3 @@ def _proxy_spec(file: DomainFile, spec: Spec, layout: Layout) -> Spec:
             f"{wanted}; it must be the same robot, with the effector as its achieved goal"
         )
     return spec
-
-
-def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:
-    """The expert's `policy`, tried on one state; None if the scenario names none."""
-    file = scenario.expert
-    with blaming(scenario, "expert"):
-        if file.policy is None:
-            if file.normalizer:
-                raise InputError("has a normalizer and no policy; name the .zip as `policy`")
-            return None
-        normalizer = scenario.resolve(file.normalizer) if file.normalizer else None
-        controller = named_expert(file.policy, scenario.path.parent, expert.spec, normalizer)
-        shown = expert.recordings
-        state = shown[0].states[:1] if shown else expert.live.batch.reset([0])
-        controller.act(np.asarray(state), controller.memory(1))
-    return controller

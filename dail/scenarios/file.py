@@ -16,7 +16,7 @@ from dail.core.settings import Group, Positive, Texts, storable, text_or, valida
 from dail.core.storage import check_version
 from dail.datasets.conversion import Columns
 from dail.envs.suites import adapter
-from dail.features.frame import Frame
+from dail.geometry.frame import Frame
 
 MAX_BYTES = 1_000_000
 _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")  # pasted with the text from a manual

@@ -6,13 +6,13 @@ from itertools import zip_longest
 
 import numpy as np
 
+from dail.core.arrays import Affine, picking, side_by_side
 from dail.core.columns import parse_columns
 from dail.core.errors import InputError, unknown
 from dail.core.specs import Spec
-from dail.features.feature import Feature, Opening, Point, Posture, Rotation
-from dail.features.frame import Frame
-from dail.features.rotations import FORMATS
-from dail.policies.network import Affine, picking, side_by_side
+from dail.geometry.feature import Feature, Opening, Point, Posture, Rotation
+from dail.geometry.frame import Frame
+from dail.geometry.rotations import FORMATS
 from dail.scenarios.file import (
     DomainFile,
     GripperFile,

@@ -9,7 +9,7 @@ import numpy as np
 from dail.core.episodes import Episode
 from dail.core.observations import ObservationForm
 from dail.core.specs import Spec
-from dail.envs.batch import CopyBatch
+from dail.robots.robot import CopyBatch
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout

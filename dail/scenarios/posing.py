@@ -8,7 +8,7 @@ import numpy as np
 
 from dail.core.errors import InputError
 from dail.core.observations import NOWHERE, ObservationForm
-from dail.features.poses import Conversion, Poses
+from dail.geometry.poses import Conversion, Poses
 from dail.sampling.viewed import ViewedSampler, viewed
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout, RotationColumns

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from dail.envs.batch import CopyBatch, PlanarBatch, open_batch
+from dail.controllers.behaviours import Play
 from dail.envs.making import Recipe
-from dail.policies.behaviours import Play
+from dail.robots.robot import CopyBatch, PlanarBatch, open_batch
 from dail.sampling.rollout import rollout
 
 NAMES = ["Reach", "ReachWall", "ReachCorner", "Push", "PushWall", "Write", "ReachPixels"]

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from dail.core.episodes import Episode
-from dail.envs.making import Recipe, describe
+from dail.envs.making import Recipe
 from dail.envs.rewards import GoalReward
+from dail.envs.spaces import describe
 
 FUNCTIONS = {
     "batched": lambda a, b, info: -np.abs(a - b).sum(axis=-1),

@@ -3,12 +3,12 @@ import pytest
 import tensorflow as tf
 
 from dail.config import TrainSettings
+from dail.config.networks import NetworkSettings
 from dail.core.errors import InputError
 from dail.nn.heads import PolicyHead, RatioHead, ValueHead
 from dail.nn.mlp import MLP, _layer_norm, fan_in_uniform, variable
 from dail.nn.networks import build_network
 from dail.nn.optimiser import Adam
-from dail.nn.settings import NetworkSettings
 
 SHAPES = {"state_dim": 11, "action_dim": 3}
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from dail.locations import DATA
-from dail.storage import load_arrays
 from onnx_acting import assert_exports_faithfully
 from release.make_fixtures import whole_graph
 
 import dail as package
 from dail.checkpoint import read_variables
+from dail.core.locations import DATA
+from dail.core.storage import load_arrays
 from dail.envs.making import Recipe
-from dail.scenarios import load_scenario
+from dail.scenarios.file import load_scenario
 
 RELEASE = Path(__file__).parent / "958b76a"
 INTERFACE = json.loads((RELEASE / "interface.json").read_text())

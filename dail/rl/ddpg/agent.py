@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from dail.config import TrainSettings
+from dail.controllers.actor import Actor, with_goal_error
+from dail.controllers.behaviours import Acting, Held
 from dail.core.episodes import Episode, count_steps
-from dail.envs.batch import PlanarBatch
 from dail.envs.rewards import GoalReward
 from dail.nn.block import Block, Feed
 from dail.nn.placeholders import CompGraph, feed
-from dail.policies.actor import Actor, with_goal_error
-from dail.policies.behaviours import Acting, Held
 from dail.rl.ddpg.graph import ActorCritic
+from dail.robots.robot import PlanarBatch
 from dail.sampling.moments import Moments
 from dail.sampling.replay import ReplayBuffer, Sample
 from dail.sampling.sampler import Sampler

@@ -3,6 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
+from dail.config.ddpg import CloneSettings
+from dail.controllers.actor import with_goal_error
 from dail.core.episodes import Transitions
 from dail.nn.block import Block, Losses, Step, compile_step
 from dail.nn.fitting import (
@@ -13,9 +15,7 @@ from dail.nn.fitting import (
 from dail.nn.mlp import dropout_of
 from dail.nn.placeholders import CompGraph, Placeholders, feed
 from dail.nn.regressor import smooth_l1
-from dail.policies.actor import with_goal_error
 from dail.rl.ddpg.graph import ActorCritic
-from dail.rl.ddpg.settings import CloneSettings
 
 
 def clone_step(nets: ActorCritic, ph: Placeholders, dropout: float) -> Step:

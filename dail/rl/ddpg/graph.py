@@ -6,13 +6,13 @@ import numpy as np
 import tensorflow as tf
 
 from dail.config import Settings
+from dail.controllers.actor import Actor
 from dail.nn.block import Losses, Step, compile_step
 from dail.nn.heads import goal_features
 from dail.nn.mlp import MLP, fan_in_uniform, variable
 from dail.nn.networks import layer_matrices
 from dail.nn.optimiser import Adam
 from dail.nn.placeholders import Placeholders, Shapes
-from dail.policies.actor import Actor
 
 
 class ActorCritic(tf.Module):

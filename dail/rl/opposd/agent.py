@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from dail.config import TrainSettings
+from dail.controllers.actor import with_goal_error
+from dail.controllers.stochastic import Stochastic
 from dail.core.episodes import Episode, transitions
 from dail.core.seeding import stream
 from dail.core.specs import Spec
 from dail.nn.block import Block
 from dail.nn.fitting import BLOCK, batches, descend
 from dail.nn.placeholders import shapes_of
-from dail.policies.actor import with_goal_error
-from dail.policies.stochastic import Stochastic
 from dail.rl.opposd.graph import OffPolicy, ratio_steps
 
 

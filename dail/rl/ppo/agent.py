@@ -6,11 +6,11 @@ import numpy as np
 import tensorflow as tf
 from scipy.signal import lfilter
 
+from dail.controllers.actor import with_goal_error
+from dail.controllers.stochastic import Stochastic
 from dail.core.episodes import Episode, transitions
 from dail.nn.block import Block, rows_spec
 from dail.nn.placeholders import CompGraph
-from dail.policies.actor import with_goal_error
-from dail.policies.stochastic import Stochastic
 from dail.rl.ppo.graph import PolicyAndValue
 from dail.sampling.moments import Moments
 from dail.sampling.sampler import Sampler

@@ -1,0 +1,24 @@
+"""`dail inspect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from dail.commands.arguments import Json
+from dail.commands.output import only_our_output, print_fields
+from dail.core.settings import Group
+
+
+class Inspect(Group):
+    path: Annotated[Positional[Path], arg(metavar="PATH")]
+    """A recording: Minari, robomimic, D4RL, LeRobot, imitation or CSV."""
+    as_json: Json = False
+    """Print JSON."""
+
+    def run(self) -> None:
+        from dail.datasets import read_recording
+
+        with only_our_output():
+            summary = read_recording(self.path).summary()
+        print_fields(summary, self.as_json)

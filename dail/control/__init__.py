@@ -1,0 +1,1 @@
+"""Body controllers, which bring a robot to a reference, and their system identification."""

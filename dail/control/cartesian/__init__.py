@@ -1,0 +1,1 @@
+"""System identification of an expert whose actions are steps of its effector."""

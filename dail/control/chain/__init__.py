@@ -1,0 +1,1 @@
+"""Inverse kinematics for an arm whose chain and servos are identified from its play."""

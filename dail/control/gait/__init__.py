@@ -1,0 +1,1 @@
+"""The body controller of a robot that walks, drives or swims."""

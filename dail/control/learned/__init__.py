@@ -1,0 +1,1 @@
+"""A neural body controller for any arm, trained through a model of that arm."""

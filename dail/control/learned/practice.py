@@ -1,0 +1,141 @@
+"""Rehearsal in rounds: where the robot's model is least sure, until tracking stops improving."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from dail.control.learned.controller import Tracker
+from dail.control.learned.rehearsal import Rehearsal
+from dail.core.episodes import Episode, count_steps
+from dail.core.seeding import stream
+from dail.core.storage import load_arrays, save_arrays
+from dail.evaluation.motion import effector_paths, fast_step
+from dail.experience.workspace import Rng, Workspace, collect_short, short_horizon
+
+if TYPE_CHECKING:
+    from dail.control.learned.trainer import TrackerTrainer
+
+log = logging.getLogger(__name__)
+
+REHEARSAL, TRIAL = 0.35, 0.1  # shares of the learner's budget, if it rehearses all at once
+_ROUND, _ROUND_TRIAL = 0.12, 0.04  # the same in each of several rounds
+_LEAST_ROUND, _LEAST_TRIAL = 400, 150  # steps; fewer would tell nothing
+_PROGRESS = 0.9  # a round has helped if it leaves less than this share of the lag
+_EFFORT = 0.5  # of the usual updates, in each fit: there are three or more, not two
+_NOISE = 0.15
+
+
+@dataclass(frozen=True)
+class Practice:
+    """The learner follows `paths` of the expert's. Its episodes are stored in the run folder."""
+
+    work: Workspace
+    paths: Sequence[np.ndarray]
+
+    def rehearse(
+        self, follower: Tracker, steps: int, name: str = "", only: Sequence[np.ndarray] = ()
+    ) -> list[Episode]:
+        """Episodes with noise, along all paths or `only` these."""
+        behaviour, learner = (
+            self._behaviour(follower, only or self.paths, _NOISE),
+            self.work.learner,
+        )
+        return self.work.episodes(
+            learner,
+            f"rehearsal{name}",
+            lambda rng: collect_short(learner.live, behaviour, steps, rng),
+        )
+
+    def trial(
+        self, follower: Tracker, steps: int, name: str = ""
+    ) -> tuple[list[Episode], np.ndarray]:
+        """Episodes with no noise, and the effector's distance from its reference at each step.
+
+        Every trial of a run has the same scenes and tours, so that their lags can be compared.
+        """
+        work, learner = self.work, self.work.learner
+        lags_path = work.path(learner, f"trial-lags{name}")
+
+        def try_out(_: Rng) -> list[Episode]:
+            # It takes notes, so it runs in this process.
+            behaviour = self._behaviour(follower, self.paths, 0.0)
+            rng = stream(work.settings.seed, learner.name, "collect", "trial")
+            episodes = collect_short(learner.live.here(), behaviour, steps, rng)
+            save_arrays(lags_path, {"lags": np.concatenate(behaviour.lags)})
+            return episodes
+
+        return work.episodes(learner, f"trial{name}", try_out), load_arrays(lags_path)[0]["lags"]
+
+    def at_once(self, trainer: "TrackerTrainer", play: list[Episode], rng: Rng) -> dict[str, Any]:
+        """Fit, rehearse and fit again. Returns the errors in the trial that follows."""
+        work, layout, budget = self.work, self.work.learner.layout, self.work.learner_budget
+        trainer.fit(play, rng)
+        rehearsed = self.rehearse(trainer.nets.export(layout), int(REHEARSAL * budget))
+        trainer.fit([*play, *rehearsed], rng)
+        trial, lags = self.trial(trainer.nets.export(layout), int(TRIAL * budget))
+        # Tours run into the scenery.
+        lag = np.median(lags) if work.covers_workspace else lags.mean()
+        return {"model_error": trainer.model_error(trial), "tracking_error": float(lag)}
+
+    def in_rounds(self, trainer: "TrackerTrainer", play: list[Episode], rng: Rng) -> dict[str, Any]:
+        """Fit, try and rehearse in turn. It leaves the same files as `at_once`, and its rounds."""
+        work, learner, budget = self.work, self.work.learner, self.work.learner_budget
+        steps, trial_steps = (
+            int(max(share * budget, min(most * budget, least)))
+            for share, most, least in (
+                (_ROUND, REHEARSAL, _LEAST_ROUND),
+                (_ROUND_TRIAL, TRIAL, _LEAST_TRIAL),
+            )
+        )
+        rehearsed: list[Episode] = []
+        errors: list[float] = []
+        while True:
+            trainer.fit(play + rehearsed, rng, _EFFORT)
+            follower, name = trainer.nets.export(learner.layout), f"-{len(errors)}"
+            trial, lags = self.trial(follower, trial_steps, name)
+            errors.append(float(lags.mean()))
+            taken = count_steps(play + rehearsed + trial)
+            log.info("%d learner steps: tracking error %.2g", taken, errors[-1])
+            has_settled = len(errors) > 2 and errors[-1] > _PROGRESS * min(errors[:-1])
+            if has_settled or taken + steps + trial_steps > budget:
+                break
+            unsure = least_known(
+                self.paths,
+                np.vstack(effector_paths(learner.layout, play + rehearsed)),
+                np.vstack([path[:-1] for path in effector_paths(learner.layout, trial)]),
+                trainer.misses(trial),
+            )
+            rehearsed += trial + self.rehearse(follower, steps, name, unsure)
+        save_arrays(work.path(learner, "trial-lags"), {"lags": lags})
+        work.episodes(learner, "trial", lambda _: trial)
+        work.episodes(learner, "rehearsal", lambda _: rehearsed)
+        notes = {"model_error": trainer.model_error(trial), "tracking_error": errors[-1]}
+        return notes | {"tracking_by_round": errors}
+
+    def _behaviour(self, follower: Tracker, paths: Sequence[np.ndarray], noise: float) -> Rehearsal:
+        learner = self.work.learner
+        size = learner.layout.position_dim
+        stride = fast_step([path[:, :size] for path in self.paths])
+        return Rehearsal(follower, paths, size, stride, short_horizon(learner.live), noise)
+
+
+def least_known(
+    paths: Sequence[np.ndarray], visited: np.ndarray, tested: np.ndarray, misses: np.ndarray
+) -> list[np.ndarray]:
+    """The half of `paths` along which the model is least sure.
+
+    It was fitted at the effector's `visited` places, [N, position_dim], and was off by [M] `misses`
+    at the `tested` ones. Doubt at a point is the distance to the nearest of the first, plus the
+    miss at the nearest of the second.
+    """
+    trees = KDTree(visited), KDTree(tested)
+
+    def doubt(path: np.ndarray) -> float:
+        points = path[: len(path) // 2 + 1, : visited.shape[1]]  # what `Rehearsal` follows
+        return np.mean(trees[0].query(points)[0] + misses[trees[1].query(points)[1]])
+
+    return sorted(paths, key=doubt)[len(paths) // 2 :]

@@ -1,0 +1,48 @@
+"""Is this the robot that a stored model was fitted to? Judged in NumPy, from a few steps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+
+import numpy as np
+
+from dail.control.chain.identify import Arm, share_missed
+from dail.control.steps import robot_steps
+from dail.controllers.network import Network
+from dail.core.arrays import Affine
+from dail.core.episodes import Episode
+from dail.geometry.chain import Chain
+from dail.scenarios.layout import Layout
+
+_INPUT_LIMIT = 5.0  # as `dail.nn.mlp.MLP` has it
+
+
+def stored_model(arrays: Mapping[str, np.ndarray]) -> Network:
+    """The robot's model, from the variables of a `Tracking`."""
+    own = {name.removeprefix("model.net."): array for name, array in arrays.items()}
+    depth = sum(name.startswith("weights.") for name in own)
+    layers = tuple(Affine(own[f"weights.{i}"], own[f"biases.{i}"]) for i in range(depth))
+    inputs, outputs = ((own[f"{end}.mean"], own[f"{end}.std"]) for end in ("inputs", "outputs"))
+    return Network(*inputs, _INPUT_LIMIT, layers, "silu", own["skip"], *outputs)
+
+
+def stored_arm(arrays: Mapping[str, np.ndarray], layout: Layout) -> Arm:
+    """An identified arm, from what `Arm.arrays` gave."""
+    chain = Chain(*(arrays[field.name] for field in fields(Chain)))
+    servos, actions = Affine(arrays["matrix"], arrays["offset"]), layout.spec.action_dim
+    history = (len(servos.matrix) - 2 * servos.size) // actions - 1
+    return Arm(layout, chain, servos, arrays["speeds"], history, [])
+
+
+def usual_miss(model: Network, episodes: Sequence[Episode], layout: Layout) -> np.ndarray:
+    """[features]: the median error of each followed feature's next step, as a share of that step.
+
+    The median leaves out the few steps on which the robot bumps into something.
+    """
+    size, actions = layout.robot.size, layout.spec.action_dim
+    history = (len(model.input_mean) - 2 * size) // actions - 1
+    inputs, changes = robot_steps(episodes, layout, history)
+    ends = np.cumsum([feature.size for feature in layout.followed])
+    guesses, facts = (
+        np.split(each[:, -ends[-1] :], ends[:-1], axis=1) for each in (model(inputs), changes)
+    )
+    return np.array([share_missed(*each) for each in zip(guesses, facts, strict=True)])

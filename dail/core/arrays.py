@@ -1,0 +1,58 @@
+"""Batches of rows, for any array of the array API standard, and affine maps between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Array = Any  # any array of the array API standard
+
+
+def join(*parts: Array) -> Array:
+    """Batches side by side."""
+    return parts[0].__array_namespace__().concat(list(parts), axis=1)
+
+
+def clip(values: Array, low: Any, high: Any) -> Array:
+    """`values` kept between `low` and `high`, which may be numbers or arrays."""
+    xp = values.__array_namespace__()
+    return xp.minimum(xp.maximum(values, low), high)
+
+
+@dataclass(frozen=True)
+class Affine:
+    """x @ matrix + offset: picks columns, sums them, or changes their frame."""
+
+    matrix: np.ndarray
+    offset: np.ndarray
+
+    def __call__(self, inputs: Array) -> Array:
+        return inputs @ self.matrix + self.offset
+
+    @property
+    def size(self) -> int:
+        """The number of output columns."""
+        return self.matrix.shape[1]
+
+    def then(self, other: "Affine") -> "Affine":
+        """This map followed by `other`, as one."""
+        return Affine(self.matrix @ other.matrix, other(self.offset))
+
+
+def side_by_side(*maps: Affine) -> Affine:
+    """One map whose output is those of `maps`, joined."""
+    return Affine(np.hstack([m.matrix for m in maps]), np.hstack([m.offset for m in maps]))
+
+
+def length(vectors: Array) -> Array:
+    """[N, 1] Euclidean lengths."""
+    xp = vectors.__array_namespace__()
+    return xp.sqrt(xp.sum(vectors * vectors, axis=1, keepdims=True))
+
+
+def picking(columns: Sequence[int], width: int) -> Affine:
+    """The map that takes these `columns` out of `width`."""
+    matrix = np.zeros((width, len(columns)), np.float32)
+    matrix[list(columns), range(len(columns))] = 1
+    return Affine(matrix, np.zeros(len(columns), np.float32))

@@ -1,0 +1,1 @@
+"""What a transfer has seen of each robot: episodes without rewards, collected once."""

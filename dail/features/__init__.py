@@ -1,1 +1,0 @@
-"""What two robots have in common, and the frame between their worlds."""

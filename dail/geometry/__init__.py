@@ -1,0 +1,1 @@
+"""Rotations, poses, frames and kinematic chains."""

@@ -1,0 +1,54 @@
+"""Forward kinematics and Jacobians of a serial arm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dail.core.arrays import Array
+from dail.geometry.rotations import constant, cos, product
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A product of exponentials (Lynch and Park, Modern Robotics, chapter 4), base first.
+
+    Joints count from `rest`, in units of `spread`. `twists` is [joints, 4, 4], one matrix for each
+    hinge or slide, and `home` the hand's [4, 4] pose at rest, in the expert's frame.
+    """
+
+    rest: np.ndarray
+    spread: np.ndarray
+    twists: np.ndarray
+    home: np.ndarray
+
+    def __call__(self, joints: Array) -> tuple[Array, Array]:
+        """The hand's [N, 4, 4] poses, and [N, 6, joints] Jacobians: its step, then its turn."""
+        xp = joints.__array_namespace__()
+        twists = xp.astype(self.twists, joints.dtype)
+        axes = xp.stack([twists[:, 2, 1], twists[:, 0, 2], twists[:, 1, 0]], axis=1)
+        rates = xp.sqrt(xp.sum(axes * axes, axis=1) + 1e-6)  # a slide's would be zero
+        travel = (joints - self.rest) / self.spread
+        angles = travel * rates
+        terms = (
+            travel,
+            (1 - cos(angles)) / (rates * rates),
+            (angles - xp.sin(angles)) / (rates * rates * rates),
+        )
+        squares = product(twists, twists)
+        powers = twists, squares, product(squares, twists)
+        moves = constant(np.eye(4), joints)
+        for term, power in zip(terms, powers, strict=True):
+            moves = moves + term[:, :, None, None] * power
+
+        zeros = 0.0 * joints[:, :1, None]
+        pose, columns = zeros + self.home, []  # type: ignore[var-annotated]
+        for index in reversed(range(twists.shape[0])):
+            move = moves[:, index, :, :]
+            pose = product(move, pose)
+            step = product(twists[index : index + 1, :3, :], pose[:, :, 3:])
+            own = [step, zeros + axes[index, :][:, None]]
+            columns = [
+                xp.concat(own + [product(move[:, :3, :3], each) for each in columns], axis=2)
+            ]
+        jacobian = xp.concat([columns[0][:, :, 0::2], columns[0][:, :, 1::2]], axis=1)
+        return pose, jacobian / self.spread

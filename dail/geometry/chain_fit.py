@@ -1,0 +1,55 @@
+"""Identifying an arm's kinematic chain from its joints and its hand's poses.
+
+A network knows the poses that it was trained on. Six numbers for each joint hold in all of them,
+so a little play near the start serves any task, whichever way that turns the wrist.
+"""
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from dail.geometry.chain import Chain
+from dail.geometry.rotations import inverse, nearest_rotation, rotate, to_matrix, turn_between
+
+_FITTED_POSES = 300
+_MOST_TRIES = 40  # a true chain takes under ten
+
+
+def fit_chain(joints: np.ndarray, places: np.ndarray, rotations: np.ndarray) -> tuple[Chain, float]:
+    """From one run of [N, joints] positions, and the hand's [N, 3] places and [N, 9] rotations.
+
+    Also returns the usual miss of the hand's pose, as a share of the poses' spread.
+    """
+    joints, places, rotations = (each.astype(np.float64) for each in (joints, places, rotations))
+    rest, spread, count = joints[0], joints.std(axis=0) + 1e-9, joints.shape[1]
+    size = np.linalg.norm(places.std(axis=0)) + 1e-12
+    upright = nearest_rotation(rotations[:1])
+    swing = np.linalg.norm(turn_between(upright, rotations).std(axis=0)) + 0.05
+
+    def chain(numbers: np.ndarray) -> Chain:
+        """Each row of `numbers` is a turn, and a step of the hand at rest; the last moves that."""
+        axes, steps = numbers.reshape(-1, 2, 3).transpose(1, 0, 2)
+        twists, home = np.zeros((count, 4, 4)), np.eye(4)
+        twists[:, :3, :3] = np.cross(np.eye(3), axes[:-1, None])
+        twists[:, :3, 3] = size * steps[:-1] - np.cross(axes[:-1], places[0])
+        home[:3, :3] = to_matrix(axes[-1:], "rotvec").reshape(3, 3) @ upright.reshape(3, 3)
+        home[:3, 3] = places[0] + size * steps[-1]
+        return Chain(rest, spread, twists, home)
+
+    def misses(numbers: np.ndarray, rows: slice) -> np.ndarray:
+        pose = chain(numbers)(joints[rows])[0]
+        turns = turn_between(rotations[rows], pose[:, :3, :3].reshape(-1, 9))
+        return np.hstack([(pose[:, :3, 3] - places[rows]) / size, turns / swing])
+
+    # The first guess is the Jacobian at rest, from the steps as the hand itself sees them.
+    travel, own = np.diff(joints, axis=0) / spread, inverse(rotations[:-1])
+    motion = turn_between(rotations[:-1], rotations[1:]), np.diff(places, axis=0) / size
+    motion = np.hstack([rotate(upright, rotate(own, each)) for each in motion])  # type: ignore[assignment]
+    plain = np.abs(travel).max(axis=1) <= np.percentile(np.abs(travel).max(axis=1), 90)
+    guess = np.append(np.linalg.lstsq(travel[plain], np.asarray(motion)[plain])[0], np.zeros(6))
+    some = slice(None, None, max(1, len(joints) // _FITTED_POSES))
+    found = least_squares(
+        lambda x: np.append(misses(x, some), 1e-4 * x), guess, max_nfev=_MOST_TRIES, ftol=1e-4
+    ).x
+    error = np.linalg.norm(misses(found, slice(None)), axis=1).mean()
+    fitted = chain(found)
+    return Chain(*(each.astype(np.float32) for each in vars(fitted).values())), float(error)

@@ -1,0 +1,32 @@
+"""How the learner's world lies in the expert's."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from dail.core.arrays import Affine
+from dail.core.settings import Group, Positive
+
+
+class Frame(Group):
+    """p_expert = scale * R(yaw) * p_learner + offset. The yaw is about the third axis."""
+
+    yaw_degrees: float = 0.0
+    offset: Annotated[tuple[float, ...], Field(max_length=3)] = ()
+    scale: Positive = 1.0
+
+    def line(self) -> str:
+        """The line that declares this frame in a scenario file."""
+        return (
+            f"frame = {{ yaw_degrees = {self.yaw_degrees:g}, offset = {list(self.offset)}, "
+            f"scale = {self.scale:g} }}"
+        )
+
+    def affine(self, size: int) -> Affine:
+        """The map from the learner's [N, size] positions to the expert's."""
+        yaw, matrix, offset = np.radians(self.yaw_degrees), np.eye(size), np.zeros(size)
+        if size > 1:
+            matrix[:2, :2] = [[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]]
+        offset[: len(self.offset)] = self.offset[:size]
+        return Affine((self.scale * matrix).astype(np.float32), offset.astype(np.float32))

@@ -1,0 +1,89 @@
+"""Posed states, in which every rotation is a matrix. Methods see no others.
+
+Whatever a scenario says of a rotation is then linear in the state: the frame's turn, the hand's
+own axes, and a point that is offset along them.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dail.controllers.interface import Controller, Memory
+from dail.core.arrays import Array, join
+from dail.geometry.rotations import from_matrix, to_matrix
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """One rotation: its `columns` in a domain's own states, and its `matrix` columns in posed ones.
+
+    `usual` are values in its `format` whose sign and range the domain's expert is used to.
+    """
+
+    columns: np.ndarray
+    matrix: np.ndarray
+    format: str
+    usual: np.ndarray
+
+
+@dataclass(frozen=True)
+class Poses:
+    """From a domain's own states to posed ones, and back.
+
+    A posed state is the columns `forth` of a state with all matrices after it. A state is the
+    columns `back` of a posed state with all rotations, in their own formats, after it.
+    """
+
+    conversions: tuple[Conversion, ...]
+    forth: np.ndarray
+    back: np.ndarray
+
+    def __call__(self, states: Array) -> Array:
+        take = states.__array_namespace__().take
+        added = [to_matrix(take(states, c.columns, axis=1), c.format) for c in self.conversions]
+        return take(join(states, *added), self.forth, axis=1)
+
+    def undo(self, posed: Array) -> Array:
+        """The domain's own [N, state_dim] states."""
+        take = posed.__array_namespace__().take
+        added = [
+            from_matrix(take(posed, c.matrix, axis=1), c.format, c.usual) for c in self.conversions
+        ]
+        return take(join(posed, *added), self.back, axis=1)
+
+
+@dataclass(frozen=True)
+class Posed:
+    """A controller of posed states, for the domain's own."""
+
+    inner: Any
+    poses: Poses
+
+    def memory(self, count: int) -> Memory:
+        """The inner controller's."""
+        return self.inner.memory(count)
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """The inner controller's action on the posed state."""
+        return self.inner.act(self.poses(state), memory)
+
+    def intended(self, memory: Memory) -> Array:
+        """Where the inner controller wants its effector."""
+        return self.inner.intended(memory)
+
+
+@dataclass(frozen=True)
+class Unposed:
+    """A controller of a domain's own states, such as its expert, for posed ones."""
+
+    inner: Controller
+    poses: Poses
+
+    def memory(self, count: int) -> Memory:
+        """The inner controller's."""
+        return self.inner.memory(count)
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """The inner controller's action on the state with its rotations as it knows them."""
+        return self.inner.act(self.poses.undo(state), memory)

@@ -1,0 +1,1 @@
+"""Methods that act as g(expert(f(state))), with learned maps around the expert's policy."""

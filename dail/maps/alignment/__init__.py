@@ -1,0 +1,1 @@
+"""GAMA's state map, action map and losses, and their training."""

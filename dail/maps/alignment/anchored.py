@@ -1,0 +1,70 @@
+"""GAMA with the losses that leave the state map only one way to be right."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import tensorflow as tf
+
+from dail.config.maps import AlignmentSettings
+from dail.maps.alignment.graph import Alignment, Graph, Imagined, model_mismatch
+from dail.nn.discriminator import Transition
+from dail.nn.placeholders import Shapes
+from dail.nn.regressor import smooth_l1
+from dail.scenarios.layout import Layout
+
+
+class AnchoredAlignment(Alignment):
+    """Needs each domain's `layout`, and the expert's `readout` of its effector."""
+
+    action_map_sees_observation = True
+    knows_effector = True
+
+    def __init__(
+        self, env: Mapping[str, Shapes], settings: AlignmentSettings, rng: np.random.Generator
+    ) -> None:
+        super().__init__(env, settings, rng)
+        expert: Layout = env["expert"]["layout"]
+        learner: Layout = env["learner"]["layout"]
+        self.position_dim = expert.position_dim
+        # Points that both observations hold can be compared column by column.
+        pairs = [
+            (theirs, ours)
+            for theirs, ours in zip(
+                [expert.effector_columns, *expert.object_columns],
+                [learner.effector_columns, *learner.object_columns],
+                strict=True,
+            )
+            if theirs[0] < expert.spec.observation_dim and ours[0] < self.size
+        ]
+        self.anchored_columns = tuple(column for theirs, _ in pairs for column in theirs)
+        self.points = learner.points([ours for _, ours in pairs])
+
+    def map_losses(
+        self, graph: Graph, step: Imagined, proxy_action: tf.Tensor, real: Transition
+    ) -> dict[str, tuple[float, tf.Tensor]]:
+        """The weight and the value of the cloning, anchor, dynamics and effect losses."""
+        readout = graph["expert"]["readout"]
+        state, mapped = step.state, step.fake.state
+        observation = mapped[:, : -2 * self.position_dim]
+
+        anchor = readout.loss(observation, state[:, self.size :][:, : self.position_dim])
+        if self.anchored_columns:
+            points = tf.matmul(state[:, : self.size], self.points.matrix[: self.size])
+            gap = (
+                tf.gather(observation, self.anchored_columns, axis=1) - points - self.points.offset
+            )
+            anchor += smooth_l1(
+                gap / tf.gather(self.state_map.outputs.std.value(), self.anchored_columns)
+            )
+
+        # The expert's recorded actions are unpaired with these states, so they serve as any action.
+        tried = graph["learner"]["dynamics"].predict(state, self.map_action(real.action, state))
+        return {
+            "cloning_loss": (1.0, smooth_l1(step.action - proxy_action)),
+            "anchor_loss": (self.settings.anchor, anchor),
+            "dynamics_loss": (self.settings.dynamics, model_mismatch(graph, step.fake)),
+            "effect_loss": (
+                self.settings.effect,
+                model_mismatch(graph, Transition(mapped, real.action, self.map_state(tried))),
+            ),
+        }

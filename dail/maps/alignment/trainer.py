@@ -1,0 +1,184 @@
+"""Training the maps of `gama` and `anchored` on unpaired proxy transitions."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from dail.checkpoint import read_variables, write_variables
+from dail.core.episodes import Transitions
+from dail.maps.alignment.graph import Alignment
+from dail.nn.block import Block, Feed
+from dail.nn.discriminator import Transition
+from dail.nn.fitting import BLOCK, batch_rows, batches, descend
+from dail.nn.mlp import FIXED_OUTPUT_STD, IGNORED_INPUT_STD
+from dail.nn.placeholders import DOMAINS, CompGraph, feed
+
+_TRIAL_SHARE = 5
+_FEW_JOINTS = 3
+_ANCHORED_SHARE = 0.4  # of the updates: on such an arm, more gain nothing. gama needs them all
+_BATCH_SHARE = 0.25  # of the batch: on such an arm, as good in two fifths of the time
+_START_RATE = 4  # times the learning rate. At 1, up to five starts in six end in a false minimum
+_COLLAPSED = 0.25  # the spread of mapped states, as a share of the expert's own
+_MOST_STARTS = 4  # times as many, while the best one has collapsed
+_LAST_WEIGHT = 0.1  # of `gen_weight`
+_FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
+
+
+class Start(NamedTuple):
+    """A short try from new weights: its held-out `loss`, its `variables`, its `last` losses."""
+
+    loss: float
+    variables: dict[str, np.ndarray]
+    last: dict[str, float]
+
+
+class MapTrainer:
+    """Trains the alignment called `name`. Only the alignment's save group changes.
+
+    f ignores the observation columns flagged `unread`. Starts are judged on the `held_out`
+    transitions of expert and learner; without those, there is a single one.
+    """
+
+    def __init__(
+        self,
+        compgraph: CompGraph,
+        name: str,
+        expert: Transitions,
+        learner: Transitions,
+        gen_weight: float,
+        unread: np.ndarray | None = None,
+        held_out: tuple[Transitions, Transitions] | None = None,
+    ) -> None:
+        self.nets: Alignment = compgraph.graph["learner"][name]
+        self.compgraph, self.name, self.held_out = compgraph, name, held_out
+        self.gen_weight, settings = gen_weight, self.nets.settings
+        _prepare(self.nets, expert, learner, unread)
+        self._columns = _columns(compgraph, expert, learner)
+        self._block = Block(compgraph.targets["learner"][name], name=name)
+        self._last: dict[str, float] = {}
+        self._each_try, self._updates = settings.updates // _TRIAL_SHARE or 1, settings.updates
+        is_small = learner.action.shape[1] <= _FEW_JOINTS
+        self._batch_size = math.ceil(settings.batch_size * (_BATCH_SHARE if is_small else 1))
+        if self.nets.knows_effector and not is_small:
+            self._updates += settings.tries * self._each_try  # such an arm needs those too
+        elif self.nets.knows_effector:
+            self._updates = math.ceil(_ANCHORED_SHARE * settings.updates)
+
+    def fit(self, rng: np.random.Generator, tried: Mapping[int, Start] = {}) -> list[float]:
+        """Go on from the best start, and return the loss of each. Some may have been `tried`."""
+        starts = []
+        for index in range(self.nets.settings.tries if self.held_out else 0):
+            if index in tried:
+                self.skip_start(rng)
+            starts.append(tried.get(index) or self.try_start(rng))
+        while starts:
+            best, self._last = min(starts, key=lambda start: start.loss), starts[-1].last
+            write_variables(self.nets, best.variables, "the best start")
+            if len(starts) == _MOST_STARTS * self.nets.settings.tries or not self._has_collapsed():
+                break
+            starts.append(self.try_start(rng))
+        # The discriminator finds the right map, but where the robots differ it then bends that map.
+        last_weight = 1 if self.nets.knows_effector else _LAST_WEIGHT  # an anchor holds it
+        self._descend(np.geomspace(1, last_weight, math.ceil(self._updates / BLOCK)), rng)
+        return [start.loss for start in starts]
+
+    def try_start(self, rng: np.random.Generator) -> Start:
+        """Draw new weights, train them briefly, and judge them by cloning and dynamics losses."""
+        self.nets.restart(rng)
+        self._last = {}
+        self._descend(np.ones(math.ceil(self._each_try / BLOCK)), rng, _START_RATE)
+        unseen = measure_alignment(self.compgraph, self.name, *self.held_out)  # type: ignore[misc]
+        loss = unseen["cloning_loss"] + self.nets.settings.dynamics * unseen["dynamics_loss"]
+        return Start(loss, read_variables(self.nets), self._last)
+
+    def skip_start(self, rng: np.random.Generator) -> None:
+        """Draw from `rng` what `try_start` would."""
+        self.nets.first_weights(rng)
+        for _ in range(math.ceil(self._each_try / BLOCK)):
+            for columns in self._columns:
+                batch_rows(columns, self._batch_size, rng)
+
+    def _has_collapsed(self) -> bool:
+        """Whether f sends all states to about one place, where they obey any model of rest."""
+        expert, learner = self.held_out  # type: ignore[misc]
+        mapped = self.nets.map_state(tf.constant(learner.state, tf.float32)).numpy()
+        size = self.nets.state_map.weights[-1].shape[1]
+        ours, theirs = (np.linalg.norm(s[:, :size].std(axis=0)) for s in (mapped, expert.state))
+        return bool(ours < _COLLAPSED * theirs)
+
+    def _descend(self, shares: np.ndarray, rng: np.random.Generator, rate: float = 1) -> None:
+        """One block of updates for each of these `shares` of the adversarial weight."""
+        weights = iter(self.gen_weight * shares)
+
+        def draw() -> Feed:
+            # A discriminator that is far ahead gives the maps no gradient, so it waits for them.
+            ahead = min(self._last.get(f"{side}_accuracy", 0) for side in DOMAINS) > _FAR_AHEAD
+            switches = feed(
+                self.compgraph.ph["learner"],
+                is_training=np.ones(BLOCK, bool),
+                train_disc=np.arange(BLOCK) % (_WAITING if ahead else 1) == 0,
+                gen_weight=np.full(BLOCK, next(weights)),
+            )
+            real, own = (batches(columns, self._batch_size, rng) for columns in self._columns)
+            return real | own | switches
+
+        def run(given: Feed) -> dict[str, float]:
+            self._last = self._block(given)
+            return self._last
+
+        optimisers = [self.nets.optimiser, self.nets.discriminator.optimiser]
+        descend(run, optimisers, len(shares) * BLOCK, draw, rate)
+
+
+def fit_alignment(
+    compgraph: CompGraph,
+    name: str,
+    expert: Transitions,
+    learner: Transitions,
+    gen_weight: float,
+    rng: np.random.Generator,
+    unread: np.ndarray | None = None,
+    held_out: tuple[Transitions, Transitions] | None = None,
+) -> list[float]:
+    """`MapTrainer.fit`, in one call."""
+    return MapTrainer(compgraph, name, expert, learner, gen_weight, unread, held_out).fit(rng)
+
+
+def measure_alignment(
+    compgraph: CompGraph, name: str, expert: Transitions, learner: Transitions
+) -> dict[str, float]:
+    """The losses and the discriminator's accuracies, on data that training did not see."""
+    real, own = _columns(compgraph, expert, learner)
+    rows = min(len(expert.state), len(learner.state))
+    step = compgraph.targets["learner"][f"{name}_error"]
+    inputs = (tf.constant((real | own)[s.name][:rows], s.dtype) for s in step.input_signature)
+    losses = step.python_function(*inputs)  # compiling takes longer than these few calls
+    return {key: float(value) for key, value in losses.items()}
+
+
+def _columns(compgraph: CompGraph, expert: Transitions, learner: Transitions) -> tuple[dict, dict]:
+    ph = compgraph.ph
+    real = feed(
+        ph["expert"], state=expert.state, raw_action=expert.raw_action, next_state=expert.next_state
+    )
+    return real, feed(ph["learner"], state=learner.state, raw_action=learner.raw_action)
+
+
+def _prepare(
+    nets: Alignment, expert: Transitions, learner: Transitions, unread: np.ndarray | None
+) -> None:
+    observations = learner.state[:, : nets.size] * (1 if unread is None else ~unread)
+    nets.state_map.inputs.fit(observations, IGNORED_INPUT_STD)
+    nets.state_map.outputs.fit(
+        expert.state[:, : nets.state_map.weights[-1].shape[1]], FIXED_OUTPUT_STD
+    )
+    if nets.action_map_sees_observation:
+        scaler, actions = nets.state_map.inputs, (expert.action.shape[1], 0)
+        nets.action_map.inputs.set(
+            np.pad(scaler.mean.numpy(), actions),
+            np.pad(scaler.std.numpy(), actions, constant_values=0.5),
+        )
+    nets.discriminator.prepare(Transition(expert.state, expert.raw_action, expert.next_state))

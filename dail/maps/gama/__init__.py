@@ -1,0 +1,1 @@
+"""`gama`, `anchored`, and fine-tuning on their discriminator."""

@@ -1,0 +1,48 @@
+"""How `gama` and `anchored` act."""
+
+from dataclasses import dataclass
+
+from dail.controllers.interface import Controller, Memory, act_nested, nested
+from dail.controllers.network import Network
+from dail.core.arrays import Affine, Array, join
+
+_POLICY = "policy_"  # starts the names of the expert's own memory
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """g(expert(f(observation), goal)). `shared` puts the state's goals in the expert's frame.
+
+    `rewrite` maps (f's output, the observation) to the expert's observation, objects included.
+    `readout` gives the achieved goal from that, for a learner that does not observe its own.
+    """
+
+    expert: Controller
+    state_map: Network
+    action_map: Network
+    shared: Affine
+    observation_dim: int
+    action_map_sees_observation: bool
+    rewrite: Affine | None = None
+    readout: Network | None = None
+
+    def memory(self, count: int) -> Memory:
+        """The expert's own memory; the maps have none."""
+        return nested(_POLICY, self.expert.memory(count))
+
+    def translate(self, state: Array) -> Array:
+        """The expert's state for the learner's."""
+        goals = self.shared(state)[:, self.observation_dim :]
+        own = state[:, : self.observation_dim]
+        mapped = self.state_map(own)
+        mapped = self.rewrite(join(mapped, own)) if self.rewrite else mapped
+        if self.readout:
+            goals = join(self.readout(mapped), goals[:, self.readout.output_mean.shape[0] :])
+        return join(mapped, goals)
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """The expert's action on the mapped state, mapped back to the learner."""
+        action, memory = act_nested(_POLICY, self.expert, self.translate(state), memory)
+        if self.action_map_sees_observation:
+            action = join(action, state[:, : self.observation_dim])
+        return state.__array_namespace__().tanh(self.action_map(action)), memory

@@ -1,0 +1,121 @@
+"""Fine-tuning: a residual on the transferred policy, rewarded by a discriminator alone."""
+
+from itertools import combinations
+from typing import Any, cast
+
+import numpy as np
+
+from dail.checkpoint import read_variables, restore_variables, write_variables
+from dail.controllers.behaviours import Acting, Behaviour
+from dail.controllers.interface import Controller
+from dail.core.arrays import Affine, side_by_side
+from dail.core.episodes import Episode, transitions
+from dail.core.seeding import stream
+from dail.core.storage import load_arrays
+from dail.experience.workspace import Rng, Workspace
+from dail.maps.gama import anchored
+from dail.maps.gama.controller import Mapped
+from dail.method_table import Fitted
+from dail.nn.placeholders import shapes_of
+from dail.rl.ddpg.graph import ActorCritic
+from dail.rl.residual.controller import Geometry
+from dail.rl.residual.graph import ResidualNets
+from dail.rl.residual.trainer import REWARD_SCALE, ResidualTrainer
+from dail.scenarios.layout import Layout
+
+_CYCLE_STEPS = 2000
+_CANDIDATES = (0.5, 0.75, 1.0)  # shares of the training
+_CHOOSING = 0.2  # of the steps
+_SIGMAS = 2.0
+_HISTORY = 3  # actions
+
+
+def fit(work: Workspace) -> Fitted:
+    """Fine-tune `anchored`'s policy."""
+    return finetune(work, cast(Mapped, anchored.fit(work).controller))
+
+
+def finetune(work: Workspace, start: Mapped) -> Fitted:
+    """Improve `start`, or keep it where no later policy clearly looks more like the expert."""
+    spec, geometry = work.learner.spec, scene_geometry(work.learner.layout)
+    path, rng = work.path(work.learner, "finetuned"), stream(work.settings.seed, "residual")
+    if path.exists() and "kept" not in load_arrays(path)[1]:  # the first release trained an actor
+        released = ActorCritic(shapes_of(spec), work.settings, rng)
+        diagnosis = restore_variables(path, released)
+        return Fitted(released.export(), diagnosis)
+    width = spec.state_dim + geometry.size + (1 + _HISTORY) * spec.action_dim
+    nets = ResidualNets(width, geometry.size, spec.action_dim, work.settings, rng)
+    tuning = _Tuning(work, start, geometry, nets)
+    diagnosis = work.fitted(work.learner, "finetuned", nets, tuning.run)
+    return Fitted(tuning.trainer.controller() if diagnosis["kept"] else start, diagnosis)
+
+
+def scene_geometry(layout: Layout) -> Geometry:
+    """The ways between effector, objects and goal, and any opening: alike in both domains."""
+    size = layout.position_dim
+    maps = layout.position, layout.objects, layout.goal
+    places = side_by_side(*(each for each in maps if each.size % size == 0))
+    points = [np.eye(places.size, size, -at, np.float32) for at in range(0, places.size, size)]
+    ways = [after - before for before, after in combinations(points, 2)] or points
+    matrix = np.hstack(ways)
+    opening = [feature.read for feature in layout.followed[1:]]
+    read = places.then(Affine(matrix, np.zeros(matrix.shape[1], np.float32)))
+    return Geometry(side_by_side(read, *opening), len(ways), size)
+
+
+class _Tuning:
+    def __init__(self, work: Workspace, start: Controller, geometry: Geometry, nets: ResidualNets):
+        self.work, self.start, self.geometry, self.nets = work, start, geometry, nets
+        self.trainer = ResidualTrainer(nets, work.learner.spec, start, geometry, _HISTORY)
+
+    def run(self, rng: Rng) -> dict[str, Any]:
+        """Train, and leave the candidate that is kept in `nets`."""
+        total, count = self.work.settings.finetune_steps, 1 + len(_CANDIDATES)
+        each = int(_CHOOSING * total / count)
+        losses, candidates = self._train(total - count * each, rng)
+        seed = int(rng.integers(2**31))
+        scores = [self._scores(self.start, each, seed)]
+        for weights in candidates:
+            write_variables(self.nets.actor, weights, "a candidate")
+            scores.append(self._scores(self.trainer.controller(), each, seed))
+        kept = clearly_best(scores)
+        write_variables(self.nets.actor, candidates[kept - 1], "a candidate")
+        means = [float(score[:, 0].mean()) if len(score) else None for score in scores]
+        return losses | {"kept": kept, "beliefs": means}
+
+    def _collect(self, behaviour: Behaviour, steps: int, rng: Rng) -> list[Episode]:
+        return [each.motion_only() for each in self.work.learner.live.steps(behaviour, steps, rng)]
+
+    def _scores(self, controller: Controller, steps: int, seed: int) -> np.ndarray:
+        """[episodes, 2]: the discriminator's mean belief over each, and over its last quarter."""
+        episodes = self._collect(Acting(controller), steps, np.random.default_rng(seed))
+        beliefs = [self.nets.belief(self.geometry(each.states[1:])) for each in episodes]
+        return np.reshape([[b.mean(), b[3 * len(b) // 4 :].mean()] for b in beliefs], (-1, 2))
+
+    def _train(self, steps: int, rng: Rng) -> tuple[dict[str, float], list[dict]]:
+        work, trainer = self.work, self.trainer
+        real = scene_geometry(work.expert.layout)(transitions(work.demonstrations).next_state)
+        trainer.prepare(real, self.geometry)
+        candidates: list[dict] = []
+        while trainer.steps < steps:
+            count = min(steps - trainer.steps, _CYCLE_STEPS)
+            trainer.learn(self._collect(trainer.exploring(), count, rng), self._reward, steps, rng)
+            due = sum(trainer.steps >= share * steps for share in _CANDIDATES) - len(candidates)
+            candidates += [read_variables(self.nets.actor)] * due
+        return trainer.losses, candidates
+
+    def _reward(self, geometry: np.ndarray) -> np.ndarray:
+        return REWARD_SCALE * (self.nets.belief(geometry) - 0.5)
+
+
+def clearly_best(scores: list[np.ndarray]) -> int:
+    """The best of these [episodes, measures] scores on the same scenes; or else the first.
+
+    It must lead the first by `_SIGMAS` standard errors in every measure.
+    """
+    count = min(map(len, scores))
+    if count < 2:
+        return 0
+    gains = np.array([each[:count] - scores[0][:count] for each in scores])
+    least = gains.mean(axis=1) - _SIGMAS * gains.std(axis=1, ddof=1) / np.sqrt(count)
+    return int(np.argmax(least.min(axis=1)))

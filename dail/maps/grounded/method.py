@@ -1,0 +1,149 @@
+"""`grounded`: fit an action map in rounds, keep the best, and fine-tune if it falls short."""
+
+import logging
+from itertools import chain, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dail.controllers.behaviours import Acting, Play
+from dail.controllers.storage import flatten
+from dail.core.arrays import Affine
+from dail.core.episodes import Episode, count_steps
+from dail.core.seeding import stream
+from dail.core.startup import start_tensorflow
+from dail.core.storage import load_arrays, save_arrays
+from dail.evaluation.likeness import GOOD_ENOUGH, POOR, TOO_WEAK
+from dail.experience.workspace import Workspace
+from dail.maps.grounded.controller import ActionMap, Grounded
+from dail.maps.grounded.episodes import Collector, Wavering
+from dail.method_table import Fitted
+from dail.policies.store import rebuild
+
+log = logging.getLogger(__name__)
+
+_MOST_STEPS = 30_000  # for the action map
+_UNITS = 30  # into which those are divided:
+_PLAY, _NOISY, _TRIAL = 2, 2, 4
+_FIRST_PARTS = (0, 0, 1, 1)  # of the map, in each round: see `Grounding.fit`
+_UNTRIED = 1  # first rounds
+_PLAY_STRENGTH = 0.6  # the expert's model knows no action beyond its bounds
+_NOISE = 0.15
+_AS_GOOD = 0.9  # likeness at which no further round is needed
+_BEYOND = 1.15  # a needed action this large is no rounding error
+_GLANCE_FALLS = 0.3  # survival in the first quarter of a trial, under which the rest is saved
+_STRAY = 0.25  # of a motor's largest gain; smaller ones of a poor map are noise
+_LEAST_FINETUNING = 10_000  # steps
+
+
+class _Trial(NamedTuple):
+    likeness: float
+    action_map: ActionMap
+    episodes: list[Episode]
+
+
+def fit(work: Workspace) -> Fitted:
+    """The expert behind the best action map, with a residual if fine-tuning found a better one."""
+    path, collector = work.path(work.learner, "action-map"), Collector(work)
+    if not path.exists():
+        start_tensorflow()
+        action_map, figures = _best_map(work, collector)
+        arrays: dict[str, np.ndarray] = {}
+        save_arrays(path, arrays, {"map": flatten(action_map, "map", arrays), "figures": figures})
+    arrays, notes = load_arrays(path)
+    grounded = Grounded(work.expert_policy, rebuild(notes["map"], arrays.__getitem__))
+    figures, left = notes["figures"], work.grounded_steps - notes["figures"]["learner_steps"]
+    if figures["likeness"] >= GOOD_ENOUGH or left < _LEAST_FINETUNING:
+        return Fitted(grounded, figures)
+    start_tensorflow()
+    from dail.maps.grounded.gait import finetune
+
+    start = grounded
+    gain = np.median(np.linalg.norm(grounded.action_map.inverse.matrix, axis=0))
+    if figures["likeness"] < POOR and gain > 1:  # it asks more of the motors, and to no avail
+        start = Grounded(work.expert_policy, _unamplified(grounded.action_map))
+    tuned = finetune(work, collector, start, left, _rounds(collector))
+    spent = {"learner_steps": work.grounded_steps, "before_finetuning": figures["likeness"]}
+    measure = "survival" if work.settings.grounded.finetune.reward == "constant" else "likeness"
+    if tuned.diagnosis[measure] <= figures[measure]:
+        return Fitted(grounded, figures | spent)
+    return Fitted(tuned.controller, figures | spent | tuned.diagnosis)
+
+
+def _best_map(work: Workspace, collector: Collector) -> tuple[ActionMap, dict[str, Any]]:
+    """Later rounds fit a freer map, which is kept only if its trial goes better."""
+    from dail.maps.grounded.graph import Grounding, linear_gains
+
+    learner, rng = work.learner, stream(work.settings.seed, "grounded")
+    budget = min(work.grounded_steps + 1, _MOST_STEPS) - 1
+    unit, model = budget // _UNITS, _body_model(work, collector)
+    play = Play(learner.spec.action_dim, _PLAY_STRENGTH)
+    data = collector.stored(learner, "body-play", play, _PLAY * unit, short=True)
+    gains = linear_gains(collector.expert_play, data)
+    grounding = Grounding(
+        model, gains, collector.expert_play + collector.clean, work.settings.grounded, rng
+    )
+    trials: list[_Trial] = []
+    for index, parts in enumerate(chain(_FIRST_PARTS, repeat(2))):
+        grounded = Grounded(work.expert_policy, grounding.fit(data, parts, rng))
+        if index >= _UNTRIED:
+            tried = collector.stored(learner, f"glance-{index}", Acting(grounded), unit)
+            if collector.likeness.survival(tried) >= _GLANCE_FALLS:
+                rest = (_TRIAL - 1) * unit
+                tried += collector.stored(learner, f"trial-{index}", Acting(grounded), rest)
+            trials.append(_Trial(collector.likeness(tried), grounded.action_map, tried))
+            log.info("round %d: likeness %.2f", index + 1, trials[-1].likeness)
+            data, best = data + tried, max(trials, key=lambda each: each.likeness)
+            weakness = _weakness(best.action_map, collector.clean)
+            is_last = count_steps(data) + (_NOISY + _TRIAL) * unit > budget
+            finetunes = parts and work.grounded_steps - count_steps(data) >= _LEAST_FINETUNING
+            is_hopeless = weakness > TOO_WEAK or best.likeness < POOR
+            if is_last or best.likeness >= _AS_GOOD or (finetunes and is_hopeless):
+                break
+        behaviour = Wavering(grounded, _NOISE)
+        data = data + collector.stored(
+            learner, f"round-{index}", behaviour, _NOISY * unit, short=index == 0
+        )
+    return best.action_map, {
+        "likeness": best.likeness,
+        "survival": collector.likeness.survival(best.episodes),
+        "rounds": [each.likeness for each in trials],
+        "weakness": weakness,
+        "learner_steps": count_steps(data),
+    }
+
+
+def _rounds(collector: Collector) -> list[Episode]:
+    """The learner's episodes in the map's rounds."""
+    names = (f"{kind}-{index}" for index in range(_UNITS) for kind in ("round", "glance", "trial"))
+    return [each for name in names for each in collector.kept(collector.work.learner, name)]
+
+
+def _body_model(work: Workspace, collector: Collector) -> Any:
+    from dail.maps.grounded.graph import steps_of
+    from dail.nn.fitting import fit_regressor
+    from dail.nn.regressor import Regressor
+
+    spec, settings = work.expert.spec, work.settings.grounded.model
+    sizes = spec.state_dim + spec.action_dim, spec.state_dim
+    model = Regressor(*sizes, settings, stream(work.settings.seed, "body model"))
+    work.fitted(
+        work.expert,
+        "body-model",
+        model,
+        lambda rng: fit_regressor(model, *steps_of(collector.expert_motion()), settings, rng),
+    )
+    return model
+
+
+def _weakness(action_map: ActionMap, expert: list[Episode]) -> float:
+    """The share of the expert's actions, motor by motor, that the learner's cannot match."""
+    needed = [action_map.needed(each.states[:-1], each.actions) for each in expert]
+    return float((np.abs(np.vstack(needed)) > _BEYOND).mean())
+
+
+def _unamplified(action_map: ActionMap) -> ActionMap:
+    """The map's wiring alone. Motors that are held at their bounds leave a residual no room."""
+    matrix = action_map.inverse.matrix
+    matrix = matrix * (np.abs(matrix) > _STRAY * np.abs(matrix).max(axis=0))
+    return ActionMap(Affine(matrix / np.linalg.norm(matrix, axis=0).clip(1), 0 * matrix[0]))

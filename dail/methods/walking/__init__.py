@@ -1,1 +1,0 @@
-"""The tracker of a robot that walks, drives or swims: it follows its body's velocity."""

@@ -1,0 +1,1 @@
+"""From images to the columns that a method reads."""

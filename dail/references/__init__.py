@@ -1,0 +1,1 @@
+"""Retargeting methods. They differ only in where the targets come from."""

@@ -1,0 +1,102 @@
+"""A slow stroke, found on the robot by the cross-entropy method.
+
+A stroke pays off only after a hundred steps. Gradients through that many steps of a model find
+lunges and the model's own errors, and never a rhythm.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.stats import iqr
+
+from dail.control.gait.fit import gait_play
+from dail.controllers.behaviours import Acting
+from dail.core.arrays import Affine
+from dail.core.episodes import Episode, count_steps
+from dail.core.progress import shown
+from dail.core.seeding import stream
+from dail.experience.workspace import Rng, Workspace
+from dail.references.pace.source import Stroke
+
+_PERIODS = 6  # in a try
+_ROUNDS, _LAST_TRIES = 12, 2
+_FEWEST_TRIES = 8  # in a round
+_KEPT = 0.25  # the share of a round's tries that the next is drawn around
+_INERTIA = 0.6  # of the spreads; they would collapse on the first stroke that moves at all
+_VEERING = 0.2  # the cost of a `steady` column that ends one spread off; standing still costs 1
+
+
+def can_stroke(work: Workspace, period: int) -> bool:
+    """Whether the expert's `period` is slow, its speed has no goal, and the learner cannot fall."""
+    if period <= work.settings.walking.unroll or work.expert.layout.goal.size:
+        return False
+    lengths = [len(each) for each in gait_play(work)]
+    return np.median(lengths) == max(lengths) and _tries(work, period) >= _FEWEST_TRIES
+
+
+def find_stroke(
+    work: Workspace, period: int, velocity: np.ndarray
+) -> tuple[Stroke, dict[str, Any]]:
+    """The stroke whose mean is the [velocity_dim] `velocity`, and the share of it that it makes."""
+    layout, rng = work.learner.layout, stream(work.settings.seed, "strokes")
+    steady, actions = _steady(work), layout.spec.action_dim
+    sizes = [actions, actions, 1, steady.size * actions]
+    mean, spread = np.repeat([1.5, 0, 0, 0], sizes), np.repeat([0.5, 2, 0.25, 0.25], sizes)
+    spread[actions], phases = 0, slice(actions, 2 * actions)  # only differences of phase matter
+
+    def stroke(numbers: np.ndarray) -> Stroke:
+        amplitudes, angles, slower, gains = np.split(numbers.astype("f"), np.cumsum(sizes)[:-1])
+        gains = gains.reshape(-1, actions)
+        steering = Affine(steady.matrix @ gains, steady.offset @ gains)
+        return Stroke(amplitudes, angles, period * float(np.exp(slower[0])), steering)
+
+    def tried(index: int, candidates: np.ndarray) -> list[Episode]:
+        collect = partial(_try, work, [*map(stroke, candidates)], _PERIODS * period)
+        return work.episodes(work.learner, f"practice-{index:03d}", collect)
+
+    def made(episode: Episode) -> np.ndarray:
+        return _faded_mean(episode.states[:, layout.velocity_columns])
+
+    def cost(episode: Episode) -> float:
+        miss = np.linalg.norm(made(episode) - velocity) / (np.linalg.norm(velocity) + 1e-12)
+        return miss + _VEERING * np.square(_faded_mean(steady(episode.states[-2 * period :]))).sum()
+
+    count = _tries(work, period)
+    kept = int(_KEPT * count)
+    weights = np.log((kept + 0.5) / np.arange(1, kept + 1))
+    weights /= weights.sum()
+    for index in shown(range(_ROUNDS), "finding a stroke"):
+        candidates = mean + spread * rng.standard_normal((count, len(mean)))
+        best = candidates[np.argsort([*map(cost, tried(index, candidates))])[:kept]]
+        best[:, phases] += 2 * np.pi * np.round((best[0, phases] - best[:, phases]) / (2 * np.pi))
+        before, mean = mean, weights @ best
+        found = np.sqrt(weights @ np.square(best - mean) + np.square(mean - before) / 2)
+        spread = _INERTIA * spread + (1 - _INERTIA) * found
+    last = np.mean([*map(made, tried(_ROUNDS, np.tile(mean, (_LAST_TRIES, 1))))], axis=0)
+    kept_up = float(last @ velocity / (velocity @ velocity + 1e-12))
+    return stroke(mean), {"tracker": "stroke", "kept_up": kept_up, "falls": 0.0}
+
+
+def _tries(work: Workspace, period: int) -> int:
+    """In each round."""
+    left = work.learner_budget - count_steps(gait_play(work))
+    return (left // (_PERIODS * period) - _LAST_TRIES) // _ROUNDS
+
+
+def _try(work: Workspace, strokes: list[Stroke], steps: int, rng: Rng) -> list[Episode]:
+    return [work.learner.live.episodes(Acting(each), 1, rng, steps)[0] for each in strokes]
+
+
+def _steady(work: Workspace) -> Affine:
+    """The `steady` columns, from their first values, in units of their spread in play."""
+    read, play = work.learner.layout.pick(work.learner.layout.steady_columns), gait_play(work)
+    rest = np.median([read(each.states[0]) for each in play], axis=0)
+    spread = iqr(np.vstack([read(each.states) for each in play]), axis=0, scale="normal")
+    scale = np.divide(1, spread, out=np.zeros(read.size), where=spread > 0)
+    return Affine((read.matrix * scale).astype("f"), ((read.offset - rest) * scale).astype("f"))
+
+
+def _faded_mean(rows: np.ndarray) -> np.ndarray:
+    """A plain mean would depend on where in its sway the body ends."""
+    return np.average(rows, axis=0, weights=np.hanning(len(rows) + 2)[1:-1])

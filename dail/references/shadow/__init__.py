@@ -1,0 +1,1 @@
+"""`shadow`: the learner follows a virtual expert."""

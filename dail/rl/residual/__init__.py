@@ -1,0 +1,1 @@
+"""A residual on a transferred policy, trained on a discriminator's reward."""

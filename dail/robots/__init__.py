@@ -1,0 +1,1 @@
+"""`Robot`, which alone steps an environment, and the limits on its actions."""

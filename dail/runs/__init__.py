@@ -1,0 +1,1 @@
+"""Whole jobs on run folders. TensorFlow starts only when one needs it."""

@@ -1,0 +1,1 @@
+"""A stored policy at work: scored, filmed or recorded as a dataset."""

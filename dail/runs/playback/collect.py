@@ -1,0 +1,190 @@
+"""`dail collect`: a policy's episodes as a Minari, LeRobot or robomimic dataset."""
+
+import importlib
+import os
+import shutil
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from minari.dataset.minari_dataset import DATASET_ID_RE
+from tqdm import tqdm
+
+from dail import __version__
+from dail.controllers.behaviours import Acting, Behaviour, Play, Uniform
+from dail.controllers.stochastic import Stochastic
+from dail.controllers.storage import fingerprint
+from dail.core import runs
+from dail.core.errors import InputError, RunError, unknown
+from dail.core.storage import DISK_FULL, PARTIAL, VERSION, require_new
+from dail.datasets import minari
+from dail.datasets.writing import Clip, Origin
+from dail.runs.playback.attempts import Attempts
+from dail.runs.playback.subject import Subject
+from dail.runs.playback.video import cannot_render
+
+WRITERS = {"minari": "minari", "lerobot": "lerobot_writer", "robomimic": "robomimic_writer"}
+_HOPELESS = 100  # attempts for each success
+
+
+def collect(
+    subject: Subject,
+    out: Path,
+    episodes: int,
+    seed: int,
+    workers: int,
+    noise: float,
+    play: bool,
+    *,
+    format: str = "minari",
+    successes: bool = False,
+    video_height: int | None = None,
+    record: dict[str, Any] | None = None,
+) -> int:
+    """Record `episodes` and return their steps. A stochastic policy samples its actions.
+
+    With `successes`, it goes on until that many have succeeded. With a `video_height` in pixels,
+    they are filmed. What the dataset says of its making is also put into `record`.
+    """
+    require_new(out)
+    if format not in WRITERS:
+        raise unknown("format", format, WRITERS)
+    if format == "robomimic" and out.suffix.lower() not in (".hdf5", ".h5"):
+        raise InputError(f"robomimic's format is one file; use --out {out.with_suffix('.hdf5')}")
+    writer = importlib.import_module(f"dail.datasets.{WRITERS[format]}")
+    task = _dataset_name(out) if format == "minari" else _task_name(subject)
+    behaviour, record = _behaviour(subject, noise, play), {} if record is None else record
+    record |= {"version": VERSION, "dail": __version__, "source": subject.folder.name}
+    record |= {
+        "method": "play" if play else subject.method,
+        "policy": fingerprint(subject.controller),
+    }
+    record |= {
+        "env": subject.recipe.name,
+        "kwargs": runs.portable({"env": subject.recipe.name, "kwargs": subject.recipe.kwargs})[
+            "kwargs"
+        ],
+    }
+    record |= {"seed": seed, "noise": noise, "only_successes": successes, "episodes": episodes}
+
+    with ExitStack() as opened:
+        sampler = opened.enter_context(subject.sampler(workers))
+        env, lanes = sampler.batch.env, 1 if video_height else sampler.batch.lanes
+        if video_height and "rgb_array" not in (env.metadata.get("render_modes") or ()):
+            raise cannot_render(subject)
+        batch = sampler.batch if workers == 1 and not video_height else None
+        if batch is None:  # other processes step it, and a real robot can be open only once
+            opened.close()
+        identity = {"command": "collect", "height": video_height, "copies": lanes, **record}
+        with _unfinished(out, identity) as folder:
+            limit = None if successes else episodes
+            given = subject.recipe, sampler.spec, behaviour, seed, lanes, limit, successes
+            attempts = Attempts(folder, *given, video_height)
+            record |= {
+                "attempts": _attempt(attempts.kept(workers, batch), episodes, subject),
+                "steps": 0,
+            }
+
+            def counted() -> Iterator[Clip]:
+                for clip in islice(attempts.clips(), episodes):
+                    record["steps"] += len(clip.episode)
+                    yield clip
+
+            whole = folder / "whole" / out.name
+            shutil.rmtree(whole.parent, ignore_errors=True)  # of a run that was killed here
+            (whole.parent if format == "robomimic" else whole).mkdir(parents=True)
+            writer.write_clips(whole, Origin(env, sampler.spec, task, record), counted())
+            require_new(out)
+            whole.replace(out)
+    return record["steps"]
+
+
+def _behaviour(subject: Subject, noise: float, play: bool) -> Behaviour:
+    spec, controller = subject.spec, subject.controller
+    if noise < 0 or (noise and spec.choices):
+        raise InputError("--noise must be 0 or more, and needs continuous actions")
+    if play:
+        return Uniform(1, spec.choices) if spec.choices else Play(spec.action_dim)
+    return (
+        controller
+        if isinstance(controller, Stochastic) and not noise
+        else Acting(controller, noise)
+    )
+
+
+def _attempt(groups: Generator[list[bool], None, None], wanted: int, subject: Subject) -> int:
+    """How many attempts it takes to keep `wanted` episodes."""
+    tried = kept = 0
+    with (
+        closing(groups),
+        tqdm(total=wanted, unit="episode", disable=None) as bar,
+    ):
+        for is_kept in (flag for group in groups for flag in group):
+            tried, kept = tried + 1, kept + is_kept
+            bar.set_postfix(attempts=tried, refresh=False)
+            bar.update(is_kept)
+            if kept == wanted:
+                break
+            if tried >= _HOPELESS * (1 + kept):
+                raise RunError(
+                    f"only {kept} of {tried} attempts succeeded, if {subject.recipe.name} reports "
+                    "success at all; see `dail evaluate`, or leave --successes out"
+                )
+    return tried
+
+
+@contextmanager
+def _unfinished(out: Path, identity: dict[str, Any]) -> Iterator[Path]:
+    """A hidden folder beside `out`, from which the same command carries on after a kill.
+
+    It is removed if there is nothing in it to keep, or no room on the disk.
+    """
+    folder = out.with_name(PARTIAL + out.name)
+    made = [each for each in out.resolve().parents if not each.exists()]
+    try:
+        runs.check_owner(folder, identity)
+    except InputError as error:
+        raise InputError(f"{error}, or remove that unfinished folder") from None
+    is_over = False
+    try:
+        with runs.claim(folder, identity):
+            try:
+                yield folder
+                is_over = True
+            except OSError as error:
+                error.filename, is_over = (
+                    str(out) if error.errno else None,
+                    error.errno in DISK_FULL,
+                )
+                raise
+            finally:
+                is_over = is_over or not any(folder.glob("[!.]*.safetensors"))
+    finally:
+        if is_over:
+            shutil.rmtree(folder)
+            for each in made:
+                if not any(each.iterdir()):
+                    each.rmdir()
+
+
+def _task_name(subject: Subject) -> str:
+    return str(subject.recipe.kwargs.get("task", subject.recipe.name))
+
+
+def _dataset_name(out: Path) -> str:
+    """Under Minari's own folder, a dataset's path is its id, and a wrong one breaks every list."""
+    root = Path(os.environ.get("MINARI_DATASETS_PATH") or Path.home() / ".minari" / "datasets")
+    if not out.resolve().is_relative_to(root.resolve()):
+        return out.name
+    name = out.resolve().relative_to(root.resolve()).as_posix()
+    valid = minari.dataset_id(name)
+    if name != valid:
+        raise InputError(
+            f"{out} lies in Minari's folder, where a name must be a dataset id; "
+            f"use --out {root / valid}"
+        )
+    if "data" in name.split("/") or not DATASET_ID_RE.fullmatch(name):
+        raise InputError(f"Minari could not list {name}; use --out {root / valid.split('/')[-1]}")
+    return name

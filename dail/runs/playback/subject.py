@@ -1,0 +1,148 @@
+"""A finished run's policy, or an expert's file, with the environment to run it in."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dail.config import TrainSettings
+from dail.controllers.behaviours import Acting
+from dail.controllers.interface import Controller
+from dail.controllers.stochastic import Stochastic
+from dail.controllers.wrappers import rearranged, rebounded
+from dail.core import runs
+from dail.core.errors import InputError
+from dail.core.folders import policy_path
+from dail.core.parallel import robot_copies
+from dail.core.seeding import stream
+from dail.core.sources import Sources, owned_by
+from dail.core.specs import Spec
+from dail.core.startup import start_tensorflow
+from dail.datasets.conversion import rewarded_episodes
+from dail.envs.making import Recipe
+from dail.envs.spaces import describe
+from dail.evaluation.scores import Score, evaluate, probe
+from dail.experts.loading import expert_sources, named_expert
+from dail.policies.policy import Policy
+from dail.policies.store import load_controller
+from dail.sampling.sampler import Sampler
+from dail.scenarios.policy_key import is_code, is_file
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A policy, `method` of `folder`, as a `controller` for the environment of `recipe`."""
+
+    folder: Path
+    method: str
+    recipe: Recipe
+    spec: Spec
+    controller: Controller
+    copies: int | None = None  # of the environment; by default, as many as the run had
+
+    @classmethod
+    def of(
+        cls,
+        folder: Path,
+        method: str | None = None,
+        env: str | None = None,
+        kwargs: dict[str, Any] | None = None,
+        normalizer: Path | None = None,
+    ) -> "Subject":
+        """`env` replaces the run's environment; `kwargs` go on top of whichever is used.
+
+        `folder` may also be a `.zip` with its `normalizer`, an `.onnx`, or `module:name`.
+        """
+        if is_file(folder) or is_code(str(folder), Path()) or folder.is_file() or normalizer:
+            if method or not env:
+                raise InputError(f"{folder} is not a run folder, so it needs --env and no --method")
+            recipe = Recipe(env, kwargs or {}, str(Path.cwd()))
+            with closing(recipe.make()) as made:
+                spec = describe(made, recipe.name, every_key=True)
+            controller = named_expert(str(folder), Path.cwd(), spec, normalizer)
+            return cls(folder, "expert", recipe, spec, controller)
+
+        path = policy_path(folder, method)
+        domain = "expert" if path.stem == "expert" else "learner"
+        stored = {"name": env} if env else runs.read_run(folder)["recipes"][domain]
+        if not stored:
+            raise InputError(f"the {domain} in {folder} has no environment; name one with --env")
+        recipe = Recipe(**stored).as_seen_from(folder)
+        recipe = replace(recipe, kwargs=recipe.kwargs | (kwargs or {}))
+        own, controller = load_controller(path)
+        with closing(recipe.make()) as made:
+            spec = describe(made, recipe.name, every_key=bool(own.form))
+            sources = owned_by(domain, recipe.sources(made))
+        _warn_of_changes(folder, sources | owned_by("expert", expert_sources(controller)))
+        try:
+            controller = rearranged(controller, own, spec)
+        except InputError as error:
+            raise InputError(f"{recipe.name} {error}; choose another --env") from None
+        bounds = [[each.action_low.ravel(), each.action_high.ravel()] for each in (own, spec)]
+        if not np.array_equal(bounds[0], bounds[1]):
+            controller = rebounded(controller, own.action_low, own.action_high, spec)
+        return cls(folder, path.stem, recipe, spec, controller)
+
+    def sampler(self, workers: int = 1) -> Sampler:
+        """A sampler of the environment, once a trial step has shown that it works."""
+        copies = robot_copies(self.copies, workers, self.folder)
+        with Sampler.of(self.recipe, copies=1, spec=self.spec) as trial:
+            probe(trial)
+        return Sampler.of(self.recipe, copies, workers, self.spec)
+
+
+def _warn_of_changes(folder: Path, sources: Sources) -> None:
+    stored = runs.stored(folder, "sources", {})
+    if names := [name for name, now in sources.items() if stored.get(name, now) != now]:
+        log.warning(
+            "warning: %s changed since %s was made, so its table may no longer hold",
+            ", ".join(names),
+            folder,
+        )
+
+
+def load_expert(
+    policy: str | Path,
+    env: str,
+    normalizer: str | Path | None = None,
+    kwargs: dict[str, Any] | None = None,
+) -> Policy:
+    """A `.zip`, an `.onnx`, `module:name` or a run folder, as a policy for the environment `env`.
+
+    `normalizer` is a `.zip`'s `vecnormalize.pkl`, and `kwargs` are for `gymnasium.make`.
+    """
+    subject = Subject.of(Path(policy), None, env, kwargs, Path(normalizer) if normalizer else None)
+    return Policy(subject.spec, subject.controller)
+
+
+def evaluate_subject(subject: Subject, episodes: int, seed: int, workers: int) -> Score:
+    """The score on the episodes that `seed` gives, which are those of the run's own table."""
+    with subject.sampler(workers) as sampler:
+        return evaluate(sampler, Acting(subject.controller), episodes, stream(seed, "evaluation"))
+
+
+def estimate_return(
+    folder: Path, method: str | None, recordings: Sequence[Path], seed: int
+) -> dict[str, float]:
+    """The discounted return of sampling from the run's policy, beside the recordings' own."""
+    spec, controller = load_controller(policy_path(folder, method))
+    if not isinstance(controller, Stochastic):
+        raise InputError("--recordings needs a stochastic policy: one trained by ppo or opposd")
+    episodes, settings = rewarded_episodes(recordings, spec), TrainSettings(seed=seed)
+    start_tensorflow()
+    from dail.rl.opposd.agent import Offline
+
+    discount = settings.opposd.discount
+    recorded = [np.polyval(np.asarray(episode.rewards)[::-1], discount) for episode in episodes]
+    return {
+        "estimated_return": Offline(spec, episodes, settings).estimate_return(controller),
+        "recorded_return": float(np.mean(recorded)),
+        "discount": discount,
+        "episodes": len(episodes),
+    }

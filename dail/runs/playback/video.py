@@ -1,0 +1,208 @@
+"""Filming a policy; for a transfer, beside its expert."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from dail.controllers.behaviours import Acting
+from dail.core import runs
+from dail.core.errors import InputError
+from dail.core.folders import policy_file
+from dail.core.progress import show_wait
+from dail.core.seeding import draw_seeds, stream
+from dail.core.storage import replacing, require_new
+from dail.envs.making import is_simulation
+from dail.robots.robot import CopyBatch
+from dail.runs.playback.subject import Subject
+from dail.sampling.rollout import rollout
+from dail.sampling.workers import end_pool, worker_pool
+
+log = logging.getLogger(__name__)
+FILMED = 4  # episodes, at most
+_HEIGHT = 288
+_FRAMES_PER_SECOND = 25
+
+
+def check_format(path: Path) -> None:
+    """Refuse a name that `film` cannot write to."""
+    if path.suffix.lower() not in (".gif", ".mp4"):
+        raise InputError(f"--video must end in .gif or .mp4, not {path.name}")
+
+
+@contextmanager
+def filming_afterwards(path: Path, seed: int) -> Iterator[Callable[[Path], None]]:
+    """Yield what films the transfer in a folder. Its processes start now, to be ready by then.
+
+    The run will have succeeded, so a failure to draw is only a warning.
+    """
+    check_format(path)
+    if path.exists():
+        yield lambda _: log.info("%s is there already, and is kept", path)
+        return
+    pool = worker_pool(2)
+
+    def film_run(folder: Path) -> None:
+        try:
+            film(Subject.of(folder), path, FILMED, seed, pool)
+        except InputError as error:
+            log.warning("warning: no video: %s", " ".join(str(error).split()))
+
+    try:
+        for _ in range(2):
+            pool.submit(drawing_backend)  # which imports this module
+        yield film_run
+    finally:
+        end_pool(pool)
+
+
+def film(
+    subject: Subject, path: Path, episodes: int, seed: int, pool: ProcessPoolExecutor | None = None
+) -> None:
+    """Write `episodes` episodes to a new .gif or .mp4 at `path`. Any `pool` draws, and is ended."""
+    check_format(path)
+    require_new(path)
+    subjects = [subject]
+    if subject.method != "expert" and _has_live_expert(subject.folder):
+        subjects.insert(0, Subject.of(subject.folder, "expert"))
+    declares, simulated = zip(*map(_pictures_and_simulation, subjects), strict=True)
+    seeds = draw_seeds(stream(seed, "evaluation"), episodes)
+    backend = drawing_backend()
+    # In processes of their own: a missing OpenGL may crash one, and MUJOCO_GL is read at import.
+    pool = pool or worker_pool(len(subjects))
+    try:
+        jobs: list[Future] = []
+        for each in subjects:
+            jobs.append(pool.submit(_film, each, seeds, backend))
+            if len(jobs) == len(subjects) or not all(simulated):  # real robots move in turn
+                show_wait(lambda seconds: not wait(jobs, seconds).not_done, "filming")
+        clips = [job.result() for job in jobs]
+    except (BrokenProcessPool, _CannotDraw) as error:
+        if not all(declares):
+            raise cannot_render(subjects[declares.index(False)]) from error
+        raise cannot_draw(subject.recipe.name, error) from error
+    finally:
+        end_pool(pool)
+    _write(clips, path)
+
+
+def drawing_backend() -> str | None:
+    """What MUJOCO_GL should be in a process that draws; None for MuJoCo's own choice."""
+    has_no_screen = sys.platform == "linux" and not os.environ.get("DISPLAY")
+    return os.environ.get("MUJOCO_GL") or ("egl" if has_no_screen else None)
+
+
+def cannot_draw(name: str, error: BaseException) -> InputError:
+    """The error for an environment whose OpenGL fails."""
+    return InputError(
+        f"cannot draw {name} ({str(error)[:200]}). Without a screen, install EGL or "
+        "OSMesa (on Debian: libegl1 or libosmesa6) and set MUJOCO_GL=egl or MUJOCO_GL=osmesa"
+    )
+
+
+def _has_live_expert(folder: Path) -> bool:
+    return runs.read_run(folder)["recipes"]["expert"] and policy_file(folder, "expert").exists()
+
+
+def _pictures_and_simulation(subject: Subject) -> tuple[bool, bool]:
+    """Whether its environment declares pictures, and whether it may be open beside another."""
+    with subject.sampler() as sampler:
+        env = sampler.batch.env
+        modes = env.metadata.get("render_modes") or ()
+        return "rgb_array" in modes, is_simulation(subject.recipe, env)
+
+
+def cannot_render(subject: Subject) -> InputError:
+    """The error for an environment that offers no pictures."""
+    return InputError(
+        f'{subject.recipe.name} cannot render: --video needs "rgb_array" among its '
+        "metadata's render_modes, and a render() that returns an image. Leave --video out"
+    )
+
+
+class _CannotDraw(Exception):
+    pass
+
+
+class _NoPicture(Exception):
+    pass
+
+
+def _film(subject: Subject, seeds: list[int], backend: str | None) -> list[list[np.ndarray]]:
+    if backend:
+        os.environ["MUJOCO_GL"] = backend
+    try:
+        return _clips(subject, seeds)
+    except _NoPicture as error:
+        raise cannot_render(error.args[0]) from None
+    except Exception as error:  # OpenGL's failures have no common type
+        raise _CannotDraw(str(error)[:200]) from None
+
+
+def _write(clips: list[list[list[np.ndarray]]], path: Path) -> None:
+    """`clips` has each subject's episodes. The subjects stand side by side."""
+    import imageio.v3 as iio
+
+    frames = [
+        np.hstack([clip[min(index, len(clip) - 1)] for clip in together])
+        for together in zip(*clips, strict=True)
+        for index in range(max(map(len, together)) + 5)
+    ]
+    with replacing(path) as scratch:
+        if path.suffix.lower() != ".gif":
+            iio.imwrite(scratch, np.stack(frames), fps=_FRAMES_PER_SECOND)
+            return
+        # One palette for all frames: finding one for each took longer than drawing them.
+        palette = Image.fromarray(np.vstack(frames[:: len(frames) // 8 + 1])).quantize()
+        first, *rest = (
+            Image.fromarray(each).quantize(palette=palette, dither=Image.Dither.NONE)
+            for each in frames
+        )
+        pace: dict[str, Any] = {"duration": 1000 / _FRAMES_PER_SECOND, "loop": 0}
+        first.save(scratch, save_all=True, append_images=rest, optimize=False, **pace)
+
+
+def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
+    recipe = replace(subject.recipe, kwargs=subject.recipe.kwargs | {"render_mode": "rgb_array"})
+    batch = CopyBatch(recipe, recipe.make(), 1, subject.spec)
+    name = "expert" if subject.method == "expert" else f"learner ({subject.method})"
+    label = Image.new("RGBA", (_HEIGHT, 32))
+    ImageDraw.Draw(label).text(
+        (8, 6), name, "white", font_size=15, stroke_width=2, stroke_fill="black"
+    )
+    clips: list[list[np.ndarray]] = []
+
+    def capture() -> None:
+        try:
+            pixels = batch.env.render()
+        except NotImplementedError:
+            pixels = None
+        if pixels is None:
+            raise _NoPicture(subject)
+        image = Image.fromarray(np.asarray(pixels))
+        size = round(image.width / image.height * _HEIGHT / 16) * 16, _HEIGHT
+        image = image.resize(size, Image.Resampling.BILINEAR)
+        image.paste(label, mask=label)
+        clips[-1].append(np.asarray(image))
+
+    for seed in seeds:
+        clips.append([])
+        rollout(
+            batch,
+            Acting(subject.controller),
+            [seed],
+            batch.spec.step_limit,
+            capture,
+            recipe.any_step,
+        )
+    batch.close()
+    return clips

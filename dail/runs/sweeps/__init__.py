@@ -1,0 +1,1 @@
+"""Many transfers, on this machine's cores or on a Ray cluster."""

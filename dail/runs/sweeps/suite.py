@@ -1,0 +1,108 @@
+"""`dail suite`: every task of a suite, from one alignment for each learner and seed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tqdm import tqdm
+
+from dail.core.errors import InputError, RunError
+from dail.core.parallel import usable_cores
+from dail.envs.suites import adapter
+from dail.evaluation.report import load_runs
+from dail.runs.sweeps.job import Job
+from dail.runs.sweeps.local import run_here
+from dail.runs.transfer.check import check
+from dail.scenarios.file import load_scenario
+
+
+@dataclass(frozen=True)
+class _Together:
+    """One task's jobs in one process, which draws its scenes and studies its expert only once."""
+
+    jobs: tuple[Job, ...]
+
+    def run(self) -> None:
+        for job in self.jobs:
+            job.run()
+
+
+def run_suite(
+    names: Sequence[str],
+    tasks: Sequence[str],
+    seeds: Sequence[int],
+    settings: Mapping[str, Any],
+    out: Path,
+    processes: int | None,
+    arms: Sequence[str] = (),
+) -> str:
+    """Run `tasks`, or all, in the scenarios called `names`, and return the tables as Markdown.
+
+    Each scenario's own task is run first, and its alignment serves the others. With `arms`, each
+    scenario is run on each of them.
+    """
+    scenarios = [load_scenario(name, None, arm) for name in names for arm in arms or [None]]  # type: ignore[list-item]
+    learners = ["-".join(filter(None, (each.name, each.arm))) for each in scenarios]
+    suites = {table.suite for each in scenarios for table in (each.expert, each.learner)}
+    if len(suites) != 1 or not all(suites) or len(set(learners)) < len(learners):
+        raise InputError(
+            "name scenarios of different names whose two domains all have the same `suite`, "
+            "such as metaworld-sawyer"
+        )
+    suite = adapter(str(suites.pop()).lower())
+    tasks = [suite.task_name(task) for task in tasks] or suite.tasks()
+    for scenario in scenarios:
+        check(scenario)
+
+    def folder(index: int, task: str | None, seed: int) -> Path:
+        return out / f"{learners[index]}-{task}-seed{seed}"
+
+    def job(index: int, task: str | None, seed: int) -> Job:
+        own = scenarios[index].task
+        source = None if task == own else folder(index, own, seed)
+        arguments = {**settings, "task": task, "seed": seed, "alignment": source}
+        arguments |= {"arm": scenarios[index].arm, "same_expert": index and folder(0, task, seed)}
+        return Job(str(scenarios[index].path), folder(index, task, seed), arguments)
+
+    pairs = [(index, seed) for index in range(len(scenarios)) for seed in seeds]
+    first = [
+        _Together(tuple(job(index, each.task, seed) for index, each in enumerate(scenarios)))
+        for seed in seeds
+    ]
+    rest = [_Together(tuple(job(index, task, seed) for index, seed in pairs)) for task in tasks]
+    for stage, unit in ((first, "seed"), (rest, "task")):
+        outcomes: Any = run_here(stage, processes or usable_cores())  # type: ignore[arg-type]
+        failures = [
+            f"{each.jobs[0].folder.name}: {error}"
+            for each, error in tqdm(outcomes, total=len(stage), unit=unit, disable=None)
+            if error
+        ]
+        if failures:
+            raise RunError(f"{len(failures)} failed; the same command tries again. {failures[0]}")
+
+    labels = {
+        str(folder(index, task, seed).resolve()): (scenarios[index].arm or learners[index], task)
+        for index, seed in pairs
+        for task in tasks
+    }
+    runs = load_runs([Path(each) for each in labels])
+    runs[["learner", "task"]] = runs["folder"].map(labels).tolist()
+    return _tables(runs, tasks, suite.tuning_tasks())
+
+
+def _tables(runs: pd.DataFrame, tasks: Sequence[str], tuned: Sequence[str]) -> str:
+    """Success for each task, and its means apart for the tasks that defaults were tuned on."""
+    columns = (runs["learner"] + " " + runs["method"]).where(runs["method"] != "expert", "expert")
+    runs = runs.assign(column=columns, tuned=runs["task"].isin(tuned))
+    by_task = runs.pivot_table("rate", "task", "column", sort=False).loc[list(tasks)]
+    groups = {"all": runs, "tuned on": runs[runs["tuned"]], "held out": runs[~runs["tuned"]]}
+    means = {}
+    for name, rows in groups.items():
+        if not rows.empty:
+            by_seed = rows.pivot_table("rate", "seed", "column", sort=False)
+            cells = by_seed.apply(lambda rates: f"{rates.mean():.3f} ({rates.min():.3f})")
+            means[f"{name}: {rows['task'].nunique()}"] = cells
+    summary = pd.DataFrame(means).T.rename_axis("tasks")
+    return f"{by_task.to_markdown(floatfmt='.2f')}\n\nMean (worst seed):\n\n{summary.to_markdown()}"

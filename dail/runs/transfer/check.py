@@ -1,0 +1,49 @@
+"""`dail check`: everything about a scenario that can be refused, or warned of, before training."""
+
+from dail.envs.spaces import unread_keys
+from dail.evaluation.scores import probe
+from dail.experts.loading import named_policy
+from dail.runs.transfer.compare import compare
+from dail.scenarios.domains import Domain, blaming, open_domains
+from dail.scenarios.file import Scenario
+
+
+def probe_domain(scenario: Scenario, domain: Domain) -> None:
+    """Take one step, unless recordings stand in for stepping."""
+    if not domain.recordings:
+        with blaming(scenario, domain.name):
+            probe(domain.live)
+
+
+def check(scenario: Scenario, steps: int = 0) -> list[str]:
+    """Raise an `InputError`, or return a line about each domain.
+
+    With `steps`, each robot plays for that many, and lines about what does not fit follow.
+    """
+    with open_domains(scenario, copies=1) as domains:
+        policy = named_policy(scenario, domains[0])
+        for domain in domains:
+            probe_domain(scenario, domain)
+        lines = [line for domain in domains for line in _lines(domain)]
+        if not domains[1].layout.has_effector:
+            return [*lines, "note: with no learner `effector`, the domains are not compared"]
+        estimated = scenario.learner.frame == "auto"
+        if not steps:
+            return lines
+        in_suite = bool(scenario.expert.suite and scenario.learner.suite)
+        return lines + compare(*domains, policy, steps, estimated=estimated, in_suite=in_suite)
+
+
+def _lines(domain: Domain) -> list[str]:
+    spec = domain.spec
+    lines = [
+        f"{domain.name}: {domain.recipe.name if domain.recipe else 'recordings'}, "
+        f"{spec.observation_dim} observation, {spec.goal_dim} goal and "
+        f"{spec.action_dim} action columns, {spec.horizon} steps"
+    ]
+    if domain.sampler and (keys := unread_keys(domain.sampler.batch.env.observation_space, spec)):
+        lines.append(
+            f"note: the {domain.name}'s {', '.join(keys)} is not read. Of a goal dict, other keys "
+            "are read once the scenario names one; text and images beside numbers never are"
+        )
+    return lines

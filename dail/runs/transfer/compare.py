@@ -1,0 +1,66 @@
+"""Do a scenario's two domains fit together? Judged from resets and a moment of play."""
+
+from dail.config import Settings
+from dail.controllers.behaviours import Acting, Play
+from dail.controllers.interface import Controller
+from dail.core.episodes import Episode
+from dail.core.seeding import stream
+from dail.evaluation.mismatches import (
+    frame_mismatch,
+    goal_unit_mismatch,
+    gripper_mismatch,
+    time_mismatch,
+)
+from dail.evaluation.starts import axes_mismatch, frame_of_starts
+from dail.geometry.poses import Unposed
+from dail.runs.transfer.frames import in_frame
+from dail.runs.transfer.posing import posed
+from dail.scenarios.domains import Domain
+
+_STARTS = 100
+_STARTS_IN_SUITE = 16  # its adapter knows the frame, and a reset may take a second
+_DEMONSTRATIONS = 4
+_PLAY_HORIZON = 50  # so that play starts from several poses
+
+
+def compare(
+    expert: Domain,
+    learner: Domain,
+    policy: Controller | None,
+    steps: int,
+    *,
+    estimated: bool,
+    in_suite: bool = False,
+) -> list[str]:
+    """Notes and warnings on units, frames and time limits. `estimated` is for frame = "auto"."""
+    expert, learner = posed(expert, learner, Settings())
+    policy = Unposed(policy, expert.poses) if policy and expert.poses else policy
+    count = _STARTS_IN_SUITE if in_suite and not estimated else _STARTS
+    first, second = (d.starts(count, stream(0, d.name, "frame")) for d in (expert, learner))
+    scenes = expert.layout.scenes(first), learner.layout.in_own_frame().scenes(second)
+    starts, lines = (*scenes, expert.layout.object_count), []
+    estimate = frame_of_starts(expert.layout, first, learner.layout, second, stream(0, "check"))
+    if estimated:
+        learner = in_frame(learner, estimate.frame)
+        lines = [f"note: {text}" for text in (f"about {estimate.frame.line()}", *estimate.doubts())]
+    theirs, ours = (_play(each, steps) for each in (expert, learner))
+    shown = expert.recordings[:_DEMONSTRATIONS]
+    if policy and not shown:
+        shown = expert.live.episodes(
+            Acting(policy), _DEMONSTRATIONS, stream(0, "check"), until_success=True
+        )
+    # Speeds in the wrong unit would only add a second, false warning.
+    warnings = [
+        goal_unit_mismatch(expert.layout, theirs + shown, learner.layout, ours)
+        or frame_mismatch(learner.layout.frame, estimate, *starts)
+        or axes_mismatch(expert.layout, first, learner.layout, second)
+        or time_mismatch(expert.layout, theirs, shown, learner.layout, ours),
+        gripper_mismatch(expert.layout, theirs + shown, "expert"),
+        gripper_mismatch(learner.layout, ours, "learner"),
+    ]
+    return lines + [f"warning: {text}" for text in warnings if text]
+
+
+def _play(domain: Domain, steps: int) -> list[Episode]:
+    play, rng = Play(domain.spec.action_dim), stream(0, "check", domain.name)
+    return domain.recordings or domain.live.steps(play, steps, rng, horizon=_PLAY_HORIZON)

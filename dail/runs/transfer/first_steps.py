@@ -1,0 +1,86 @@
+"""Before a borrowed alignment drives a robot: does its model fit that robot's first steps?"""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dail.control.gait.body import find_body
+from dail.control.gait.fit import GENTLE
+from dail.control.recognise import stored_arm, stored_model, usual_miss
+from dail.controllers.behaviours import Play
+from dail.core import runs
+from dail.core.episodes import Episode, count_steps, load_motion
+from dail.core.errors import InputError
+from dail.core.folders import policy_file
+from dail.core.seeding import stream
+from dail.core.storage import load_arrays, read_json
+from dail.geometry.frame import Frame
+from dail.policies.store import load_controller
+from dail.runs.transfer import reuse
+from dail.sampling.viewed import viewed
+from dail.scenarios.domains import Domain
+from dail.scenarios.file import LearnerFile
+from dail.scenarios.layout import Layout
+
+STEPS, _EPISODE_STEPS = 60, 20
+_RECORDED_EPISODES = 20
+# The miss allowed, as a share of a step: this much, plus twice the model's miss on its own play.
+_MARGIN = 0.15
+
+
+def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> int:
+    """Refuse a learner that moves unlike the one of `source`. Returns the steps that it took.
+
+    `own` is the learner's domain, and `posed` the same with its rotations as matrices.
+    """
+    learner = posed or own
+    arrays, notes = load_arrays(source / "learner" / "tracking.safetensors")
+    episodes = learner.recordings[:_RECORDED_EPISODES]
+    if not episodes:
+        strength = GENTLE if learner.layout.walks else 1.0
+        play, rng = Play(learner.spec.action_dim, strength), stream(0, "first steps")
+        episodes = learner.live.steps(play, STEPS, rng, horizon=_EPISODE_STEPS)
+    layout, seen = _as_source_saw(source, learner, episodes)
+    theirs: list[Episode] = []
+    if (path := source / "learner" / "episodes-play.safetensors").exists():
+        theirs = viewed(reuse.in_our_columns(load_motion(path), source, own), learner.poses)
+    if notes.get("tracker") == "chain":
+        miss_on = partial(stored_arm(arrays, layout).usual_miss)
+    elif layout.base:
+        miss_on = partial(find_body(layout, theirs).usual_miss, stored_model(arrays))
+    else:
+        miss_on = partial(usual_miss, stored_model(arrays), layout=layout)
+    beginnings = [each.beginning(_EPISODE_STEPS) for each in theirs]
+    usual = miss_on(beginnings) if theirs else np.array([notes["model_error"]])
+    misses = miss_on(seen)
+    worst = int(np.argmax(misses - 2 * usual))
+    miss, expected = misses[worst], np.broadcast_to(usual, misses.shape)[worst]
+    if miss > _MARGIN + 2 * expected:
+        raise InputError(
+            f"--alignment {source} is for another robot: its model misses this one's first "
+            f"{('effector', 'gripper')[worst]} steps by {miss:.0%}, and its own robot's by "
+            f"{expected:.0%}; run without --alignment"
+        )
+    return 0 if learner.recordings else count_steps(episodes)
+
+
+def _as_source_saw(
+    source: Path, learner: Domain, episodes: list[Episode]
+) -> tuple[Layout, list[Episode]]:
+    """In the frame and units that `source` had, and through its encoder if it saw images."""
+    theirs = reuse.stored_robots(source)
+    frame, layout = Frame(**theirs["learner frame"]), learner.layout
+    if not learner.spec.sees_pixels:
+        closed, scale, *weights = theirs["learner gripper units"]
+        layout = replace(layout, gripper_units=(closed, scale), gripper_weights=tuple(weights))
+        if layout.rotations[0] and (hand := theirs["learner rotation"]):
+            layout = replace(layout, rotations=(replace(layout.rotations[0], degrees=hand[1:4]),))
+        return replace(layout, frame=frame, offsets=(tuple(theirs["learner offset"]),)), episodes
+    chosen = read_json(source / runs.RESULTS)["chosen"]
+    seeing: Any = load_controller(policy_file(source, chosen))[1]
+    spec = replace(learner.spec, observation_shape=seeing.encoder.readout.input_mean.shape)
+    encoded = [replace(each, states=seeing.encoder(each.states)) for each in episodes]
+    return Layout.parse(LearnerFile(frame=frame), spec, "the encoder"), encoded

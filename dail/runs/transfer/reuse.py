@@ -1,0 +1,180 @@
+"""One alignment, many skills: taking over another run's learner save group."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dail.core import runs
+from dail.core.episodes import Episode, load_motion, save_motion
+from dail.core.errors import InputError
+from dail.core.folders import part_file, stored_parts
+from dail.core.observations import NOWHERE
+from dail.core.sources import Sources, digest, owned_by
+from dail.core.specs import take_columns
+from dail.core.storage import load_arrays, read_json, write_bytes
+from dail.envs.making import Recipe
+from dail.method_table import REFINEMENTS
+from dail.runs.transfer.wide import columns_file, narrows
+from dail.scenarios.domains import Domain
+from dail.scenarios.narrowing import is_wide, named_columns
+
+log = logging.getLogger(__name__)
+
+_COLUMNS = tuple(f"learner {key}" for key in ("robot", "effector", "gripper", "joints", "steady"))
+_COLUMNS += ("learner base",)
+_OPTIONAL = ("columns", "episodes-more-play")  # parts of a learner's motion
+_OF_ONE_TASK = ("action-map", "gait")  # as every refinement is
+_MODEL = "learner/tracking.safetensors"
+_SIZES = ("learner observation size", "learner goal size")
+# Runs of the first release record none of these, and have these values.
+_ADDED_LATER = {"learner offset": [], "learner gripper units": [0.0, 1.0], "learner rotation": []}
+_ADDED_LATER |= {"learner base": []}
+
+
+def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
+    """What the fitted parts of an alignment depend on."""
+    sizes = expert.spec.observation_dim, expert.spec.action_dim
+    return {"expert observation size": sizes[0], "expert action size": sizes[1], **_robot(learner)}
+
+
+def _robot(learner: Domain) -> dict[str, Any]:
+    layout, hand = learner.layout, learner.layout.rotations[0]
+    return {
+        "learner observation size": learner.spec.observation_dim,
+        "learner goal size": learner.spec.goal_dim,
+        "learner action bounds": [
+            learner.spec.action_low.tolist(),
+            learner.spec.action_high.tolist(),
+        ],
+        "learner effector": layout.effector_columns,
+        "learner robot": layout.robot_columns,
+        "learner gripper": layout.gripper_columns,
+        "learner joints": layout.joint_columns,
+        "learner steady": [*layout.steady_columns, *layout.rotation_columns],
+        "learner frame": layout.frame.model_dump(mode="json"),
+        "learner offset": list(layout.offsets[0]),
+        "learner gripper units": [*layout.gripper_units, *layout.gripper_weights],
+        "learner rotation": [hand.format, *hand.degrees, hand.symmetric] if hand else [],
+        "learner base": list(layout.base.columns) if layout.base else [],
+    }
+
+
+def stored_robots(source: Path) -> dict[str, Any]:
+    """What `robots` gave for the run in `source`."""
+    return _ADDED_LATER | runs.read_run(source)["robots"]
+
+
+def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
+    """Refuse a `source` that is not a finished transfer to this learner's robot."""
+    run = runs.read_run(source)
+    if "robots" not in run or not (source / runs.RESULTS).exists():
+        raise InputError(f"--alignment {source} is not a finished transfer; give one's folder")
+    if not (source / _MODEL).is_file() and part_file(source, "learner", "action-map").exists():
+        raise InputError(
+            f"--alignment {source} has only grounded's action map, which holds along its own "
+            "expert's motion; run without --alignment"
+        )
+    if learner.layout.velocity_columns or read_json(source / runs.RESULTS).get("chosen") == "pace":
+        raise InputError(
+            "a gait for a `velocity` is practised at its own expert's pace, and serves no other; "
+            "run without --alignment"
+        )
+    if not (source / _MODEL).is_file():
+        raise InputError(
+            f"--alignment {source} has no {_MODEL}; give a whole run folder, or run without it"
+        )
+    theirs, ours = stored_robots(source), robots(expert, learner)
+    # Another task may bring other objects, which move the robot's columns along.
+    moved = any(theirs[name] != ours[name] for name in _SIZES)
+    for name in ours if learner.spec.sees_pixels else ("learner action bounds", *_COLUMNS):
+        by_count = moved and name in _COLUMNS
+        if len(theirs[name]) != len(ours[name]) if by_count else theirs[name] != ours[name]:
+            raise InputError(
+                f"--alignment {source} is for other robots: its {name} is {theirs[name]}, "
+                f"not {ours[name]}; run without --alignment"
+            )
+    if (path := columns_file(source, learner)).exists() or narrows(source, learner):
+        kept = load_arrays(path)[0]["kept"] if path.exists() else ()
+        if moved or not set(named_columns(learner.layout)) <= set(kept):
+            raise InputError(
+                f"--alignment {source} chose other columns of a wide observation than this "
+                "scenario needs; run without --alignment"
+            )
+    if not _same_recipe(source, learner):
+        log.warning(
+            "the learner's kwargs differ from those in %s; its alignment holds only if the "
+            "robot is the same",
+            source,
+        )
+
+
+def _same_recipe(source: Path, learner: Domain) -> bool:
+    recipe = runs.read_run(source)["recipes"]["learner"]
+    if not (recipe and learner.recipe):
+        return True
+    other_task = {"task": None}  # a suite's task is no part of the robot
+    theirs = Recipe(**recipe).as_seen_from(source).kwargs
+    return theirs | other_task == learner.recipe.kwargs | other_task
+
+
+def is_same_simulation(source: Path, learner: Domain) -> bool:
+    """Whether `learner` has the environment, code and models of `source`'s, its task aside."""
+    recipe, sources = (
+        runs.read_run(source)["recipes"]["learner"],
+        owned_by("learner", learner.sources),
+    )
+    same_name = bool(recipe and learner.recipe and recipe["name"] == learner.recipe.name)
+    stored = runs.stored(source, "sources", {})
+    return same_name and _same_recipe(source, learner) and sources.items() <= stored.items()
+
+
+def alignment_sources(source: Path | None) -> Sources:
+    """A digest of the robot's model and tracker in `source`."""
+    return {"the alignment": digest((source / _MODEL).read_bytes())} if source else {}
+
+
+def fits_as_it_is(source: Path, expert: Domain, learner: Domain) -> bool:
+    """Whether the fitted parts of `source` serve. If not, they are fitted again on its episodes."""
+    return stored_robots(source) == robots(expert, learner) and not is_wide(expert.spec)
+
+
+def copy_learner_group(source: Path, folder: Path) -> None:
+    """Copy the learner's and the alignment's save groups, as far as `folder` lacks them."""
+    for group in ("learner", "alignment"):
+        for part in stored_parts(source, group):
+            target = part_file(folder, group, part)
+            if not target.exists() and part not in (*REFINEMENTS, *_OF_ONE_TASK):
+                write_bytes(target, part_file(source, group, part).read_bytes())
+
+
+def copy_learner_motion(source: Path, folder: Path, expert: Domain, learner: Domain) -> None:
+    """Copy only the robot's own motion, into the columns that it has in `learner`."""
+    names = ["episodes-rehearsal", "episodes-trial", "trial-lags"]
+    if learner.layout.base:  # a gait knows nothing of the expert, the frame or other columns
+        names = [name for name in stored_parts(source, "learner") if "episodes-practice" in name]
+        names.append("tracking")
+    for name in (*_OPTIONAL, "episodes-play", *names):
+        path, target = (each / "learner" / f"{name}.safetensors" for each in (source, folder))
+        if not path.exists() and not learner.recordings and name not in _OPTIONAL:
+            raise InputError(f"--alignment {source} holds no play; give the learner its recordings")
+        if target.exists() or not path.exists():
+            continue
+        if name.startswith("episodes"):
+            save_motion(target, in_our_columns(load_motion(path), source, learner))
+        else:
+            write_bytes(target, path.read_bytes())
+
+
+def in_our_columns(episodes: list[Episode], source: Path, learner: Domain) -> list[Episode]:
+    """Episodes of `source`'s learner, with the robot's columns where `learner` has them."""
+    theirs, ours = stored_robots(source), _robot(learner)
+    chose_columns = columns_file(source, learner).exists()  # then they are ours too
+    if chose_columns or all(theirs[name] == ours[name] for name in _SIZES):
+        return episodes
+    columns = np.full(learner.spec.state_dim, NOWHERE)
+    for name in _COLUMNS:
+        columns[ours[name]] = theirs[name]
+    return [replace(each, states=take_columns(each.states, columns)) for each in episodes]

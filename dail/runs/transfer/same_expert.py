@@ -1,0 +1,44 @@
+"""One expert, many learners: taking over what another run found out about the expert."""
+
+from pathlib import Path
+from typing import Any
+
+from dail.core import runs
+from dail.core.folders import part_file, policy_file, stored_parts
+from dail.core.storage import read_json, write_bytes
+
+_OWN = ("episodes", "body-model")  # parts that owe nothing to the learner
+_LEARNERS = ("learner_steps", "finetune")  # settings that have no bearing on the expert
+
+
+def copy_expert(source: Path, folder: Path) -> dict[str, Any]:
+    """Copy the expert's episodes and policy, and return results that hold only its row.
+
+    Nothing is copied unless both runs have one expert, with the same settings and sources.
+    """
+    if not (source / runs.RESULTS).is_file() or _expert_of(source) != _expert_of(folder):
+        return {}
+    parts = [part for part in stored_parts(source, "expert") if part.startswith(_OWN)]
+    files = [part_file(source, "expert", part) for part in parts]
+    files += [policy_file(source, "expert"), source / runs.PATHS / "expert.safetensors"]
+    for file in files:
+        if file.exists() and not (target := folder / file.relative_to(source)).exists():
+            write_bytes(target, file.read_bytes())
+    rows = read_json(source / runs.RESULTS)["success"]
+    return {"success": {name: row for name, row in rows.items() if name == "expert"}}
+
+
+def _expert_of(folder: Path) -> list[Any]:
+    """All that decides the expert's episodes. Rotations are posed only if the learner has them."""
+    run = runs.read_run(folder)
+    identity, learner = run["identity"], run["identity"].get("domains", {}).get("learner", {})
+    settings = identity.get("settings", {})
+    grounded = {k: v for k, v in settings.get("grounded", {}).items() if k not in _LEARNERS}
+    return [
+        {k: v for k, v in settings.items() if k not in _LEARNERS} | {"grounded": grounded},
+        *(identity.get(key) for key in ("expert's checksum", "recordings' checksum")),
+        identity.get("domains", {}).get("expert"),
+        [learner.get(key) for key in ("effector", "objects")],
+        run.get("copies"),
+        {name: each for name, each in run.get("sources", {}).items() if "expert" in name},
+    ]
