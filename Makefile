@@ -23,8 +23,8 @@ test-slow: $(VENV)/.installed-dev
 # Meta-World and robosuite need MuJoCo 3.3, so the outside packages are tested with the lowest versions.
 test-lowest: $(VENV_LOWEST)/.installed-lowest
 	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile -o cache_dir=$(VENV_LOWEST)/cache \
-		tests/suites tests/experts tests/envs tests/datasets tests/release/test_stored.py \
-		tests/test_report.py tests/pipeline/test_check.py
+		tests/experts tests/envs tests/datasets tests/release \
+		tests/evaluation/test_report.py tests/commands/test_check.py
 
 # Every built-in scenario on a tiny budget, where the outside suites are installed.
 test-scenarios: $(VENV_LOWEST)/.installed-lowest

@@ -15,7 +15,6 @@ from PIL import Image, ImageDraw
 
 from dail.controllers.behaviours import Acting
 from dail.core.seeding import draw_seeds, stream
-from dail.robots.robot import CopyBatch
 from dail.runs.playback.subject import Subject
 from dail.sampling.rollout import rollout
 
@@ -27,19 +26,19 @@ def clip(run: Path, task: str) -> list[np.ndarray]:
     """The run's policy, up to its first success."""
     subject = Subject.of(run)
     recipe = replace(subject.recipe, kwargs=subject.recipe.kwargs | {"render_mode": "rgb_array"})
-    batch, frames, steps = CopyBatch(recipe, recipe.make(), 1, subject.spec), [], count()
+    robot, frames, steps = recipe.robot(1, subject.spec), [], count()
 
     def capture(*, last: bool = False) -> None:
         if last or next(steps) % EVERY == 0:
-            image = Image.fromarray(batch.env.render()).resize((SIZE, SIZE), Image.LANCZOS)
+            image = Image.fromarray(robot.env.render()).resize((SIZE, SIZE), Image.LANCZOS)
             style = {"font_size": 15, "stroke_width": 2, "stroke_fill": "black"}
             ImageDraw.Draw(image).text((8, 6), task, "white", **style)
             frames.append(np.asarray(image))
 
     seeds = draw_seeds(stream(0, "evaluation"), 1)
-    rollout(batch, Acting(subject.controller), seeds, batch.spec.step_limit, capture, True)
+    rollout(robot, Acting(subject.controller), seeds, robot.spec.step_limit, capture, True)
     capture(last=True)
-    batch.close()
+    robot.close()
     return frames
 
 

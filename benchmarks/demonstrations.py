@@ -61,7 +61,7 @@ def record(name: str, task: str, count: int, seed: int, out: Path) -> None:
     scenario, rng, kept = load_scenario(name, task), stream(seed, "demonstrations"), []
     with open_domains(scenario, copies=1) as (expert, _):
         person, layout = Shaky(named_policy(scenario, expert)), expert.layout
-        places = [*layout.effector_columns, *(c for each in layout.object_columns for c in each)]
+        places = [*layout.hand.position, *(c for each in layout.object_columns for c in each)]
         while len(kept) < count:
             (episode,) = expert.live.episodes(person, 1, rng, until_success=LINGER)
             states = episode.states.copy()
@@ -69,7 +69,7 @@ def record(name: str, task: str, count: int, seed: int, out: Path) -> None:
             states[:, places] += noise * (states[:, places] != 0)  # padding stays
             kept += [replace(episode, states=states)] * bool(episode.successes[-1])
         with new_folder(out) as scratch:
-            minari.write(scratch, out.name, expert.live.batch.env, expert.spec, kept)
+            minari.write(scratch, out.name, expert.live.robot.env, expert.spec, kept)
 
 
 def main(

@@ -49,12 +49,12 @@ class Demonstrator:
         return {}
 
     def act(self, state, memory):
-        actions = self.sampler.batch.env.unwrapped.demonstrate(state)
+        actions = self.sampler.robot.env.unwrapped.demonstrate(state)
         return self.sampler.spec.from_env_actions(actions), memory
 
 
 def demonstrations(sampler, rng):
-    env = sampler.batch.env.unwrapped
+    env = sampler.robot.env.unwrapped
     behaviour = Acting(Demonstrator(sampler), NOISE / getattr(env, "gain", 1))
     episodes = sampler.steps(behaviour, STEPS, rng, horizon=getattr(env, "shown_steps", None))
     return [each.motion_only() for each in episodes]

@@ -4,6 +4,7 @@ import json
 import resource
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -13,8 +14,8 @@ import pyarrow.csv
 import pyarrow.parquet
 import tyro
 
+from dail.core.processes import ProcessPool
 from dail.datasets import read_recording
-from dail.sampling.workers import worker_pool
 
 OBSERVATIONS, ACTIONS, LENGTH = 10, 2, 500
 
@@ -60,10 +61,10 @@ def main(formats: tuple[str, ...] = ("d4rl", "imitation", "lerobot", "csv")) -> 
         results = []
         for steps in (10**6, 10**7):
             with tempfile.TemporaryDirectory() as scratch:
-                with worker_pool(1) as pool:
-                    path = pool.submit(write, kind, Path(scratch), steps).result()
-                with worker_pool(1) as pool:
-                    results.append(pool.submit(measure, path).result())
+                with ProcessPool(1) as pool:
+                    path = pool.submit(partial(write, kind, Path(scratch), steps)).result()
+                with ProcessPool(1) as pool:
+                    results.append(pool.submit(partial(measure, path)).result())
         (small, _), (large, memory) = results
         share = memory / (4 * steps * (OBSERVATIONS + ACTIONS))
         print(f"| {kind} | {small:.2f} | {large:.2f} | {large / small:.1f} | {share:.2f} |")

@@ -3,14 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from dail.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from dail.core.errors import InputError, RunError
     from dail.policies.policy import Policy, load_policy
     from dail.runs.playback.subject import load_expert
-    from dail.runs.transfer.run import transfer
+    from dail.runs.transfer.api import transfer
 
 __all__ = ["InputError", "Policy", "RunError", "load_expert", "load_policy", "transfer"]
-__version__ = "0.1.0"
 
 
 # Imported on first use, so that loading a policy needs neither Gymnasium nor TensorFlow.
@@ -20,7 +21,7 @@ _HOMES = {
     "Policy": "dail.policies.policy",
     "load_policy": "dail.policies.policy",
     "load_expert": "dail.runs.playback.subject",
-    "transfer": "dail.runs.transfer.run",
+    "transfer": "dail.runs.transfer.api",
 }
 
 

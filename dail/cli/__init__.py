@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from dail.core.errors import InputError, RunError, unknown
+from dail.core.version import __version__
 
 COMMANDS = {
     "transfer": "move a skill from the expert to the learner, and evaluate it",
@@ -25,6 +26,7 @@ COMMANDS = {
     "sweep": "run many transfers in parallel",
     "suite": "run every task of a suite from one alignment",
     "report": "make tables and plots over runs",
+    "migrate": "upgrade what an earlier release stored, in place",
 }
 
 
@@ -36,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("usage: dail COMMAND [OPTIONS]", listing, "Each has its own --help.", sep="\n\n")
         return 0
     if name == "--version":
-        print(importlib.import_module("dail").__version__)
+        print(__version__)
         return 0
     _prepare_process()
     try:

@@ -51,7 +51,7 @@ class Transfer(Settings, _TransferArguments):
         with contextlib.ExitStack() as stack:
             with only_our_output():
                 film = self.video and stack.enter_context(filming_afterwards(self.video, self.seed))
-                from dail.runs.transfer.run import run_folder, transfer
+                from dail.runs.transfer.api import run_folder, transfer
 
                 results = transfer(method=flattened(self.method), **settings)
             print(results_text(results))

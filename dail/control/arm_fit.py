@@ -1,206 +1,229 @@
-"""A domain's tracker: play, fit, rehearse the expert's motion, fit again, and try it out."""
+"""An arm's body controller: identified from its play if that can be done, and otherwise learned."""
 
+from abc import abstractmethod
+from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dail.control.chain.identify import Arm, identify, may_be_chain
-from dail.control.gait.fit import gait_motion, gait_play, walker
-from dail.control.learned.controller import Tracker
+from dail.control.arm import ArmController
+from dail.control.body_fit import MODEL, BodyFit
+from dail.control.cartesian.expert import CartesianExpert, cartesian_expert
+from dail.control.chain.controller import ChainController
+from dail.control.chain.identify import IdentifiedArm, chain_readers, identify, may_be_chain
+from dail.control.learned.controller import LearnedController
 from dail.control.learned.practice import REHEARSAL, TRIAL, Practice
-from dail.control.learned.tours import at_clock, at_own_pace, with_turns, workspace_tours
-from dail.controllers.behaviours import Play
-from dail.controllers.storage import save_controller
+from dail.control.tours import at_clock, at_own_pace, with_turns, workspace_tours
 from dail.core.episodes import Episode, count_steps, hold_out
-from dail.core.seeding import stream
+from dail.core.seeding import Rng, stream
+from dail.core.startup import start_tensorflow
 from dail.core.storage import load_arrays, save_arrays
 from dail.evaluation.motion import effector_paths, fast_step
-from dail.experience.workspace import Rng, Workspace, collect_short
-from dail.policies.store import load_controller
-from dail.scenarios.domains import Domain
+from dail.geometry.chain import Chain
+from dail.scenarios.layout import Layout
 
 if TYPE_CHECKING:
     from dail.control.learned.trainer import TrackerTrainer
 
+_FIRST_PLAY = 1600  # steps, from which an arm is identified
 _PLAY_BEFORE_ROUNDS = 0.3  # of the learner's budget
 # A skill should fit into an episode this many times, since some scenes take longer. Much more, and
 # a script that waits a fixed while for its fingers sets off before they grip.
 _TIME_MARGIN = 1.7
 # Times the updates, which halves the tracking error over so many poses. With no rehearsal to
-# correct its model, a tracker would spend them on exploiting that model's mistakes.
+# correct its model, a controller would spend them on exploiting that model's mistakes.
 _WHOLE_WORKSPACE = 3
-_FIRST_PLAY = 1600  # steps, from which an arm is identified
 
 
-def tracker(work: Workspace, domain: Domain) -> tuple[Tracker, dict[str, Any]]:
-    """The tracker, and how well it did on data that it was not trained on."""
-    # Its NumPy form is stored too, so that reusing an alignment need not start TensorFlow.
-    weights, exported = work.path(domain, "tracking"), work.path(domain, "tracker")
-    with work.making(exported):
-        if not (weights.exists() and exported.exists()):
-            save_controller(exported, domain.spec, _trained(work, domain))  # type: ignore[arg-type]
-    return load_controller(exported)[1], load_arrays(weights)[1]  # type: ignore[return-value]
+class ArmFit(BodyFit):
+    """What fitting the learner's arm and the expert's own have in common."""
 
+    kinds = LearnedController, ChainController, Chain
 
-def identified(work: Workspace, domain: Domain) -> Arm | None:
-    """The domain's arm, if its first play shows a chain under servos. It then needs no more."""
-    if domain.name not in work.arms:
-        work.arms[domain.name] = None
-        if _tries_chain(work, domain):
-            steps = min(_FIRST_PLAY, _most_play(work))
-            play = work.expert_play if domain is work.expert else work.play(domain, steps)
-            work.arms[domain.name] = identify(domain.layout, play, work.settings.tracker.history)
-    return work.arms[domain.name]
+    def controller_for(self, layout: Layout) -> ArmController:
+        """The controller, for states of the same robot that have another `layout`."""
+        arm = self.controller()
+        if isinstance(arm, ChainController):
+            return replace(arm, **chain_readers(layout))
+        return replace(arm, robot=layout.robot)
 
+    @cached_property
+    def identified(self) -> IdentifiedArm | None:
+        """The arm, if its first play shows a chain under servos. It then needs no more."""
+        if not self._tries_chain():
+            return None
+        return identify(self.robot.layout, self._first_play(), self.robot.settings.tracker.history)
 
-def _tries_chain(work: Workspace, domain: Domain) -> bool:
-    """Always for a hand that turns. One that stays upright keeps any network that it has."""
-    if not may_be_chain(domain.layout) or domain.layout.rotation(0):
-        return may_be_chain(domain.layout)
-    if (weights := work.path(domain, "tracking")).exists():
-        return load_arrays(weights)[1].get("tracker") == "chain"
-    if work.path(domain, "episodes-rehearsal").exists():
-        return not work.episodes(domain, "rehearsal", lambda _: [])
-    return _knows_paths(work)  # tours meet the joints' limits, which only a network learns
+    @property
+    def _knows_paths(self) -> bool:
+        """If not, following today's paths well is no sign that the arm has practised enough."""
+        return not (self.covers_workspace or self.expert.has_few_demonstrations)
 
+    def _tries_chain(self) -> bool:
+        """Always for a hand that turns. One that stays upright keeps any network that it has."""
+        robot = self.robot
+        if not may_be_chain(robot.layout) or robot.layout.rotation(0):
+            return may_be_chain(robot.layout)
+        if robot.has(MODEL):
+            return load_arrays(robot.path(MODEL))[1].get("tracker") == "chain"
+        if robot.has("episodes-rehearsal"):
+            return not robot.stored("rehearsal")
+        return self._knows_paths  # tours meet the joints' limits, which only a network learns
 
-def _tried(work: Workspace, domain: Domain, arm: Arm) -> Tracker:
-    """The arm's tracker, with its notes stored as a trained one's are."""
-    paths, size = _paths(work, domain), domain.layout.position_dim
-    follower = arm.tracker(fast_step([path[:, :size] for path in paths]))
-    fresh, lag = arm.play, None
-    if domain is not work.expert and not domain.recordings:
-        steps = min(_FIRST_PLAY // 4, int(TRIAL * work.learner_budget))
-        fresh, lags = Practice(work, paths).trial(follower, steps)
-        work.episodes(domain, "rehearsal", lambda _: [])
-        lag = float(np.median(lags))
-    notes = {"model_error": float(arm.usual_miss(fresh)[0]), "tracking_error": lag}
-    save_arrays(work.path(domain, "tracking"), arm.arrays(), notes | {"tracker": "chain"})
-    return follower
+    def _fit(self) -> ArmController:
+        return self._from_chain(self.identified) if self.identified else self._learned()
 
+    def _from_chain(self, arm: IdentifiedArm) -> ArmController:
+        paths = self._paths()
+        size = self.robot.layout.position_dim
+        controller = arm.controller(fast_step([path[:, :size] for path in paths]))
+        unseen, lag = self._tried(controller, paths) or (arm.play, None)
+        notes = {"model_error": float(arm.usual_miss(unseen)[0]), "tracking_error": lag}
+        save_arrays(self.robot.path(MODEL), arm.arrays(), notes | {"tracker": "chain"})
+        return controller
 
-def _trained(work: Workspace, domain: Domain) -> Tracker:
-    if domain.layout.base and domain is not work.expert:
-        return walker(work)  # type: ignore[return-value]
-    if arm := identified(work, domain):
-        return _tried(work, domain, arm)
-    nets = work.compgraph.graph[domain.name]["tracking"]
-
-    def fit(rng: Rng) -> dict[str, Any]:
+    def _learned(self) -> ArmController:
+        start_tensorflow()
+        from dail.control.learned.graph import Tracking
         from dail.control.learned.trainer import TrackerTrainer
 
-        paths = _paths(work, domain)
-        trainer = TrackerTrainer(nets, domain.layout, paths, work.settings, work.covers_workspace)
-        if domain is work.expert:
-            trainer.fit([*work.expert_play, *work.demonstrations], rng)
-            return {}
-        if domain.recordings:
-            return _fit_offline(trainer, domain.recordings, rng)
-        return _fit_with_rehearsal(work, trainer, rng)
+        layout, settings = self.robot.layout, self.robot.settings
+        nets = Tracking(layout, settings, self.robot.stream(MODEL))
 
-    work.fitted(domain, "tracking", nets, fit)
-    return nets.export(domain.layout)
+        def fit(rng: Rng) -> dict[str, Any]:
+            trainer = TrackerTrainer(nets, layout, self._paths(), settings, self.covers_workspace)
+            return self._train(trainer, rng)
 
+        self.robot.fitted(MODEL, nets, fit)
+        return nets.export(layout)
 
-def _paths(work: Workspace, domain: Domain) -> list[np.ndarray]:
-    """What the domain's effector must be able to follow. All of it comes from the expert's side."""
-    study = work.study
-    if work.has_few_demonstrations and domain is not work.expert:
-        size, rng = domain.layout.position_dim, stream(work.settings.seed, "tours")
-        stride = fast_step(effector_paths(domain.layout, learner_play(work)))
-        return at_own_pace(work.expert_paths, size, stride, domain.spec.horizon, rng)
-    if isinstance(study, str) or not work.covers_workspace:
-        paths = work.expert_paths
-    else:
-        layout, rng = work.expert.layout, stream(work.settings.seed, "tours")
-        paths, size = [layout.pose(each.states) for each in work.examples], layout.effector.size
-        if identified(work, domain):  # it knows the poses that it has not been in
+    def _paths(self) -> list[np.ndarray]:
+        """What the effector must be able to follow. All of it comes from the expert's side."""
+        expert = cartesian_expert(self.expert)
+        if isinstance(expert, str):
+            return self.expert.paths
+        paths = self.expert.paths if not self.covers_workspace else self._whole_workspace(expert)
+        if self.covers_workspace and self.identified:
             return paths
-        tours, rotations = (
-            workspace_tours(study, paths[0][0, :size], rng),
-            np.vstack(paths)[:, size:],
-        )
-        paths += (
-            [with_turns(each, rotations, rng) for each in tours] if layout.turns_hand else tours
-        )
-    clock = 1.0 if domain is work.expert or isinstance(study, str) else learner_clock(work)
-    return at_clock(paths, clock) if clock > 1 else paths
+        return at_clock(paths, clock) if (clock := self.clock()) > 1 else paths
+
+    def _whole_workspace(self, expert: CartesianExpert) -> list[np.ndarray]:
+        layout = self.expert.layout
+        paths = [layout.pose(each.states) for each in self.expert.examples]
+        if self.identified:  # it knows the poses that it has not been in
+            return paths
+        size = layout.effector.size
+        rng = stream(self.robot.settings.seed, "tours")
+        tours = workspace_tours(expert, paths[0][0, :size], rng)
+        if layout.turns_hand:
+            rotations = np.vstack(paths)[:, size:]
+            tours = [with_turns(each, rotations, rng) for each in tours]
+        return paths + tours
+
+    def _tried(
+        self, controller: ArmController, paths: list[np.ndarray]
+    ) -> tuple[list[Episode], float] | None:
+        """An identified arm's episodes along `paths`, and its usual lag; None if not tried."""
+        return None
+
+    @abstractmethod
+    def _first_play(self) -> list[Episode]: ...
+
+    @abstractmethod
+    def _train(self, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]: ...
 
 
-def learner_clock(work: Workspace) -> float:
-    """Expert steps to one learner step: 1, unless the learner is too slow or short of time."""
-    study, learner = work.study, work.learner
-    if isinstance(study, str) or learner is work.expert:
-        return 1.0
-    possible = fast_step(effector_paths(learner.layout, learner_play(work))) / study.stride
-    needed = 0 if learner.recipe is None else _TIME_MARGIN * study.duration / learner.spec.horizon
-    slowest = 1.0 if study.wrist else 0.02  # a hand that turns is slowed step by step
-    return float(np.clip(min(max(needed, 1), possible), slowest, None))
+class ExpertArmFit(ArmFit):
+    """The expert's own robot, for its proxy task and for trying methods out. It never practises."""
+
+    def play(self) -> list[Episode]:
+        """See `BodyFit`."""
+        return self.expert.random_episodes
+
+    def motion(self) -> list[Episode]:
+        """Its play."""
+        return self.play()
+
+    def _first_play(self) -> list[Episode]:
+        return self.play()
+
+    def _train(self, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]:
+        trainer.fit([*self.play(), *self.expert.demonstrations], rng)
+        return {}
 
 
-def learner_play(work: Workspace) -> list[Episode]:
-    """The learner's random episodes, which come before any rehearsal."""
-    if work.learner is work.expert:
-        return work.expert_play
-    if work.learner.layout.walks:
-        return gait_play(work)
-    if not work.learner.layout.has_effector:  # in the proxy task, whose model it is for
-        play, sampler = Play(work.learner.spec.action_dim), work.learner.proxy_sampler
-        return work.episodes(
-            work.learner,
-            "play",
-            lambda rng: collect_short(sampler or work.learner.live, play, work.learner_budget, rng),
-        )
-    learner, steps = work.learner, _most_play(work)
-    if _knows_paths(work):
-        steps = int(_PLAY_BEFORE_ROUNDS * work.learner_budget)
-    is_identified, first = identified(work, learner), work.play(learner, steps)
-    play, steps = Play(learner.spec.action_dim), steps - count_steps(first)
-    has_ended = work.path(learner, "episodes-rehearsal").exists() or learner.recordings
-    if not work.path(learner, "episodes-more-play").exists() and (
-        is_identified or has_ended or steps <= 0
-    ):
-        return first
-    return first + work.episodes(
-        learner, "more-play", lambda rng: collect_short(learner.live, play, steps, rng)
-    )
+class LearnerArmFit(ArmFit):
+    """Play alone rarely visits the poses that a task needs, so the learner also rehearses."""
 
+    def play(self) -> list[Episode]:
+        """See `BodyFit`. An arm that turns out not to be a chain plays some more."""
+        robot = self.robot
+        steps = int(_PLAY_BEFORE_ROUNDS * self.budget) if self._knows_paths else self._most_play
+        is_over = bool(self.identified or robot.recordings) or robot.has("episodes-rehearsal")
+        first = robot.play(steps)
+        steps -= count_steps(first)
+        if not (is_over or steps <= 0):
+            robot.play(steps, "more-play")
+        return first + robot.stored("more-play")
 
-def _most_play(work: Workspace) -> int:
-    rehearsed = sum(int(share * work.learner_budget) for share in (REHEARSAL, TRIAL))
-    return work.learner_budget - rehearsed
+    def motion(self) -> list[Episode]:
+        """See `BodyFit`."""
+        self.controller()
+        robot = self.robot
+        return robot.recordings or [
+            *self.play(),
+            *robot.stored("rehearsal"),
+            *robot.stored("trial"),
+        ]
 
+    def clock(self) -> float:
+        """1, unless the learner is too slow or short of time."""
+        expert = cartesian_expert(self.expert)
+        if isinstance(expert, str):
+            return 1.0
+        possible = self._stride() / expert.stride
+        needed = _TIME_MARGIN * expert.duration / self.robot.spec.horizon
+        needed = needed if self.robot.domain.recipe else 0  # recordings have no time limit
+        slowest = 1.0 if expert.wrist else 0.02  # a hand that turns is slowed step by step
+        return float(np.clip(min(max(needed, 1), possible), slowest, None))
 
-def learner_motion(work: Workspace) -> list[Episode]:
-    """Every episode that the learner's tracker needed."""
-    if work.learner.layout.walks and work.learner is not work.expert:
-        return gait_motion(work)
-    if not work.learner.layout.has_effector:
-        return learner_play(work)
-    tracker(work, work.learner)
-    if work.learner.recordings:
-        return work.learner.recordings
-    if work.learner is work.expert:
-        return work.expert_play
-    stored = [work.episodes(work.learner, name, lambda _: []) for name in ("rehearsal", "trial")]
-    return [*learner_play(work), *stored[0], *stored[1]]
+    @property
+    def _most_play(self) -> int:
+        return self.budget - sum(int(share * self.budget) for share in (REHEARSAL, TRIAL))
 
+    def _stride(self) -> float:
+        return fast_step(effector_paths(self.robot.layout, self.play()))
 
-def _fit_offline(trainer: "TrackerTrainer", episodes: list[Episode], rng: Rng) -> dict[str, Any]:
-    fitting, held_out = hold_out(episodes)
-    trainer.fit(fitting, rng)
-    trainer.fit(fitting, rng)
-    return {"model_error": trainer.model_error(held_out), "tracking_error": None}
+    def _first_play(self) -> list[Episode]:
+        return self.robot.play(min(_FIRST_PLAY, self._most_play))
 
+    def _paths(self) -> list[np.ndarray]:
+        if not self.expert.has_few_demonstrations:
+            return super()._paths()
+        size = self.robot.layout.position_dim
+        rng = stream(self.robot.settings.seed, "tours")
+        return at_own_pace(self.expert.paths, size, self._stride(), self.robot.spec.horizon, rng)
 
-def _fit_with_rehearsal(work: Workspace, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]:
-    """Play alone rarely visits the poses that the task needs; rehearsal does."""
-    trainer.updates *= _WHOLE_WORKSPACE if work.covers_workspace else 1
-    practice, play = Practice(work, trainer.paths), learner_play(work)
-    in_rounds = _knows_paths(work) and not work.path(work.learner, "episodes-rehearsal").exists()
-    return (practice.in_rounds if in_rounds else practice.at_once)(trainer, play, rng)
+    def _tried(
+        self, controller: ArmController, paths: list[np.ndarray]
+    ) -> tuple[list[Episode], float] | None:
+        if self.robot.recordings:
+            return None
+        steps = min(_FIRST_PLAY // 4, int(TRIAL * self.budget))
+        episodes, lags = Practice(self.robot, paths, self.budget).trial(controller, steps)
+        self.robot.episodes("rehearsal", lambda _: [])
+        return episodes, float(np.median(lags))
 
-
-def _knows_paths(work: Workspace) -> bool:
-    """If not, following today's paths well is no sign that the learner has practised enough."""
-    return not (work.covers_workspace or work.has_few_demonstrations)
+    def _train(self, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]:
+        if self.robot.recordings:
+            fitting, held_out = hold_out(self.robot.recordings)
+            trainer.fit(fitting, rng)
+            trainer.fit(fitting, rng)
+            return {"model_error": trainer.model_error(held_out), "tracking_error": None}
+        trainer.updates *= _WHOLE_WORKSPACE if self.covers_workspace else 1
+        practice = Practice(self.robot, trainer.paths, self.budget)
+        play = self.play()
+        if self._knows_paths and not self.robot.has("episodes-rehearsal"):
+            return practice.in_rounds(trainer, play, rng)
+        return practice.at_once(trainer, play, rng)

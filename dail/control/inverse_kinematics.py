@@ -13,13 +13,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dail.control.learned.controller import ERROR_LIMIT, Tracker
+from dail.control.arm import ArmController, Situation
+from dail.control.reference import BodyController, Reference, Retargeting
 from dail.controllers.behaviours import Acting, Behaviour
-from dail.controllers.interface import Controller
-from dail.core.arrays import Array, length
+from dail.core.arrays import Array, no_longer_than
 from dail.geometry.frame import Frame
 from dail.geometry.poses import Posed
-from dail.robots.robot import Batch
+from dail.robots.robot import Robot
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout
 
@@ -29,7 +29,7 @@ _HARMLESS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.P
 
 def has_kinematics(domain: Domain) -> bool:
     """Whether the domain's environment offers them, with no wrapper that changes its actions."""
-    env: Any = domain.sampler and domain.sampler.batch.env
+    env: Any = domain.sampler and domain.sampler.robot.env
     while isinstance(env, _HARMLESS):
         env = env.env
     solve = getattr(env, "inverse_kinematics", None)
@@ -40,55 +40,51 @@ def has_kinematics(domain: Domain) -> bool:
 
 @dataclass(frozen=True)
 class WithKinematics:
-    """The behaviour of `controller` with another tracker, on a robot that has this `layout`."""
+    """A method's `controller` with another body controller, on a robot that has this `layout`."""
 
-    controller: Controller
+    controller: Any  # a `Retargeting`, or a `Posed` one
     layout: Layout
 
-    def on_batch(self, batch: Batch) -> Behaviour:
-        """For the environments of `batch`, in whichever process they are."""
-        return Acting(with_kinematics(self.controller, self.layout, batch))
+    def on_robot(self, robot: Robot) -> Behaviour:
+        """The behaviour, which drives only this `robot`."""
+        if not isinstance(self.controller, Posed):
+            return Acting(self._solved(self.controller, robot, turns=False))
+        inner = self._solved(self.controller.inner, robot, turns=bool(self.layout.hand.rotation))
+        return Acting(replace(self.controller, inner=inner))
 
-
-def with_kinematics(
-    controller: Any, layout: Layout, batch: Batch, turns: bool = False
-) -> Controller:
-    """`controller` with another tracker, which drives only the environments of `batch`.
-
-    Unless it `turns` the hand, keeping that upright is left to the environment's own solver.
-    """
-    if isinstance(controller, Posed):
-        inner = with_kinematics(controller.inner, layout, batch, bool(layout.rotations[0]))
-        return replace(controller, inner=inner)
-    tracker = controller.tracker
-    shared = {field.name: getattr(tracker, field.name) for field in fields(Tracker)}
-    solver = _Solver(
-        **(shared if turns else shared | {"rotation": None}),
-        learned=tracker,
-        batch=batch,
-        to_own_frame=np.linalg.inv(layout.frame_change(layout.position_dim).matrix),
-        to_own_axes=Frame(yaw_degrees=-layout.frame.yaw_degrees).affine(3).matrix,
-    )
-    return replace(controller, tracker=solver)
+    def _solved(self, controller: Retargeting, robot: Robot, *, turns: bool) -> Retargeting:
+        """Unless it `turns` the hand, keeping that upright is left to the environment's solver."""
+        own, frame = controller.body, self.layout.frame
+        shared = {each.name: getattr(own, each.name) for each in fields(ArmController)}
+        solver = TrueKinematics(
+            **(shared if turns else shared | {"rotation": None}),
+            replaced=own,
+            simulator=robot,
+            to_own_frame=np.linalg.inv(frame.affine(self.layout.position_dim).matrix),
+            to_own_axes=Frame(yaw_degrees=-frame.yaw_degrees).affine(3).matrix,
+        )
+        return replace(controller, body=solver)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Solver(Tracker):
-    learned: Tracker  # it paces the references, which are then the method's own
-    batch: Batch
+class TrueKinematics(ArmController):
+    """Asks the `simulator`. The controller that it `replaced` still paces the references."""
+
+    replaced: BodyController
+    simulator: Robot
     to_own_frame: np.ndarray
     to_own_axes: np.ndarray
 
-    def feasible(self, state: Array, way: Array, turn: Array) -> Array:
-        return self.learned.feasible(state, way, turn)
+    def feasible(self, reference: Reference, state: Array) -> Array:
+        """As the method's own controller says, so that the references are the method's own."""
+        return self.replaced.feasible(reference, state)
 
-    def drive(
-        self, state: Array, robot: Array, change: Array, actions: Array, error: Array, step: Array
-    ) -> Array:
-        size, motion = len(self.to_own_frame), step + _CORRECTION * (error - step)
-        way, longest = motion[:, :size], ERROR_LIMIT * self.stride
-        way = way * (longest / np.maximum(length(way), longest)) @ self.to_own_frame
-        given = [way, error[:, size : self.effector_dim].sum(axis=1)]
-        given += [motion[:, -3:] @ self.to_own_axes] if self.rotation else []
-        found = self.batch.inverse_kinematics(*given)  # type: ignore[attr-defined]
-        return self.batch.spec.from_env_actions(found)
+    def drive(self, now: Situation) -> Array:
+        """See `ArmController`."""
+        size = len(self.to_own_frame)
+        motion = now.step + _CORRECTION * (now.error - now.step)
+        way = no_longer_than(motion[:, :size], self.error_limit * self.stride) @ self.to_own_frame
+        opening = now.error[:, size : self.effector_dim].sum(axis=1)
+        turn = [motion[:, -3:] @ self.to_own_axes] if self.rotation else []
+        action = self.simulator.inverse_kinematics(way, opening, *turn)
+        return self.simulator.spec.from_env_actions(action)

@@ -5,8 +5,8 @@ from dataclasses import fields
 
 import numpy as np
 
-from dail.control.chain.identify import Arm, share_missed
-from dail.control.steps import robot_steps
+from dail.control.chain.identify import IdentifiedArm
+from dail.control.steps import robot_steps, share_missed
 from dail.controllers.network import Network
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
@@ -25,12 +25,12 @@ def stored_model(arrays: Mapping[str, np.ndarray]) -> Network:
     return Network(*inputs, _INPUT_LIMIT, layers, "silu", own["skip"], *outputs)
 
 
-def stored_arm(arrays: Mapping[str, np.ndarray], layout: Layout) -> Arm:
-    """An identified arm, from what `Arm.arrays` gave."""
+def stored_arm(arrays: Mapping[str, np.ndarray], layout: Layout) -> IdentifiedArm:
+    """An identified arm, from what `IdentifiedArm.arrays` gave."""
     chain = Chain(*(arrays[field.name] for field in fields(Chain)))
     servos, actions = Affine(arrays["matrix"], arrays["offset"]), layout.spec.action_dim
     history = (len(servos.matrix) - 2 * servos.size) // actions - 1
-    return Arm(layout, chain, servos, arrays["speeds"], history, [])
+    return IdentifiedArm(layout, chain, servos, arrays["speeds"], history, [])
 
 
 def usual_miss(model: Network, episodes: Sequence[Episode], layout: Layout) -> np.ndarray:

@@ -29,3 +29,9 @@ def steps_of(
         inputs.append(np.hstack([robot[:-1], change[:-1], *past, episode.actions]))
         changes.append(change[1:])
     return np.concatenate(inputs), np.concatenate(changes)
+
+
+def share_missed(guess: np.ndarray, fact: np.ndarray) -> float:
+    """The median distance between two sets of [N, size] steps, over the mean length of a step."""
+    error, *sizes = (np.linalg.norm(each, axis=1) for each in (guess - fact, guess, fact))
+    return float(np.median(error) / max(*map(np.mean, sizes), 1e-12))

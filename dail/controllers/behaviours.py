@@ -108,3 +108,15 @@ class Uniform:
             return action, action
 
         return decide
+
+
+@dataclass(frozen=True)
+class OpenLoop:
+    """These [steps, action_dim] `actions` in turn, whatever happens."""
+
+    actions: np.ndarray
+
+    def start(self, count: int, rng: np.random.Generator) -> Decide:
+        """Begin `count` equal episodes."""
+        actions = iter(self.actions)
+        return lambda states: (np.tile(next(actions), (count, 1)),) * 2

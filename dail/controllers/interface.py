@@ -1,6 +1,9 @@
 """The controller interface, and how one controller runs inside another."""
 
+from collections.abc import Mapping
 from typing import Any, Protocol
+
+import numpy as np
 
 from dail.core.arrays import Array
 
@@ -46,3 +49,8 @@ def act_nested(
     own = {name.removeprefix(prefix): memory[name] for name in memory if name.startswith(prefix)}
     action, after = inner.act(state, own)
     return action, nested(prefix, after)
+
+
+def zeros(count: int, sizes: Mapping[str, int]) -> Memory:
+    """The first memory of `count` episodes, with an entry of each of these `sizes`."""
+    return {name: np.zeros((count, size), np.float32) for name, size in sizes.items()}

@@ -1,98 +1,112 @@
-"""How an ONNX expert acts: as a short program over flat rows, in NumPy.
+"""How an ONNX expert acts: in ONNX Runtime, or in an export as a part of the graph."""
 
-Every value is [N, size]: one of the graph's tensors for one episode, flattened. Reshaping, slicing,
-transposing and broadcasting then all become "take", which leaves few operations to carry out.
-"""
-
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from dail.controllers.interface import Memory
-from dail.controllers.network import ACTIVATIONS, activate
-from dail.core.arrays import Array, join
+from dail.controllers.interface import Memory, zeros
+from dail.core.arrays import Array
+from dail.core.errors import require_extra
 
-REDUCTIONS = ("sum", "mean", "max", "min", "argmax", "argmin")
+MEMORY_PREFIX = "memory_"  # such an input is fed the last step's next_memory_*, as dail exports
 
 
 @dataclass(frozen=True)
-class Operation:
-    """`name` applied to `operands`: each the number of an earlier value, or a constant array.
+class Port:
+    """An input of a model, with its `shape` for one episode.
 
-    `width` is the length of the rows that a product or a reduction runs along, and `size` the
-    number of columns in the result. Other names are the array API standard's own.
+    It is fed these `columns` of the state. With None, it is fed all of them, or a memory.
     """
 
     name: str
-    operands: tuple[int | np.ndarray, ...]
-    size: int
-    width: int = 0
-
-    def __call__(self, values: list[Array]) -> Array:
-        xp, name, like = values[0].__array_namespace__(), self.name, values[0]
-        first, *rest = (values[x] if isinstance(x, int) else x for x in self.operands)
-        if name == "take":
-            return xp.take(first, rest[0], axis=1)
-        if name == "constant":
-            return xp.zeros_like(like[:, :1]) + first
-        if name == "join":
-            return join(first, *rest)
-        if name in ACTIVATIONS:
-            return activate(first, name)
-        if name == "matmul":
-            result = xp.reshape(first, (-1, self.width)) @ rest[0]
-        elif name == "lookup":  # rows of a constant table, by computed numbers
-            result = xp.take(rest[0], xp.astype(xp.reshape(first, (-1,)), xp.int64), axis=0)
-        elif name in REDUCTIONS:
-            result = getattr(xp, name)(xp.reshape(first, (-1, self.width)), axis=1)
-        elif name == "where":
-            result = xp.where(first != 0, *rest)
-        elif name in ELEMENTWISE.values():
-            result = getattr(xp, name)(first, *rest)
-        else:
-            raise KeyError(name)
-        return xp.reshape(xp.astype(result, like.dtype), (-1, self.size))
-
-
-# ONNX's name, and the array API standard's. Truth values are kept as 0 and 1.
-ELEMENTWISE = {
-    **{name: name.lower() for name in ("Abs", "Ceil", "Cos", "Exp", "Floor", "Log", "Pow")},
-    **{name: name.lower() for name in ("Add", "Equal", "Greater", "Less", "Sign", "Sin", "Sqrt")},
-    "Sub": "subtract",
-    "Mul": "multiply",
-    "Div": "divide",
-    "Neg": "negative",
-    "Max": "maximum",
-    "Min": "minimum",
-    "Or": "maximum",
-    "And": "minimum",
-    "GreaterOrEqual": "greater_equal",
-    "LessOrEqual": "less_equal",
-    "IsNaN": "isnan",
-}
+    shape: tuple[int, ...]
+    dtype: str
+    columns: np.ndarray | None
 
 
 @dataclass(frozen=True)
-class Program:
-    """Values are numbered: the state, each of `memory_names`, then the result of each operation.
+class OnnxActor:
+    """The bytes of a `model`, whose output called `action` is in the environment's units.
 
-    `outputs` numbers the action, in the environment's units, and then each next memory.
+    It is run for one episode at a time, since many models are exported for a batch of one.
     """
 
-    operations: tuple[Operation, ...]
-    outputs: tuple[int, ...]
-    memory_names: tuple[str, ...]
-    memory_sizes: tuple[int, ...]
+    model: np.ndarray
+    inputs: tuple[Port, ...]
+    memories: tuple[Port, ...]
+    action: str
+
+    def __reduce__(self) -> tuple:
+        """A sampler process opens a session of its own."""
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def _session(self) -> Any:
+        with require_extra("onnx", "a policy with an ONNX expert"):
+            import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # more would spin on the cores that step environments
+        options.log_severity_level = 4  # its errors are raised too
+        return onnxruntime.InferenceSession(self.model.tobytes(), options, ["CPUExecutionProvider"])
 
     def memory(self, count: int) -> Memory:
         """Zeros for each `memory_*` input."""
-        sizes = zip(self.memory_names, self.memory_sizes, strict=True)
-        return {name: np.zeros((count, size), np.float32) for name, size in sizes}
+        return zeros(count, {_memory_name(port): math.prod(port.shape) for port in self.memories})
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """Run the operations in order."""
-        values = [state, *(memory[name] for name in self.memory_names)]
-        for operation in self.operations:
-            values.append(operation(values))
-        action, *after = (values[number] for number in self.outputs)
-        return action, dict(zip(self.memory_names, after, strict=True))
+        """[N, action_dim] actions, and the next memory."""
+        xp = state.__array_namespace__()
+        feeds = [
+            state if port.columns is None else xp.take(state, port.columns, axis=1)
+            for port in self.inputs
+        ]
+        feeds += [memory[_memory_name(port)] for port in self.memories]
+        names = [self.action, *(f"next_{port.name}" for port in self.memories)]
+        run = self._in_runtime if xp is np else self._in_graph
+        action, *after = (xp.astype(each, state.dtype) for each in run(feeds, names))
+        return action, dict(zip(map(_memory_name, self.memories), after, strict=True))
+
+    def _in_runtime(self, feeds: list[np.ndarray], names: list[str]) -> list[np.ndarray]:
+        """The outputs with these `names`, each [N, size], for [N, size] `feeds` of the ports."""
+        ports = (*self.inputs, *self.memories)
+        results = []
+        for rows in zip(*feeds, strict=True):
+            given = {
+                port.name: row.reshape(port.shape).astype(port.dtype)
+                for port, row in zip(ports, rows, strict=True)
+            }
+            results.append(self._session.run(names, given))
+        return [np.reshape(each, (len(results), -1)) for each in zip(*results, strict=True)]
+
+    def _in_graph(self, feeds: list[Array], names: list[str]) -> list[Array]:
+        """The same while an export is traced, as a loop over the rows."""
+        import ndonnx
+        import onnx
+        import spox
+        import spox.opset.ai.onnx.v21 as op
+
+        model = spox.inline(onnx.load_from_string(self.model.tobytes()))
+        ports = (*self.inputs, *self.memories)
+        tensors = [each.unwrap_spox() for each in feeds]
+
+        def one_row(index: Any, goes_on: Any) -> list:
+            given = {
+                port.name: op.cast(
+                    op.reshape(op.gather(each, index), op.const(np.array(port.shape, np.int64))),
+                    to=np.dtype(port.dtype),
+                )
+                for port, each in zip(ports, tensors, strict=True)
+            }
+            outputs = model(**given)
+            return [goes_on, *(op.reshape(outputs[name], op.const([-1])) for name in names)]
+
+        stacked = op.loop(op.shape(tensors[0], end=1), None, [], body=one_row)
+        return [ndonnx.asarray(op.flatten(each)) for each in stacked]
+
+
+def _memory_name(port: Port) -> str:
+    return port.name.removeprefix(MEMORY_PREFIX)

@@ -14,7 +14,6 @@ from dail.core.arrays import Affine, Array, join
 from dail.core.errors import InputError
 
 NATURE_LAYERS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # channels, kernel size, stride
-SHARPNESS = 4.0  # multiplies a feature map before its spatial softmax
 
 
 def as_hwc(shape: Sequence[int]) -> tuple[int, ...]:
@@ -101,10 +100,13 @@ class Keypoints:
 
     convolutions: Convolutions
     places: np.ndarray
+    sharpness: float = 4.0  # multiplies a feature map before its softmax
 
     def __call__(self, pixels: Array) -> Array:
         xp, count = pixels.__array_namespace__(), self.convolutions.layers[-1].size
-        maps = SHARPNESS * xp.reshape(self.convolutions(pixels), (-1, self.places.shape[0], count))
+        maps = self.sharpness * xp.reshape(
+            self.convolutions(pixels), (-1, self.places.shape[0], count)
+        )
         maps = xp.permute_dims(maps, (0, 2, 1))
         weights = xp.exp(maps - xp.max(maps, axis=2, keepdims=True))
         points = weights @ self.places / xp.sum(weights, axis=2, keepdims=True)

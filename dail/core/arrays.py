@@ -56,3 +56,13 @@ def picking(columns: Sequence[int], width: int) -> Affine:
     matrix = np.zeros((width, len(columns)), np.float32)
     matrix[list(columns), range(len(columns))] = 1
     return Affine(matrix, np.zeros(len(columns), np.float32))
+
+
+def no_longer_than(vectors: Array, most: Any) -> Array:
+    """[N, size] `vectors`, shortened to a length of `most` where they are longer."""
+    return vectors * (most / vectors.__array_namespace__().maximum(length(vectors), most))
+
+
+def ramp(values: Array, slope: float, threshold: float) -> Array:
+    """slope * values - threshold, kept between 0 and 1: a switch without a jump."""
+    return clip(slope * values - threshold, 0.0, 1.0)

@@ -19,13 +19,6 @@ def part_file(folder: Path, group: str, part: str) -> Path:
     return folder / ("expert" if group == "expert" else "learner") / f"{part}.safetensors"
 
 
-def stored_parts(folder: Path, group: str) -> list[str]:
-    """The parts of `group` that the run in `folder` holds."""
-    home = part_file(folder, group, "").parent
-    names = sorted(path.stem for path in home.glob("[!.]*.safetensors"))
-    return [name for name in names if group_of(home.name, name) == group]
-
-
 UNSTORED = ("random", "ik")  # rows of a table that have no policy file
 
 

@@ -42,13 +42,6 @@ def _places(run: Path, path: Path) -> Iterator[Path]:
 
 def _moves(run: Path) -> list[tuple[Path, Path]]:
     """Each path that the project has had, and where it lies now if it moved with `run`."""
-    run, stored = run.resolve(), read_json(run / RUN) if (run / RUN).is_file() else {}
-    if _KEY in stored:
-        return [(Path(was), run / way) for was, way in stored[_KEY].items()]
-    # The first release recorded no way there, but its scenario file marks the project.
-    name = f"{stored.get('identity', {}).get('scenario')}.toml"
-    folders = {Path(each["folder"]) for each in stored.get("recipes", {}).values() if each}
-    return [
-        (was, next((each for each in run.parents if (each / name).is_file()), was))
-        for was in folders
-    ]
+    run = run.resolve()
+    ways = read_json(run / RUN).get(_KEY, {}) if (run / RUN).is_file() else {}
+    return [(Path(was), run / way) for was, way in ways.items()]

@@ -18,6 +18,7 @@ OUTDATED = "results-before-changes.json"
 PATHS = "paths"
 _SINCE = " changed since it was made"
 _LOCK = ".lock"
+_FOR_GOOD = ("first release", "begun in format")  # what a migration noted in `run.json`
 _CHECKSUMS = {"expert's checksum": "the expert's policy", "recordings' checksum": "the recordings"}
 
 
@@ -37,6 +38,22 @@ def claim(
     details = dict(details or {})
     check_owner(folder, identity, details.get("sources"), accept=accept)
     folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        changes = check_owner(folder, identity, details.get("sources"), accept=accept)
+        if changes and (folder / RESULTS).exists():
+            (folder / RESULTS).replace(folder / OUTDATED)
+        if accepted := sorted({*stored(folder, "accepted", ()), *changes}):
+            details["accepted"] = accepted
+        for key in _FOR_GOOD:
+            if value := stored(folder, key):
+                details[key] = value
+        write_json(folder / RUN, {"identity": identity, **details})
+        yield
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Within this, no other command writes to `folder`. Refuses one that is in use."""
     lock = FileLock(folder / _LOCK, blocking=False)
     try:
         lock.acquire()
@@ -45,14 +62,6 @@ def claim(
             f"{folder} is in use by another process; wait for it, or choose another --out"
         ) from None
     try:
-        changes = check_owner(folder, identity, details.get("sources"), accept=accept)
-        if changes and (folder / RESULTS).exists():
-            (folder / RESULTS).replace(folder / OUTDATED)
-        if accepted := sorted({*stored(folder, "accepted", ()), *changes}):
-            details["accepted"] = accepted
-        if is_first_release(folder):
-            details["first release"] = True
-        write_json(folder / RUN, {"identity": identity, **details})
         yield
     finally:
         lock.release()
@@ -103,10 +112,7 @@ def stored(folder: Path, key: str, default: Any = None) -> Any:
 
 def is_first_release(folder: Path | None) -> bool:
     """Whether the run in `folder` was begun by the first release, which recorded no sources."""
-    if folder is None or not (folder / RUN).is_file():
-        return False
-    run = read_json(folder / RUN)
-    return "sources" not in run or run.get("first release", False)
+    return bool(folder and stored(folder, "first release"))
 
 
 def portable(identity: Mapping[str, Any]) -> dict[str, Any]:

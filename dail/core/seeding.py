@@ -4,6 +4,8 @@ import zlib
 
 import numpy as np
 
+Rng = np.random.Generator
+
 
 def stream(seed: int, *names: str | int) -> np.random.Generator:
     """The generator that `seed` gives to the purpose called `names`."""

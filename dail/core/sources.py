@@ -43,7 +43,7 @@ def model_files(path: Path) -> list[Path]:
     found, folders = [path], [""]
     for _ in range(2):  # a later include may set the folder of an earlier one's meshes
         for file in filter(lambda each: _is_xml(each, path), found):
-            for key, name in _XML_FILE.findall(_xml(file).decode(errors="replace")):
+            for key, name in _XML_FILE.findall(os.fsdecode(_xml(file))):
                 if key.endswith("dir"):
                     folders += [name] * (name not in folders)
                     continue

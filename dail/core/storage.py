@@ -14,9 +14,10 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from dail.core import migrations
 from dail.core.errors import InputError
 
-VERSION = 1
+VERSION = 2
 PARTIAL = ".partial-"
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MEND = "restore it, or remove it and run the command that made it again"
@@ -80,7 +81,7 @@ def write_json(path: Path, document: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """A document that `write_json` wrote."""
+    """A document that `write_json` wrote, in today's format whichever release wrote it."""
     try:
         document = json.loads(path.read_bytes())
         version = document["version"]
@@ -89,29 +90,40 @@ def read_json(path: Path) -> dict[str, Any]:
             f"{path} is damaged or was not written by dail ({error}); "
             + ("restore it, or choose another folder" if path.stem == "run" else _MEND)
         ) from error
-    check_version(path, version)
+    if check_version(path, version) < VERSION:
+        return migrations.document_from_version_1(path, document) | {"version": VERSION}
     return document
 
 
-def check_version(path: Path, version: object) -> None:
-    """Refuse the file at `path` if its format `version` is not one that this dail reads."""
-    if str(version) != str(VERSION):
+def check_version(path: Path, version: object) -> int:
+    """The format `version` of the file at `path`, if this dail reads it."""
+    if str(version) not in map(str, range(1, VERSION + 1)):
         raise InputError(
-            f"{path} has format version {version!r}, and this dail reads version {VERSION}; "
+            f"{path} has format version {version!r}, and this dail reads versions up to {VERSION}; "
             "upgrade dail"
         )
+    return int(str(version))
 
 
 def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: Any = None) -> None:
     """Store named arrays with JSON `notes` and a checksum."""
+    write_bytes(path, _serialised(arrays, notes, VERSION))
+
+
+def content_of(path: Path) -> bytes:
+    """For a digest of what `save_arrays` stored. A new version number alone does not change it."""
+    return _serialised(*load_arrays(path), version=1)
+
+
+def _serialised(arrays: Mapping[str, np.ndarray], notes: Any, version: int) -> bytes:
     dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    header = {"version": VERSION, "checksum": checksum(dense, notes), "notes": notes}
+    header = {"version": version, "checksum": checksum(dense, notes), "notes": notes}
     # One metadata entry: safetensors orders several at random, and equal runs give equal files.
-    write_bytes(path, safetensors.numpy.save(dense, metadata={"dail": json.dumps(header)}))
+    return safetensors.numpy.save(dense, metadata={"dail": json.dumps(header)})
 
 
 def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
-    """The arrays and notes that `save_arrays` stored."""
+    """The arrays and notes that `save_arrays` stored, in today's format."""
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()["dail"])
@@ -119,10 +131,25 @@ def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
             arrays = file.get_tensors()
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged ({error}); {_MEND}") from error
-    check_version(path, version)
+    is_old = check_version(path, version) < VERSION
     if stored != checksum(arrays, notes):
         raise InputError(f"{path} is damaged (its checksum is wrong); {_MEND}")
-    return arrays, notes
+    return migrations.arrays_from_version_1(path, arrays, notes) if is_old else (arrays, notes)
+
+
+def stored_version(path: Path) -> int:
+    """The format version in which a document or arrays lie on disk."""
+    try:
+        if path.suffix == ".json":
+            return check_version(path, json.loads(path.read_bytes())["version"])
+        with safetensors.safe_open(path, "numpy") as file:
+            return check_version(path, json.loads(file.metadata()["dail"])["version"])
+    except InputError:
+        raise
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged or was not written by dail ({error}); {_MEND}"
+        ) from error
 
 
 def checksum(arrays: Mapping[str, np.ndarray], notes: Any) -> int:

@@ -15,7 +15,13 @@ from dail.core.errors import InputError
 from dail.core.relocation import moved_file, moved_folder
 from dail.core.runs import is_first_release
 from dail.core.sources import Sources, code_sources, model_sources, named_sources
+from dail.core.specs import Spec
 from dail.core.user_code import failure, import_module
+from dail.envs import PLANAR_VECTOR
+from dail.envs.spaces import describe
+from dail.robots.gymnasium import GymnasiumRobot
+from dail.robots.planar import PlanarRobot
+from dail.robots.robot import Robot
 
 MJCF, MJCF_ARM = "dail/Mjcf-v0", "dail/MjcfArm-v0"
 _SIMULATORS = ("dail", "gymnasium", "gymnasium_robotics", "metaworld")
@@ -48,6 +54,19 @@ class Recipe:
             raise InputError(
                 f"{self.name} could not be made ({cause}); check its kwargs"
             ) from error
+
+    def robot(self, copies: int = 1, spec: Spec | None = None, env: gym.Env | None = None) -> Robot:
+        """The fastest robot for this recipe.
+
+        Args:
+            copies: The most copies of the environment. A planar arm needs only one.
+            spec: How to read observations, if that is known already.
+            env: The first copy, if that is open already.
+        """
+        env = env or self.make()
+        if env.spec and env.spec.vector_entry_point == PLANAR_VECTOR and not (spec and spec.form):
+            return PlanarRobot(self.name, env, describe(env, self.name))
+        return GymnasiumRobot(self.name, env, spec or describe(env, self.name), copies, self.make)
 
     def sources(self, env: gym.Env) -> Sources:
         """Digests of the code and the models that `env`, made by this recipe, comes from."""

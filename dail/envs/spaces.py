@@ -6,10 +6,11 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 
-from dail.core.errors import InputError
+from dail.core.errors import InputError, RunError
 from dail.core.observations import ObservationForm, Part
 from dail.core.specs import GOAL_KEYS, LONGEST_EPISODE, Spec, check_width, is_bounded
 from dail.core.user_code import failure
+from dail.robots.gymnasium import GymnasiumRobot
 
 _NO_TIME_LIMIT = 1e6  # steps
 NUMBERS = (gym.spaces.Box, gym.spaces.Discrete, gym.spaces.MultiBinary, gym.spaces.MultiDiscrete)
@@ -101,15 +102,17 @@ def _with_observation(spec: Spec, space: gym.Space, name: str, every_key: bool) 
 
 
 def _episode_length(env: gym.Env, spec: Spec, name: str) -> int:
+    robot = GymnasiumRobot(name, env, spec)
     rng = np.random.default_rng(0)
     try:
-        env.reset(seed=0)
+        robot.reset([0])
         for steps in range(1, LONGEST_EPISODE + 1):
             action = np.zeros(1) if spec.choices else rng.uniform(-0.5, 0.5, spec.action_dim)
-            if any(env.step(spec.to_env_actions(action[None])[0])[2:4]):
+            step = robot.step(action[None], np.ones(1, bool))
+            if step.terminated[0] or step.truncated[0]:
                 return steps
-    except Exception as error:  # the environment is the user's code
-        raise first_steps_failed(name, error) from error
+    except RunError as error:
+        raise first_steps_failed(name, error.__cause__ or error) from error
     raise InputError(
         f"{name} has no time limit, and an episode did not end in {LONGEST_EPISODE:,} steps; "
         "register it with max_episode_steps, or give that in its kwargs"

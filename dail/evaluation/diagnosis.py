@@ -57,7 +57,7 @@ def diagnose(
         at_home,
         on_own_robot,
     )
-    checks = _WALKING_CHECKS if learner.base else _CHECKS
+    checks = _WALKING_CHECKS if learner.body.base else _CHECKS
     faults = ((cause, text) for cause, check in checks if (text := check(found)))
     cause, text = next(faults, (None, None))
     return measured | {
@@ -181,7 +181,7 @@ def _tracking(found: Evidence) -> str | None:
 
 def _grasp(found: Evidence) -> str | None:
     expert, learner = found.expert, found.learner
-    if not (learner.gripper_columns and learner.object_count and learner.position_dim == 3):
+    if not (learner.has_gripper and learner.object_count and learner.position_dim == 3):
         return None
     theirs = lifted_share(expert, found.demonstrations, _LIFT * found.spread)
     if theirs < _FEW_LIFTS or not found.attempts:

@@ -1,4 +1,4 @@
-"""`dail describe`: play for a few seconds, and draft the domain's table."""
+"""Drafting a domain's table from a few seconds of play."""
 
 import json
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import tomlkit
 
-from dail.controllers.behaviours import Decide, Play
+from dail.controllers.behaviours import Decide, OpenLoop, Play
 from dail.core.columns import name_columns
 from dail.core.episodes import Episode, count_steps, transitions
 from dail.core.errors import InputError
@@ -15,7 +15,7 @@ from dail.envs.making import Recipe
 from dail.envs.spaces import describe, require_continuous
 from dail.evaluation.roles import Columns, Gripper, Role
 from dail.evaluation.scores import probe
-from dail.robots.robot import open_batch
+from dail.sampling.rollout import rollout
 from dail.sampling.sampler import Sampler
 
 _HORIZON = 100
@@ -31,7 +31,7 @@ def draft_table(recipe: Recipe, steps: int, seed: int) -> str:
     require_continuous(spec, recipe.name)
     if spec.sees_pixels:
         raise InputError(f"{recipe.name} observes an image; its table needs only `env`")
-    with Sampler(lambda: open_batch(recipe, 1, spec, env)) as sampler:
+    with Sampler(lambda: recipe.robot(1, spec, env)) as sampler:
         probe(sampler)
         play = sampler.steps(Play(spec.action_dim), steps, rng, horizon=_HORIZON)
         columns = Columns(spec, play)
@@ -99,16 +99,13 @@ def _gripper_line(gripper: Gripper, columns: str) -> str:
 
 def _held_actions(sampler: Sampler, seed: int) -> np.ndarray:
     """[action_dim, 2, _HOLD, state_dim]: one scene, with each action alone at +1 and at -1."""
-    batch, size = sampler.batch, sampler.spec.action_dim
-    states = np.zeros((size, 2, _HOLD, sampler.spec.state_dim))
-    for column, side in np.ndindex(size, 2):
-        action = (1 - 2 * side) * np.eye(size, dtype=np.float32)[[column]]
-        states[column, side] = batch.reset([seed])
-        for index in range(min(_HOLD, sampler.spec.step_limit)):
-            step = batch.step(action, np.ones(1, bool))
-            states[column, side, index:] = step.states
-            if step.terminated[0] or step.truncated[0]:
-                break
+    spec = sampler.spec
+    states = np.zeros((spec.action_dim, 2, _HOLD, spec.state_dim))
+    for column, side in np.ndindex(spec.action_dim, 2):
+        action = (1 - 2 * side) * np.eye(spec.action_dim, dtype=np.float32)[column]
+        behaviour = OpenLoop(np.tile(action, (_HOLD, 1)))
+        (episode,) = rollout(sampler.robot, behaviour, [seed], min(_HOLD, spec.step_limit))
+        states[column, side] = episode.states.take(range(1, _HOLD + 1), axis=0, mode="clip")
     return states
 
 

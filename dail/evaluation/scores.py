@@ -72,7 +72,7 @@ def validation_episodes(
     sampler: Sampler, behaviour: Behaviour, stop_at: float | None, rng: np.random.Generator
 ) -> list[Episode]:
     """A glance, and a full validation only when the glance is promising."""
-    count = max(_GLANCE, sampler.batch.lanes) if sampler.spec.goal_dim else _GLANCE // 2
+    count = max(_GLANCE, sampler.robot.lanes) if sampler.spec.goal_dim else _GLANCE // 2
     episodes = unsolved_episodes(sampler, behaviour, count, rng)
     rate = score_in(sampler, episodes)["rate"]
     if rate is not None and rate >= min(0.85, stop_at or 1):

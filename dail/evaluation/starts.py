@@ -36,14 +36,14 @@ def axes_mismatch(
         return None
     sides = (expert, theirs), (learner, ours)
     means = [side.hand_rotation(states).mean(axis=0, keepdims=True) for side, states in sides]
-    if min(map(np.linalg.norm, means)) < _USUAL * np.sqrt(3) or not learner.rotations[0]:
+    if min(map(np.linalg.norm, means)) < _USUAL * np.sqrt(3) or not learner.hand.rotation:
         return None
     wanted, actual = map(nearest_rotation, means)
     wanted = nearer_half_turn(wanted, actual) if learner.is_symmetric else wanted
     turn = Rotation.from_matrix(actual.reshape(3, 3).T @ wanted.reshape(3, 3))
     if (degrees := np.degrees(turn.magnitude())) < _OTHER_AXES:
         return None
-    whole = Rotation.from_euler("xyz", learner.rotations[0].degrees, degrees=True) * turn
+    whole = Rotation.from_euler("xyz", learner.hand.rotation.degrees, degrees=True) * turn
     fix = (5 * np.round(whole.as_euler("xyz", degrees=True) / 5)).astype(int).tolist()
     return (
         f"the hands start {degrees:.0f} degrees apart. If they really stand alike, check the "

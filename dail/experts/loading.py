@@ -70,6 +70,6 @@ def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:
         normalizer = scenario.resolve(file.normalizer) if file.normalizer else None
         controller = named_expert(file.policy, scenario.path.parent, expert.spec, normalizer)
         shown = expert.recordings
-        state = shown[0].states[:1] if shown else expert.live.batch.reset([0])
+        state = shown[0].states[:1] if shown else expert.live.robot.reset([0])
         controller.act(np.asarray(state), controller.memory(1))
     return controller

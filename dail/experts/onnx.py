@@ -1,13 +1,12 @@
-"""An `.onnx` expert, read into a program that needs no ONNX runtime and can be exported again."""
+"""An `.onnx` expert, with its inputs matched to the environment's observation."""
 
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from dail.controllers.interface import Controller
-from dail.controllers.onnx import Program
+from dail.controllers.onnx import MEMORY_PREFIX, OnnxActor, Port
 from dail.controllers.wrappers import rebounded
 from dail.core.errors import InputError, require_extra
 from dail.core.specs import Spec
@@ -15,73 +14,59 @@ from dail.core.specs import Spec
 with require_extra("onnx", "reading an ONNX expert"):
     import onnx
 
-    from dail.experts.onnx_operators import Translator, Value
 
-_MEMORY = "memory_"  # such an input is fed the last step's output next_memory_*, as dail exports
 _ACTION_NAMES = ("action", "actions")  # without either, the first output is the action
+
+
+_RANDOM = ("Random", "Multinomial", "Bernoulli")  # how the names of such operators begin
 
 
 def read_onnx(path: Path, spec: Spec) -> Controller:
     """The model at `path`, as a controller for `spec`. It must act in the environment's units."""
     try:
-        program = _translate(onnx.load(path), spec)
+        actor = _actor(onnx.load(path), spec)
+        action = actor.act(np.zeros((1, spec.state_dim), np.float32), actor.memory(1))[0]
+        if action.size != spec.action_dim:
+            raise InputError(
+                f"gives {action.size} numbers as {actor.action}, for {spec.action_dim} actions"
+            )
     except InputError as error:
         raise InputError(
             f"{path} {error}; export only the deterministic actor, or name a class that runs it"
         ) from error
-    except Exception as error:  # protobuf's, and those of operators on tensors that do not fit
+    except Exception as error:  # protobuf's and ONNX Runtime's have no common type
         raise InputError(
-            f"{path} is not an ONNX model, or is damaged ({type(error).__name__}: {error}); "
-            "export it again"
+            f"{path} is not an ONNX model that ONNX Runtime runs, or is damaged "
+            f"({type(error).__name__}: {error}); export it again"
         ) from error
     ones = np.ones(spec.action_dim)
-    return rebounded(program, -ones, ones, spec)
+    return rebounded(actor, -ones, ones, spec)
 
 
-def _translate(model: onnx.ModelProto, spec: Spec) -> Program:
+def _actor(model: onnx.ModelProto, spec: Spec) -> OnnxActor:
     graph = model.graph
-    known = _weights(graph)
-    shapes = {each.name: _shape(each) for each in graph.input if each.name not in known}
-    memories = {name: shapes.pop(name) for name in list(shapes) if name.startswith(_MEMORY)}
-    opsets = {each.domain: each.version for each in model.opset_import}
-    translator = Translator(1 + len(memories), opsets)
-    known |= {name: Value(1 + index, memories[name]) for index, name in enumerate(memories)}
-    state = Value(0, (spec.state_dim,))
-    for name, columns in _match_inputs(shapes, spec).items():
-        known[name] = translator.take(state, np.reshape(columns, shapes[name]))
-
+    weights = {each.name for each in graph.initializer}
+    given = [each for each in graph.input if each.name not in weights]
+    memories = [each for each in given if each.name.startswith(MEMORY_PREFIX)]
+    inputs = [each for each in given if each not in memories]
+    columns = _match_inputs({each.name: _shape(each) for each in inputs}, spec)
     names = [each.name for each in graph.output]
-    wanted = [next((name for name in names if name in _ACTION_NAMES), names[0])]
-    wanted += [f"next_{name}" for name in memories]
-    outputs = [translator.as_value(each) for each in _run(graph, wanted, known, translator)]
-    if (size := math.prod(outputs[0].shape)) != spec.action_dim:
-        raise InputError(f"gives {size} numbers as {wanted[0]}, for {spec.action_dim} actions")
-    return Program(
-        tuple(translator.operations),
-        tuple(each.number for each in outputs),
-        tuple(name.removeprefix(_MEMORY) for name in memories),
-        tuple(math.prod(shape) for shape in memories.values()),
+    action = next((name for name in names if name in _ACTION_NAMES), names[0])
+    _prune(graph, [action, *(f"next_{each.name}" for each in memories)])
+    for node in graph.node:
+        if node.op_type.startswith(_RANDOM):
+            raise InputError(f"draws its action at random, with {node.op_type}")
+    return OnnxActor(
+        np.frombuffer(model.SerializeToString(), np.uint8),
+        tuple(_port(each, np.array(columns[each.name])) for each in inputs),
+        tuple(_port(each, None) for each in memories),
+        action,
     )
 
 
-def _weights(graph: onnx.GraphProto) -> dict[str, Any]:
-    return {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
-
-
-def _run(graph: onnx.GraphProto, wanted: list[str], known: dict, translator: Translator) -> list:
-    """The `wanted` tensors. Of an `If` on a constant, such as a shape, only one branch is read."""
-    for node in _needed(graph, wanted):
-        inputs = [known[name] if name else None for name in node.input]
-        if node.op_type == "If" and not isinstance(inputs[0], Value):
-            branch = onnx.helper.get_node_attr_value(
-                node, "then_branch" if inputs[0] else "else_branch"
-            )
-            names = [each.name for each in branch.output]
-            results = _run(branch, names, known | _weights(branch), translator)
-        else:
-            results = list(translator.translate(node, inputs))
-        known |= dict(zip(node.output, results, strict=False))
-    return [known[name] for name in wanted]
+def _port(value: onnx.ValueInfoProto, columns: np.ndarray | None) -> Port:
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
+    return Port(value.name, _shape(value), dtype.name, columns)
 
 
 def _reads(node: onnx.NodeProto) -> set[str]:
@@ -109,11 +94,14 @@ def _match_inputs(shapes: dict[str, tuple[int, ...]], spec: Spec) -> dict[str, l
     return {name: keys[name] for name in shapes}
 
 
-def _needed(graph: onnx.GraphProto, outputs: list[str]) -> list[onnx.NodeProto]:
-    """The nodes that `outputs` depend on, in order. A value head or a sampler is left out."""
-    names, nodes = set(outputs), []
-    for node in reversed(graph.node):
-        if names.intersection(node.output):
-            names |= _reads(node)
-            nodes.append(node)
-    return nodes[::-1]
+def _prune(graph: onnx.GraphProto, outputs: list[str]) -> None:
+    """Keep only these `outputs`, and what they depend on. A value head or a sampler goes."""
+    needed = set(outputs)
+    for index in reversed(range(len(graph.node))):
+        if needed.intersection(graph.node[index].output):
+            needed |= _reads(graph.node[index])
+        else:
+            del graph.node[index]
+    for index in reversed(range(len(graph.output))):
+        if graph.output[index].name not in outputs:
+            del graph.output[index]

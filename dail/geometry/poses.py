@@ -68,10 +68,6 @@ class Posed:
         """The inner controller's action on the posed state."""
         return self.inner.act(self.poses(state), memory)
 
-    def intended(self, memory: Memory) -> Array:
-        """Where the inner controller wants its effector."""
-        return self.inner.intended(memory)
-
 
 @dataclass(frozen=True)
 class Unposed:

@@ -1,6 +1,5 @@
 """Builds the computation graph that `dail.compgraph` describes."""
 
-import pkgutil
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -12,11 +11,14 @@ from dail.control.learned.graph import Tracking
 from dail.core.errors import InputError, unknown
 from dail.core.seeding import stream
 from dail.core.settings import validate
-from dail.method_table import METHODS
+from dail.maps.alignment.anchored import AnchoredAlignment
+from dail.maps.alignment.graph import Alignment, alignment_steps, observation_dim
 from dail.nn.block import Step
 from dail.nn.dynamics import Dynamics, dynamics_steps
 from dail.nn.mlp import frozen_if
 from dail.nn.placeholders import DOMAINS, CompGraph, Placeholders, Shapes, get_ddpg_ph
+from dail.nn.regressor import Regressor
+from dail.references.shadow.graph import ExpertModels
 from dail.rl.ddpg.cloning import clone_step
 from dail.rl.ddpg.graph import ActorCritic, ddpg_steps
 from dail.rl.ppo.graph import PolicyAndValue, ppo_steps
@@ -58,13 +60,31 @@ def build_compgraph(
             built.targets[domain] |= dynamics_steps(nets["dynamics"], ph[domain], frozen=frozen)
         if not frozen:
             built.targets[domain] |= _policy_steps(nets["policy"], shapes, ph[domain], settings)
-    for name in dict.fromkeys(each.networks for each in METHODS.values() if each.networks):
-        pkgutil.resolve_name(name)(built, env, settings, is_transfer)
+    # A save group is stored by position, so the order of these modules is part of its format.
+    if layout := env.get("expert", {}).get("layout"):
+        rng = partial(stream, settings.seed, "expert")
+        sizes = observation_dim(env["expert"]), layout.position_dim
+        with frozen_if(is_transfer):
+            built.graph["expert"]["models"] = ExpertModels(layout, settings.model, rng("models"))
+            built.graph["expert"]["readout"] = Regressor(*sizes, settings.model, rng("readout"))
+    if is_transfer:
+        _add_alignments(built, env, settings)
     for domain, group in zip(
         DOMAINS, (built.expert_save_vars, built.learner_save_vars), strict=True
     ):
         group += [v for module in built.graph.get(domain, {}).values() for v in module.variables]
     return built
+
+
+def _add_alignments(built: CompGraph, env: Mapping[str, Shapes], settings: Settings) -> None:
+    kinds: dict[str, type[Alignment]] = {"gama": Alignment}
+    if all("layout" in shapes for shapes in env.values()):
+        kinds["anchored"] = AnchoredAlignment
+    for name, kind in kinds.items():
+        nets = kind(env, settings.maps, stream(settings.seed, "learner", name))
+        built.graph["learner"][name] = nets
+        update, measure = alignment_steps(nets, built.graph, built.ph)
+        built.targets["learner"] |= {name: update, f"{name}_error": measure}
 
 
 def _policy_steps(

@@ -12,50 +12,49 @@ import numpy as np
 
 from dail.controllers.behaviours import Play
 from dail.controllers.vision import Encoder
-from dail.core.seeding import stream
-from dail.experience.workspace import Rng, Workspace
+from dail.core.seeding import Rng
+from dail.experience.robot import Experience
 from dail.nn.block import Block
 from dail.nn.fitting import batches, descend
 from dail.nn.mlp import FIXED_OUTPUT_STD
 from dail.perception.graph import Autoencoder
-from dail.robots.robot import Batch, Step
+from dail.robots.robot import Robot, Step
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
 from dail.scenarios.file import LearnerFile
-from dail.scenarios.layout import Layout
+from dail.scenarios.parsing import parse_layout
 
 _EPISODE_STEPS = 8  # neighbouring frames are alike, so many starts are worth more
 
 
-class EncodedBatch:
+class EncodedRobot(Robot):
     """`inner`, with features as its observation and the estimated effector as its achieved goal."""
 
-    def __init__(self, inner: Batch, encoder: Encoder) -> None:
-        self.inner, self.encoder = inner, encoder
-        self.name, self.lanes, self.env = inner.name, inner.lanes, inner.env
-        self.spec = replace(inner.spec, observation_shape=encoder.readout.input_mean.shape)
-
-    def reset(self, seeds: Sequence[int]) -> np.ndarray:
-        """The inner batch's first states, encoded."""
-        return self.encoder(self.inner.reset(seeds))
-
-    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
-        """The inner batch's step, encoded."""
-        step = self.inner.step(actions, active)
-        return step._replace(states=self.encoder(step.states))
+    def __init__(self, inner: Robot, encoder: Encoder) -> None:
+        spec = replace(inner.spec, observation_shape=encoder.readout.input_mean.shape)
+        super().__init__(inner.name, inner.env, spec, inner.lanes)
+        self._inner = inner
+        self._encoder = encoder
 
     def close(self) -> None:
-        """The inner batch belongs to its own sampler."""
+        """The inner robot belongs to its own sampler."""
+
+    def _reset(self, seeds: Sequence[int]) -> np.ndarray:
+        return self._encoder(self._inner.reset(seeds))
+
+    def _step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        step = self._inner.step(actions, active)
+        return step._replace(states=self._encoder(step.states))
 
 
-def see_features(work: Workspace) -> tuple[Workspace, Encoder, dict[str, Any]]:
-    """The workspace with the encoded learner, the encoder, and its error on unseen images."""
-    learner, settings = work.learner, work.settings.pixels
-    nets = Autoencoder(learner.spec, settings, stream(work.settings.seed, "learner", "encoder"))
+def see_features(learner: Experience) -> tuple[Experience, Encoder, dict[str, Any]]:
+    """The encoded learner, the encoder, and its error on unseen images."""
+    settings = learner.settings.pixels
+    nets = Autoencoder(learner.spec, settings, learner.stream("encoder"))
 
     def fit(rng: Rng) -> dict[str, float]:
         play = Play(learner.spec.action_dim)
-        episodes = learner.live.steps(play, settings.steps, rng, horizon=_EPISODE_STEPS)
+        episodes = learner.sampler.steps(play, settings.steps, rng, horizon=_EPISODE_STEPS)
         states = np.concatenate([episode.states for episode in episodes])
         fitting, unseen = np.split(states, [len(states) - min(200, len(states) // 10)])
         pixels = fitting[:, : nets.pixels].astype(np.uint8)
@@ -74,9 +73,9 @@ def see_features(work: Workspace) -> tuple[Workspace, Encoder, dict[str, Any]]:
         error = np.linalg.norm(found - unseen[:, learner.spec.achieved], axis=1).mean()
         return {"locating_error": float(error)}
 
-    diagnosis = work.fitted(learner, "encoder", nets, fit)
+    diagnosis = learner.fitted("encoder", nets, fit)
     encoder = nets.export()
-    sampler = Sampler(lambda: EncodedBatch(learner.live.batch, encoder))
-    layout = Layout.parse(LearnerFile(frame=learner.layout.frame), sampler.spec, sampler.name)
-    encoded = Domain(learner.name, layout, None, sampler, None, [])
-    return replace(work, learner=encoded), encoder, diagnosis
+    sampler = Sampler(lambda: EncodedRobot(learner.sampler.robot, encoder))
+    layout = parse_layout(LearnerFile(frame=learner.layout.frame), sampler.spec, sampler.name)
+    encoded = Domain(learner.domain.name, layout, None, sampler, None, [])
+    return replace(learner, domain=encoded), encoder, diagnosis

@@ -6,14 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from dail.config.pixels import PixelSettings
-from dail.controllers.vision import (
-    SHARPNESS,
-    Encoder,
-    Keypoints,
-    as_hwc,
-    keypoint_layers,
-    map_places,
-)
+from dail.controllers.vision import Encoder, Keypoints, as_hwc, keypoint_layers, map_places
 from dail.core.specs import Spec
 from dail.nn.block import Losses, Step, compile_step, rows_spec
 from dail.nn.convolution import ConvolutionStack, NatureCNN
@@ -38,7 +31,7 @@ class SpatialSoftmax(tf.Module):
     def __call__(self, pixels: tf.Tensor) -> tf.Tensor:
         height, width, count = self.stack.output_shape
         maps = tf.transpose(tf.reshape(self.stack(pixels), [-1, height * width, count]), [0, 2, 1])
-        weights = tf.nn.softmax(SHARPNESS * tf.reshape(maps, [-1, height * width]))
+        weights = tf.nn.softmax(Keypoints.sharpness * tf.reshape(maps, [-1, height * width]))
         return tf.reshape(weights @ map_places(height, width), [-1, 2 * count])
 
     def export(self) -> Keypoints:

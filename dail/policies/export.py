@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from dail.controllers.interface import Memory, act_repeatably
-from dail.controllers.storage import flatten, scripts_in
+from dail.controllers.storage import flatten, rebuild, scripts_in
 from dail.core.arrays import join
 from dail.core.errors import InputError, require_extra
 from dail.core.folders import policy_path
 from dail.core.specs import Spec, scale_actions, take_columns
 from dail.core.storage import VERSION, require_new, write_bytes
-from dail.policies.store import load_controller, rebuild
+from dail.policies.store import kinds_for, load_controller
 
 
 def export(folder: Path, out: Path, method: str | None = None) -> str:
@@ -23,7 +23,7 @@ def export(folder: Path, out: Path, method: str | None = None) -> str:
     spec, controller = load_controller(policy_path(folder, method))
     arrays: dict[str, np.ndarray] = {}
     tree = flatten(controller, "", arrays)
-    if any(scripts_in(tree)):
+    if scripts_in(tree):
         raise InputError(
             "this policy calls Python code as its expert, and that cannot be exported; "
             "run the transfer again with --clone-expert and another --out to clone it"
@@ -58,7 +58,11 @@ def _traced(spec: Spec, tree: Any, arrays: dict[str, np.ndarray], first: Memory)
     state = join(*(ndx.reshape(observation[part.name], (-1, part.size)) for part in form.parts))
     if spec.form:
         state = take_columns(state, ndx.asarray(form.sources))
-    traced = rebuild(tree, lambda path: ndx.asarray(arrays[path]))
+    # Bytes are an ONNX expert's own model, which goes into the graph whole.
+    constants = {
+        path: each if each.dtype == np.uint8 else ndx.asarray(each) for path, each in arrays.items()
+    }
+    traced = rebuild(tree, constants.__getitem__, kinds_for(tree))
     action, after = act_repeatably(traced, state, memory)
     low, high = (ndx.asarray(b.astype("f").ravel()) for b in (spec.action_low, spec.action_high))
     action = (

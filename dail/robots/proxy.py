@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from dail.core.specs import Spec
-from dail.robots.robot import Batch, Step
+from dail.robots.robot import Robot, Step
 
 PROXY_HORIZON = 50
 
@@ -36,28 +36,36 @@ class _Within(gym.Env):
         return (np.linalg.norm(achieved - desired, axis=-1) < self.tolerance) - 1.0
 
 
-class ReachBatch:
-    """`inner` with its goals, rewards and successes replaced. Each goal is one of `points`."""
+class ReachingRobot(Robot):
+    """The `inner` robot, with its goals, rewards and successes replaced by those of reaching.
 
-    def __init__(self, inner: Batch, effector: Sequence[int], points: np.ndarray) -> None:
-        self.inner, self.effector, self.points = inner, list(effector), points
-        self.name, self.lanes = f"reaching in {inner.name}", inner.lanes
-        self.spec = reach_spec(inner.spec, effector)
+    Args:
+        effector: The state columns of its effector.
+        points: [count, position_dim] places in its own frame. Each goal is one of them.
+    """
+
+    def __init__(self, inner: Robot, effector: Sequence[int], points: np.ndarray) -> None:
         self._task = _Within(0.1 * float(np.linalg.norm(points.std(axis=0))))
-        self.env: gym.Env = self._task
-
-    def reset(self, seeds: Sequence[int]) -> np.ndarray:
-        """Start the inner episodes, each with a point as its goal."""
-        self._goals = self.points[np.array(seeds) % len(self.points)]
-        return reach_states(self.inner.reset(seeds), self.inner.spec, self.effector, self._goals)
-
-    def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
-        """Step the inner episodes, and judge the effector alone."""
-        step = self.inner.step(actions, active)
-        states = reach_states(step.states, self.inner.spec, self.effector, self._goals)
-        rewards = self._task.compute_reward(states[:, self.spec.achieved], self._goals, None)
-        ended = step.terminated | step.truncated
-        return Step(states, rewards, np.zeros_like(ended), ended, {"is_success": rewards == 0})
+        spec = reach_spec(inner.spec, effector)
+        super().__init__(f"reaching in {inner.name}", self._task, spec, inner.lanes)
+        self._inner = inner
+        self._effector = list(effector)
+        self._points = points
 
     def close(self) -> None:
-        """The inner batch belongs to its own sampler."""
+        """The inner robot belongs to its own sampler."""
+
+    def _reset(self, seeds: Sequence[int]) -> np.ndarray:
+        self._goals = self._points[np.array(seeds) % len(self._points)]
+        return self._with_goals(self._inner.reset(seeds))
+
+    def _step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        step = self._inner.step(actions, active)
+        states = self._with_goals(step.states)
+        rewards = self._task.compute_reward(states[:, self.spec.achieved], self._goals, None)
+        ended = step.terminated | step.truncated
+        infos = {"is_success": rewards == 0}
+        return Step(step.actions, states, rewards, np.zeros_like(ended), ended, infos)
+
+    def _with_goals(self, states: np.ndarray) -> np.ndarray:
+        return reach_states(states, self._inner.spec, self._effector, self._goals)

@@ -27,7 +27,7 @@ from dail.envs.making import Recipe
 from dail.envs.rewards import GoalReward
 from dail.envs.spaces import require_goal_task
 from dail.evaluation.scores import evaluate, probe
-from dail.robots.robot import PlanarBatch
+from dail.robots.planar import PlanarRobot
 from dail.sampling.sampler import Sampler
 
 # Settings that change how fast a run goes, and may differ when it is carried on.
@@ -71,7 +71,7 @@ def train_expert(
             "settings": settings.model_dump(mode="json", exclude_defaults=True, exclude=PACE),
             "recordings' checksum": episodes_checksum(recorded) or None,
         }
-        sources = owned_by("expert", recipe.sources(sampler.batch.env))
+        sources = owned_by("expert", recipe.sources(sampler.robot.env))
         details = origin(folder, Path(recipe.folder), sources, settings)
         details["recipes"] = {"expert": asdict(recipe)}
         with runs.claim(folder, identity, details, accept=settings.accept_changes):
@@ -116,7 +116,7 @@ def check_trainable(sampler: Sampler, settings: TrainSettings) -> tuple[Episode,
     elif settings.network == "nature_cnn" or (spec.sees_pixels and not settings.network):
         check_image(spec.observation_shape, NATURE_LAYERS)
     example = probe(sampler, steps=8)
-    return example, GoalReward(sampler.batch.env, sampler.name, spec, example) if relabels else None
+    return example, GoalReward(sampler.robot.env, sampler.name, spec, example) if relabels else None
 
 
 def _learn(
@@ -132,7 +132,7 @@ def _learn(
     from dail.rl.loop import Agent, train
 
     usual = 200_000 if settings.algo == "ppo" else 300_000
-    steps = settings.steps or (1_000_000 if isinstance(sampler.batch, PlanarBatch) else usual)
+    steps = settings.steps or (1_000_000 if isinstance(sampler.robot, PlanarRobot) else usual)
     stop_at = settings.stop_at_success
     if stop_at is None and settings.steps is None:
         stop_at = 0.99

@@ -1,64 +1,82 @@
-"""The one loop that steps environments."""
+"""The one loop that runs a behaviour on a robot."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from dail.controllers.behaviours import Behaviour
 from dail.core.episodes import Episode
-from dail.core.errors import InputError
 from dail.robots.guard import SUCCESS_KEYS
-from dail.robots.robot import Batch, Step
+from dail.robots.robot import Robot, Step
+
+
+@runtime_checkable
+class ReadsRobot(Protocol):
+    """A behaviour that is told more than states, as the `ik` baseline is."""
+
+    def on_robot(self, robot: Robot) -> Behaviour:
+        """The behaviour for this `robot`, in whichever process that is."""
 
 
 def rollout(
-    batch: Batch,
-    behaviour: Behaviour,
+    robot: Robot,
+    behaviour: Behaviour | ReadsRobot,
     seeds: Sequence[int],
     horizon: int,
     watch: Callable[[], None] | None = None,
     until_success: int = 0,
 ) -> list[Episode]:
-    """One episode per seed, side by side, of at most `horizon` steps. `watch` sees each state.
+    """One episode for each seed, side by side, with the actions that the robot executed.
 
-    With `until_success`, an episode ends once that many of its steps have been successes.
+    Args:
+        horizon: The most steps of an episode.
+        watch: Called in every state, the first and the last included.
+        until_success: Ends an episode once that many of its steps have been successes.
     """
-    if on_batch := getattr(behaviour, "on_batch", None):  # one that reads the environments
-        behaviour = on_batch(batch)
-    states = [_finite(batch.reset(seeds), batch.name)]
+    if isinstance(behaviour, ReadsRobot):
+        behaviour = behaviour.on_robot(robot)
+    states = [robot.reset(seeds)]
     decide = behaviour.start(len(seeds), np.random.default_rng([*seeds, 1]))
-    active, lengths = np.ones(len(seeds), bool), np.zeros(len(seeds), int)
+    active = np.ones(len(seeds), bool)
+    lengths = np.zeros(len(seeds), int)
     wins = np.zeros(len(seeds), int)
-    decisions: list[tuple[np.ndarray, np.ndarray]] = []
+    without_noise: list[np.ndarray] = []
     steps: list[Step] = []
     while True:
         if watch:
             watch()
         if len(steps) == horizon or not active.any():
             break
-        decisions.append(decide(states[-1]))
-        steps.append(batch.step(decisions[-1][0], active))
-        states.append(_finite(steps[-1].states, batch.name))
+        action, raw_action = decide(states[-1])
+        step = robot.step(action, active)
+        without_noise.append(raw_action)
+        steps.append(step)
+        states.append(step.states)
         lengths += active
-        active = active & ~(steps[-1].terminated | steps[-1].truncated)
-        if until_success and (flag := _flags(steps[-1].infos)) is not None:
+        active = active & ~(step.terminated | step.truncated)
+        if until_success and (flag := _flags(step.infos)) is not None:
             wins += flag.reshape(len(seeds), -1).all(axis=1)
             active = active & (wins < until_success)
+    return _episodes(np.stack(states, axis=1), np.stack(without_noise, axis=1), steps, lengths)
 
-    all_states = np.stack(states, axis=1)
-    actions, raw_actions = (np.stack(each, axis=1) for each in zip(*decisions, strict=True))
+
+def _episodes(
+    states: np.ndarray, raw_actions: np.ndarray, steps: Sequence[Step], lengths: np.ndarray
+) -> list[Episode]:
+    """Each lane of [lanes, steps, ...] arrays, cut at its own length."""
+    actions = np.stack([step.actions for step in steps], axis=1)
     rewards = np.stack([step.rewards for step in steps], axis=1)
     infos = _stack_infos(steps)
     flags = _flags(infos)
-    successes: Any = None if flags is None else flags.reshape(*rewards.shape, -1).all(axis=2)
+    successes = None if flags is None else flags.reshape(*rewards.shape, -1).all(axis=2)
     return [
         Episode(
-            all_states[lane, : length + 1],
+            states[lane, : length + 1],
             actions[lane, :length],
             raw_actions[lane, :length],
             rewards[lane, :length],
-            None if flags is None else successes[lane, :length],
+            None if successes is None else np.asarray(successes)[lane, :length],
             bool(steps[length - 1].terminated[lane]),
             {key: values[lane, :length] for key, values in infos.items()},
         )
@@ -68,16 +86,6 @@ def rollout(
 
 def _flags(infos: dict[str, np.ndarray]) -> np.ndarray | None:
     return next((infos[key] for key in SUCCESS_KEYS if key in infos), None)
-
-
-def _finite(states: np.ndarray, name: str) -> np.ndarray:
-    if not np.isfinite(states).all():
-        column = np.argwhere(~np.isfinite(states))[0, 1]
-        raise InputError(
-            f"{name} returned a NaN or infinite observation (column {column}); "
-            "fix the environment, or its simulation's stability"
-        )
-    return states
 
 
 def _stack_infos(steps: Sequence[Step]) -> dict[str, np.ndarray]:

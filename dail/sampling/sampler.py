@@ -10,45 +10,50 @@ import numpy as np
 from dail.controllers.behaviours import Behaviour
 from dail.core.episodes import Episode, count_steps
 from dail.core.errors import RunError
+from dail.core.processes import PerProcess, ProcessPool
 from dail.core.progress import shown
 from dail.core.seeding import draw_seeds
 from dail.core.specs import Spec
 from dail.envs.making import Recipe
-from dail.robots.robot import Batch, open_batch
-from dail.sampling.helpers import Helpers, PerProcess
+from dail.robots.robot import Robot
 from dail.sampling.rollout import rollout
-from dail.sampling.workers import end_pool, worker_pool
 
 
 class Sampler:
-    """Runs behaviours in one environment.
+    """Runs behaviours on one robot. Close it, or use it in a `with`, to end its processes.
 
-    With several workers, each is a process with its own environments, and gets the behaviour,
-    weights included, through a queue. Close the sampler, or use it in a `with`, to end them.
-    `any_step` says that the environment's success counts at any step, and not only at the last.
+    Episodes run side by side in groups of up to `robot.lanes`, and a process takes whole groups,
+    so no result depends on the number of processes. Sent to another process, a sampler opens its
+    own robot there, once.
 
-    Episodes run side by side in groups of up to `batch.lanes`, and a worker takes whole groups,
-    so no result depends on the number of workers. With `spread`, groups are made smaller until
-    every worker has one. `in_workers` makes their batches, if `make_batch` cannot be pickled.
-    A sampler with no workers may share its groups with `helpers`, which their owner closes.
-    Sent to another process, a sampler opens its own environments there, once.
+    Args:
+        open_robot: Opens the robot of this process.
+        workers: With more than one, that many other processes run all episodes.
+        any_step: Whether success counts at any step, and not only at the last.
+        spread: Make the groups smaller until every worker has one.
+        in_workers: Opens another process's robot, if `open_robot` cannot be pickled.
+        spare: Without workers, these processes share the groups. Their owner closes them.
     """
 
     def __init__(
         self,
-        make_batch: Callable[[], Batch],
+        open_robot: Callable[[], Robot],
         workers: int = 1,
         any_step: bool = False,
         *,
         spread: bool = False,
-        in_workers: Callable[[], Batch] | None = None,
-        helpers: Helpers | None = None,
+        in_workers: Callable[[], Robot] | None = None,
+        spare: ProcessPool | None = None,
     ) -> None:
-        self.batch, self.any_step, self._spread = make_batch(), any_step, spread
-        self.spec, self.name, self.workers = self.batch.spec, self.batch.name, workers
-        self._own = PerProcess(self.batch, in_workers or make_batch)
-        self._pool = worker_pool(workers) if workers > 1 else None
-        self.helpers = helpers or Helpers()
+        self.robot = open_robot()
+        self.spec = self.robot.spec
+        self.name = self.robot.name
+        self.any_step = any_step
+        self.workers = workers
+        self.spare = spare or ProcessPool()
+        self._spread = spread
+        self._own = PerProcess(self.robot, in_workers or open_robot)
+        self._pool = ProcessPool(workers if workers > 1 else 0)
 
     def __reduce__(self) -> tuple:
         return _sampler_of, (self._own, self.any_step)
@@ -63,21 +68,19 @@ class Sampler:
         spread: bool = False,
     ) -> "Sampler":
         """A sampler in which each of `workers` steps up to `copies` of the environment."""
-        return cls(
-            partial(open_batch, recipe, copies, spec), workers, recipe.any_step, spread=spread
-        )
+        return cls(partial(recipe.robot, copies, spec), workers, recipe.any_step, spread=spread)
 
     def here(self) -> "Sampler":
-        """The same environments in this process, for a behaviour that reads them or takes notes."""
-        return Sampler(lambda: self.batch, any_step=self.any_step)
+        """The same robot in this process alone, for a behaviour that takes notes."""
+        return Sampler(lambda: self.robot, any_step=self.any_step)
 
-    def wrapped(self, wrap: Callable[[Batch], Batch]) -> "Sampler":
-        """The same environments, seen through `wrap`. Its module must not import TensorFlow."""
-        return Sampler(partial(_wrapped, self, wrap), helpers=self.helpers)
+    def wrapped(self, wrap: Callable[[Robot], Robot]) -> "Sampler":
+        """The same robot, seen through `wrap`. Its module must not import TensorFlow."""
+        return Sampler(partial(_wrapped, self, wrap), spare=self.spare)
 
     def first_state(self, seed: int) -> np.ndarray:
         """The [1, state_dim] state after a reset."""
-        return self.batch.reset([seed])
+        return self.robot.reset([seed])
 
     def __enter__(self) -> "Sampler":
         return self
@@ -87,9 +90,8 @@ class Sampler:
 
     def close(self) -> None:
         """End the workers and close the environments."""
-        if self._pool:
-            end_pool(self._pool)
-        self.batch.close()
+        self._pool.close()
+        self.robot.close()
 
     def episodes(
         self,
@@ -103,15 +105,15 @@ class Sampler:
         """`count` episodes, cut at `horizon` if that comes before the environment's limit."""
         horizon = min(horizon or self.spec.step_limit, self.spec.step_limit)
         at_once = self.workers if self._spread else 1
-        rounds = math.ceil(count / (self.batch.lanes * at_once))
+        rounds = math.ceil(count / (self.robot.lanes * at_once))
         groups = np.array_split(draw_seeds(rng, count), min(count, rounds * at_once))
         stage = f"stepping {self.name}"
         jobs = [
             partial(_work, self._own, behaviour, seeds.tolist(), horizon, until_success)
             for seeds in groups
         ]
-        if self._pool is None:
-            results = self.helpers.run(jobs, stage)
+        if self.workers == 1:
+            results = self.spare.share(jobs, stage)
         else:
             try:
                 sent = [self._pool.submit(each) for each in jobs]
@@ -145,15 +147,15 @@ class Sampler:
         return episodes
 
 
-def _sampler_of(batch: PerProcess[Batch], any_step: bool) -> Sampler:
-    return Sampler(lambda: batch.value, any_step=any_step)
+def _sampler_of(robot: PerProcess[Robot], any_step: bool) -> Sampler:
+    return Sampler(lambda: robot.value, any_step=any_step)
 
 
-def _wrapped(sampler: Sampler, wrap: Callable[[Batch], Batch]) -> Batch:
-    return wrap(sampler.batch)
+def _wrapped(sampler: Sampler, wrap: Callable[[Robot], Robot]) -> Robot:
+    return wrap(sampler.robot)
 
 
 def _work(
-    batch: PerProcess[Batch], behaviour: Behaviour, seeds: Sequence[int], horizon: int, wins: int
+    robot: PerProcess[Robot], behaviour: Behaviour, seeds: Sequence[int], horizon: int, wins: int
 ) -> list[Episode]:
-    return rollout(batch.value, behaviour, seeds, horizon, None, wins)
+    return rollout(robot.value, behaviour, seeds, horizon, None, wins)

@@ -23,7 +23,7 @@ class ViewedSampler(Sampler):
     """The environments and workers of `inner`, which closes them. `spec` fits the view."""
 
     def __init__(self, inner: Sampler, view: View, spec: Spec) -> None:
-        super().__init__(lambda: inner.batch, any_step=inner.any_step, helpers=inner.helpers)
+        super().__init__(lambda: inner.robot, any_step=inner.any_step, spare=inner.spare)
         self._inner, self._view, self.spec = inner, view, spec
 
     def __reduce__(self) -> tuple:

@@ -1,8 +1,9 @@
 """A scenario's two domains, opened and checked."""
 
 import inspect
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -13,6 +14,7 @@ from dail.controllers.scripted import ACTING_METHODS
 from dail.core.columns import split_key
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
+from dail.core.processes import ProcessPool
 from dail.core.seeding import draw_seeds
 from dail.core.sources import Sources
 from dail.core.specs import GOAL_KEYS, Spec, take_columns
@@ -23,15 +25,14 @@ from dail.envs.spaces import describe, require_continuous
 from dail.geometry.poses import Poses
 from dail.robots.guard import guarded
 from dail.robots.proxy import reach_spec
-from dail.robots.robot import open_batch
-from dail.sampling.helpers import Helpers
 from dail.sampling.sampler import Sampler
 from dail.scenarios.file import DomainFile, Scenario
-from dail.scenarios.layout import (
-    Layout,
+from dail.scenarios.layout import Layout
+from dail.scenarios.parsing import (
     check_pair,
     lacks_effector,
     needs_effector,
+    parse_layout,
     with_named_goal,
 )
 from dail.scenarios.policy_key import is_code, reads_other_keys
@@ -65,6 +66,11 @@ class Domain:
             raise InputError(f"[{self.name}] has only recordings, and this needs an `env`")
         return self.sampler
 
+    @property
+    def has_recorded_goals(self) -> bool:
+        """Whether any of its recordings has a goal."""
+        return any(each.states[:, self.spec.desired].any() for each in self.recordings)
+
     def starts(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Up to [count, state_dim] first states, from recordings or from resets with no step."""
         if self.recordings:
@@ -76,7 +82,7 @@ class Domain:
         """Its layout on the proxy task."""
         if self.proxy_sampler:
             return self.layout.for_proxy(self.proxy_sampler.spec)
-        return self.layout.for_proxy(reach_spec(self.spec, self.layout.effector_columns))
+        return self.layout.for_proxy(reach_spec(self.spec, self.layout.hand.position))
 
 
 @contextmanager
@@ -103,14 +109,18 @@ def open_domains(
     `spare_cores` help with the environments that are known to be simulations.
     """
     with ExitStack() as stack:
-        spare = stack.enter_context(closing(Helpers(spare_cores if workers == 1 else 0)))
+        log_level = logging.getLogger("dail").getEffectiveLevel()
+        spare = ProcessPool(spare_cores if workers == 1 else 0, log_level=log_level)
+        stack.enter_context(spare)
 
         def sample(recipe: Recipe, env: gym.Env, spec: Spec) -> Sampler:
             require_continuous(spec, recipe.name)
-            batch = partial(open_batch, recipe, copies, spec)
-            helpers = spare if copies > 1 and is_simulation(recipe, env) else None
             sampler = Sampler(
-                partial(batch, env), workers, recipe.any_step, in_workers=batch, helpers=helpers
+                partial(recipe.robot, copies, spec, env),
+                workers,
+                recipe.any_step,
+                in_workers=partial(recipe.robot, copies, spec),
+                spare=spare if copies > 1 and is_simulation(recipe, env) else None,
             )
             return stack.enter_context(sampler)
 
@@ -118,7 +128,7 @@ def open_domains(
             expert = _open(scenario.expert, scenario, sample, None, first_release)
         with blaming(scenario, "learner"):
             learner = _open(scenario.learner, scenario, sample, expert.layout, first_release)
-        shares_velocity = expert.layout.velocity_columns or learner.layout.velocity_columns
+        shares_velocity = expert.layout.body.velocity or learner.layout.body.velocity
         if not (expert.layout.has_effector or shares_velocity) and (
             learner.layout.has_effector or expert.spec.state_dim != learner.spec.state_dim
         ):
@@ -188,7 +198,7 @@ def _open(
     else:  # the learner may yet turn out to have an achieved goal, or another observation
         named = "effector" in scenario.learner.model_fields_set
         same_body = not file.recordings and (not named or lacks_effector(scenario.learner, spec))
-    layout = Layout.parse(file, with_named_goal(file, spec, owner, same_body), owner)
+    layout = parse_layout(file, with_named_goal(file, spec, owner, same_body), owner)
     if not layout.has_effector and getattr(file, "frame", None) == "auto":
         raise InputError('needs an `effector` for frame = "auto"; declare the frame')
     if layout.spec is not spec:

@@ -9,7 +9,7 @@ import numpy as np
 from dail.core.episodes import Episode
 from dail.core.observations import ObservationForm
 from dail.core.specs import Spec
-from dail.robots.robot import CopyBatch
+from dail.robots.gymnasium import GymnasiumRobot
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout
@@ -30,10 +30,10 @@ def is_wide(spec: Spec) -> bool:
 
 def named_columns(layout: Layout) -> list[int]:
     """The observation columns that the scenario names, with `robot` if that lists only a few."""
-    groups = [layout.effector_columns, *layout.object_columns, layout.gripper_columns]
-    groups += [layout.joint_columns, layout.steady_columns, layout.velocity_columns]
-    groups += [list(each.columns) for each in (*layout.rotations, layout.base) if each]
-    groups += [layout.robot_columns] * (len(layout.robot_columns) <= WIDE)
+    groups = [layout.hand.position, *layout.object_columns, layout.hand.gripper.columns]
+    groups += [layout.body.joints, layout.body.steady, layout.body.velocity]
+    groups += [list(each.columns) for each in (*layout.rotations, layout.body.base) if each]
+    groups += [layout.body.columns] * (len(layout.body.columns) <= WIDE)
     return sorted(
         {each for group in groups for each in group if each < layout.spec.observation_dim}
     )
@@ -91,8 +91,8 @@ def narrowed(domain: Domain, kept: np.ndarray) -> Domain:
     def sampler(wide: Sampler | None) -> Sampler | None:
         if wide is None:
             return None
-        batch = cast(CopyBatch, wide.batch).seen_as(_narrow_spec(wide.spec, kept))
-        return Sampler(lambda: batch, any_step=wide.any_step)
+        robot = cast(GymnasiumRobot, wide.robot).seen_as(_narrow_spec(wide.spec, kept))
+        return Sampler(lambda: robot, any_step=wide.any_step)
 
     return replace(
         domain,

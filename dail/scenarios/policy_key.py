@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from dail.core.folders import policy_path
-from dail.policies.store import load_controller
+from dail.core.storage import load_arrays
 
 SUFFIXES = (".zip", ".onnx")
 
@@ -21,4 +21,6 @@ def is_code(policy: str, folder: Path) -> bool:
 
 def reads_other_keys(path: Path) -> bool:
     """Whether the expert at `path` may need more of a goal dict than its three usual keys."""
-    return path.is_file() or (path.is_dir() and bool(load_controller(policy_path(path))[0].form))
+    if not path.is_dir():
+        return path.is_file()
+    return bool(load_arrays(policy_path(path))[1]["spec"]["fields"]["form"])

@@ -10,8 +10,9 @@ from dail.core.errors import InputError
 from dail.core.observations import NOWHERE, ObservationForm
 from dail.geometry.poses import Conversion, Poses
 from dail.sampling.viewed import ViewedSampler, viewed
+from dail.scenarios.column_groups import PointColumns, RotationColumns
 from dail.scenarios.domains import Domain
-from dail.scenarios.layout import Layout, RotationColumns
+from dail.scenarios.layout import Layout
 
 STARTS = 8  # resets that show how a domain writes its rotations
 NEAR_ZERO = 0.3  # radians
@@ -33,7 +34,7 @@ def posed_pair(
     shared = [share and both for both in shared_rotations(expert.layout, learner.layout)]
     expert, learner = (
         _posed(each, starts(each), shared)
-        if any(each.layout.rotations) or each.layout.base
+        if any(each.layout.rotations) or each.layout.body.base
         else each
         for each in (expert, learner)
     )
@@ -49,8 +50,8 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
                 starts[:, each.columns],
                 f"[{domain.name}] {('effector', 'objects')[index > 0]}",
             )
-    if layout.base:
-        _check(layout.base, starts[:, layout.base.columns], f"[{domain.name}] base")
+    if layout.body.base:
+        _check(layout.body.base, starts[:, layout.body.base.columns], f"[{domain.name}] base")
     chosen = {
         index: each
         for index, each in enumerate(layout.rotations)
@@ -61,7 +62,7 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
 
     # Matrices go after the observation, which loses the columns that they stand for.
     own = [column for each in chosen.values() for column in each.columns]
-    needed = {*layout.joint_columns, *layout.steady_columns}
+    needed = {*layout.body.joints, *layout.body.steady}
     rewritten = {c: own.index(c) for c in own if c not in needed} | _copies(starts, own, needed)
     kept = [column for column in range(spec.observation_dim) if column not in rewritten]
     added, goals = 9 * len(chosen), range(spec.observation_dim, spec.state_dim)
@@ -85,16 +86,25 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
     for index, each in chosen.items():
         columns = tuple(matrices[index].tolist())
         rotations[index] = replace(each, columns=columns, posed=True, shared=shared[index])
-    robot = [column for column in layout.robot_columns if column < len(kept)]
+    robot = [column for column in layout.body.columns if column < len(kept)]
     robot += matrices[0].tolist() if 0 in matrices else []
     return replace(
         domain,
-        layout=replace(layout, rotations=tuple(rotations), robot_columns=robot),
+        layout=replace(
+            layout,
+            hand=replace(layout.hand, rotation=rotations[0]),
+            things=tuple(map(_with_rotation, layout.things, rotations[1:])),
+            body=replace(layout.body, columns=robot),
+        ),
         sampler=domain.sampler and ViewedSampler(domain.sampler, poses, spec),
         recordings=viewed(domain.recordings, poses),
         poses=poses,
         own_spec=domain.spec,
     )
+
+
+def _with_rotation(point: PointColumns, rotation: RotationColumns | None) -> PointColumns:
+    return replace(point, rotation=rotation)
 
 
 def _may_jump(rotation: RotationColumns, starts: np.ndarray) -> bool:

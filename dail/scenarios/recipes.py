@@ -34,7 +34,7 @@ def recipe_of(
     if not (file.hand or file.scene or has_wide_servos(path)):
         kwargs |= {"gripper": file.gripper} if file.gripper else {}
         return Recipe(MJCF, kwargs | file.kwargs, *rest)
-    grips = bool(file.gripper or (expert and expert.gripper_columns))
+    grips = bool(file.gripper or (expert and expert.has_gripper))
     kwargs |= {"hand": str(scenario.resolve(file.hand))} if file.hand else {}
     kwargs |= {"scene": file.scene} if file.scene else {}
     return Recipe(MJCF_ARM, kwargs | {"grips": grips} | file.kwargs, *rest)

@@ -26,7 +26,7 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "results.json").write_text('{"version": 2}')
+    (tmp_path / "results.json").write_text('{"version": 3}')
     with pytest.raises(InputError, match="upgrade dail"):
         storage.read_json(tmp_path / "results.json")
 

@@ -28,16 +28,14 @@ def scenario(folder, model=GANTRY, learner=LEARNER):
 
 def test_names_become_columns(tmp_path):
     with open_domains(load_scenario(scenario(tmp_path))) as (_, learner):
-        state, data = learner.live.batch.reset([3]), learner.live.batch.env.unwrapped.data
+        state, data = learner.live.robot.reset([3]), learner.live.robot.env.unwrapped.data
         np.testing.assert_allclose(
             learner.layout.position(state)[0], data.site("fingertip").xpos[:2], 1e-6
         )
         np.testing.assert_allclose(
             learner.layout.objects(state)[0], data.body("puck").xpos[:2], 1e-6
         )
-        np.testing.assert_allclose(
-            state[0, learner.layout.joint_columns], data.joint("y").qpos, 1e-6
-        )
+        np.testing.assert_allclose(state[0, learner.layout.body.joints], data.joint("y").qpos, 1e-6)
         np.testing.assert_allclose(learner.spec.action_high, [0.8, 0.8])
 
 

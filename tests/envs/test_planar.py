@@ -6,7 +6,8 @@ from gymnasium.utils.env_checker import check_env
 
 from dail.controllers.behaviours import Play
 from dail.envs.making import Recipe
-from dail.robots.robot import CopyBatch, PlanarBatch, open_batch
+from dail.robots.gymnasium import GymnasiumRobot
+from dail.robots.planar import PlanarRobot
 from dail.sampling.rollout import rollout
 
 NAMES = ["Reach", "ReachWall", "ReachCorner", "Push", "PushWall", "Write", "ReachPixels"]
@@ -30,8 +31,9 @@ def test_the_observed_tip_is_where_mujoco_has_it(links):
 
 def test_batched_stepping_equals_single_stepping():
     recipe = Recipe("dail/Push-v0", {"links": 3})
-    batched, single = open_batch(recipe, 8), CopyBatch(recipe, recipe.make(), 8)
-    assert isinstance(batched, PlanarBatch)
+    batched = recipe.robot(8)
+    single = GymnasiumRobot(recipe.name, recipe.make(), batched.spec, 8, recipe.make)
+    assert isinstance(batched, PlanarRobot)
     for one, other in zip(
         *(rollout(b, Play(3), range(8), 60) for b in (batched, single)), strict=True
     ):

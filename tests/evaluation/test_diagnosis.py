@@ -9,13 +9,13 @@ from dail.evaluation.diagnosis import diagnose
 from dail.evaluation.motion import contact_distance
 from dail.sampling.sampler import Sampler
 from dail.scenarios.file import DomainFile
-from dail.scenarios.layout import Layout
+from dail.scenarios.parsing import parse_layout
 
 
 def observe(behaviour, effector="observation[6:8]", **kwargs):
     sampler = Sampler.of(Recipe("dail/Push-v0", kwargs))
     file = DomainFile(effector=effector, objects=["observation[8:10]"])
-    return Layout.parse(file, sampler.spec, ""), sampler.episodes(
+    return parse_layout(file, sampler.spec, ""), sampler.episodes(
         behaviour, 100, np.random.default_rng(0)
     )
 

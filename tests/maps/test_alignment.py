@@ -16,7 +16,7 @@ from dail.maps.alignment.passing import find_passing
 from dail.maps.gama.finetune import clearly_best, finetune, scene_geometry
 from dail.nn.mlp import MLP, fan_in_uniform
 from dail.rl.residual.controller import Residual
-from dail.runs.transfer.run import _prepare
+from dail.runs.transfer.api import prepared
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
 
@@ -63,12 +63,12 @@ def test_fine_tuning_lifts_a_policy_whose_actions_are_biased(tmp_path):
         tmp_path, f'[expert]\n{table}policy = "robots:reach"\n[learner]\n{table}'
     )
     settings = {"finetune_steps": 24_000, "finetune": {"critics_first": 2000, "actor_rate": 1e-3}}
-    with _prepare(scenario, tmp_path / "run", (), None, (), settings) as run:
-        work = run._workspace()[0]
-        start = Rebounded(work.expert_policy, np.full(2, 0.5, "f"), np.array([0.3, -0.3], "f"))
-        tuned = finetune(work, start).controller
+    with prepared(scenario, tmp_path / "run", **settings) as run:
+        data = run.data()[0]
+        start = Rebounded(data.expert.policy, np.full(2, 0.5, "f"), np.array([0.3, -0.3], "f"))
+        tuned = finetune(data.expert, data.learner, start).controller
         before, after = (
-            evaluate(work.learner.live, Acting(each), 50, np.random.default_rng(0))["rate"]
+            evaluate(data.learner.sampler, Acting(each), 50, np.random.default_rng(0))["rate"]
             for each in (start, tuned)
         )
     assert isinstance(tuned, Residual) and before < 0.3 and after > 0.7
@@ -76,11 +76,11 @@ def test_fine_tuning_lifts_a_policy_whose_actions_are_biased(tmp_path):
 
 def test_a_residual_exports(tmp_path):
     settings = TINY | {"clone_expert": True}
-    with _prepare(write_scenario(tmp_path), tmp_path / "run", (), None, (), settings) as run:
-        work, rng = run._workspace()[0], np.random.default_rng(0)
-        geometry, spec = scene_geometry(work.learner.layout), work.learner.spec
+    with prepared(write_scenario(tmp_path), tmp_path / "run", **settings) as run:
+        data, rng = run.data()[0], np.random.default_rng(0)
+        geometry, spec = scene_geometry(data.learner.layout), data.learner.spec
     network = MLP(fan_in_uniform([spec.state_dim + geometry.size + 6, 8, 2], rng, 0.1), "relu")
-    residual = Residual(work.expert_policy, geometry, network.export(), 4)
+    residual = Residual(data.expert.policy, geometry, network.export(), 4)
     save_controller(policy_file(tmp_path / "run", "finetuned"), spec, residual)
     assert_exports_faithfully(tmp_path / "run", "finetuned", gym.make("Scara-v0"), tmp_path)
 

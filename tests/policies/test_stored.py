@@ -13,7 +13,7 @@ def test_another_environments_bounds_do_not_change_the_actions():
         RUN, env="dail/Altered-v0", kwargs={"base": "dail/Reach-v0", "control_scale": 3}
     )
     with subject.sampler() as sampler:
-        observation = sampler.batch.env.reset(seed=0)[0]
+        observation = sampler.robot.env.reset(seed=0)[0]
         action = Policy(sampler.spec, subject.controller)(observation)
     np.testing.assert_allclose(action, dail.load_policy(RUN)(observation), atol=1e-6)
 

@@ -1,20 +1,20 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
+from dail.control.reference import Target
 from dail.core.arrays import Affine
-from dail.references.shadow.source import Hand, Shadow, VirtualExpert
+from dail.references.shadow.contact import Recovery, nearest_object
+from dail.references.shadow.hand import Hand
+from dail.references.shadow.virtual_expert import VirtualExpert
 
 CUBE = np.zeros((1, 3))
 ON_ITS_EDGE, INSIDE, BEHIND = [0.03, 0, 0.045], [0.02, 0, 0.02], [0.045, 0, 0]
 
 
 def reference_for(real, virtual, opening):
-    expert, tracker = SimpleNamespace(contact=0.05), SimpleNamespace(stride=0.04)
-    shadow = Shadow(expert, True, tracker, SimpleNamespace(size=3), None, 3)
-    here = np.array([virtual])
-    return shadow._step_off(np.array([[*real, opening]]), CUBE, here, here, 0 * here)[0][0]
+    real, here = np.array([[*real, opening]]), np.array([virtual])
+    near = nearest_object(real[:, :3], CUBE, 0.05)
+    return Recovery().step_off(Target(here, 0 * here), real, here, near, 0.05, 0.04).position[0]
 
 
 def test_an_effector_that_landed_on_an_object_is_led_off_it():
@@ -35,10 +35,11 @@ def test_any_other_effector_follows_the_expert(real, virtual, opening):
 
 
 def gripper_reference(real, virtual):
-    hand, tracker = Hand(None, 0.08, None), SimpleNamespace(stride=0.04)
-    shadow = Shadow(SimpleNamespace(contact=0.02), hand, tracker, SimpleNamespace(size=3), None, 3)
     real, virtual = np.array([real]), np.array([virtual])
-    return shadow._straddle(real, CUBE, virtual, virtual, 0 * virtual)[0][0]
+    target = Target(virtual[:, :3], np.zeros((1, 3)), virtual[:, 3:], np.zeros((1, 1)))
+    near = nearest_object(real[:, :3], CUBE, 0.02)
+    found = Recovery().straddle(target, real, virtual, near, Hand(None, 0.08, None), 0.04)
+    return np.append(found.position, found.opening)
 
 
 def test_a_gripper_with_a_finger_on_the_object_opens_and_centres():

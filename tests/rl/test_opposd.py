@@ -44,7 +44,7 @@ def test_it_beats_the_recorder_on_cartpole(dail, tmp_path, trunk):
     sampler, data = Sampler.of(Recipe("CartPole-v1")), tmp_path / "data"
     episodes = sampler.episodes(Uniform(1, 2), 300, np.random.default_rng(0))
     data.mkdir()
-    minari.write(data, "random", sampler.batch.env, sampler.spec, episodes)
+    minari.write(data, "random", sampler.robot.env, sampler.spec, episodes)
     options = [trunk, "--recordings", data, "--episodes", 20]
     dail("train", "CartPole-v1", "--algo", "opposd", *options, "--out", tmp_path / "run")
     recorder = json.loads(dail("inspect", data, "--json"))["mean_return"]

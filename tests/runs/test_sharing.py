@@ -5,23 +5,23 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from types import SimpleNamespace
 
 import pytest
 from examples import TINY, flags, write_scenario
 
 from dail.config import Settings
-from dail.experience.workspace import Workspace
-from dail.runs.transfer.sharing import crew_for
+from dail.core.stages import Stages
+from dail.experience.robot import Experience
+from dail.method_base import Budget, TransferData
+from dail.runs.transfer.sharing import spare_cores
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
 
 
 def helpers_for(scenario, folder, **options):
     with open_domains(load_scenario(scenario), spare_cores=2, **options) as domains:
-        work = Workspace(folder, Settings(), *domains, SimpleNamespace(), 0, 0, 0)
-        with crew_for(work) as crew:
-            return crew.helpers.count
+        robots = [Experience(each, Stages(folder), Settings()) for each in domains]
+        return spare_cores(TransferData(*robots, Budget(0, 0, 0))).count
 
 
 def test_only_known_simulations_are_opened_on_other_cores(tmp_path):
@@ -32,12 +32,12 @@ def test_only_known_simulations_are_opened_on_other_cores(tmp_path):
 
 @pytest.mark.slow
 def test_a_run_shared_with_another_process_is_the_same_bit_for_bit(dail, tmp_path, monkeypatch):
-    made_here, fitted = [], Workspace.fitted
+    made_here, fitted = [], Experience.fitted
 
-    def noting(work, domain, name, module, fit):
-        return fitted(work, domain, name, module, lambda rng: (made_here.append(name), fit(rng))[1])
+    def noting(robot, name, module, fit):
+        return fitted(robot, name, module, lambda rng: (made_here.append(name), fit(rng))[1])
 
-    monkeypatch.setattr(Workspace, "fitted", noting)
+    monkeypatch.setattr(Experience, "fitted", noting)
     found, options = [], [*flags(TINY), "--method", "shadow", "gama"]
     for cores in (1, 0):
         made_here.clear()

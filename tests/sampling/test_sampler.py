@@ -1,11 +1,4 @@
 import multiprocessing
-import os
-import pickle
-import subprocess
-import sys
-import time
-from contextlib import closing
-from functools import partial
 
 import numpy as np
 import pytest
@@ -14,8 +7,6 @@ from dail.controllers.behaviours import Play, Uniform
 from dail.core.episodes import count_steps
 from dail.core.errors import RunError
 from dail.envs.making import Recipe, is_simulation
-from dail.robots.robot import open_batch
-from dail.sampling.helpers import Helpers, PerProcess
 from dail.sampling.sampler import Sampler
 
 
@@ -66,58 +57,6 @@ def test_a_dead_worker_is_an_error():
     assert not multiprocessing.active_children()
 
 
-@pytest.fixture
-def helpers():
-    """One helper, which has taken a job already."""
-    with closing(Helpers(1)) as helpers:
-        helpers.start(None)
-        while helpers.run([partial(time.sleep, 0.2), os.getpid])[1] == os.getpid():
-            pass
-        yield helpers
-    assert not multiprocessing.active_children()
-
-
-def slow_pid():
-    time.sleep(0.05)
-    return os.getpid()
-
-
-def fail_in_a_helper(how, value):
-    if multiprocessing.parent_process():
-        how(1)
-    time.sleep(0.05)
-    return value
-
-
-def test_helpers_collect_what_one_process_does(helpers):
-    make = partial(open_batch, Recipe("robots:Point-v0"), 2)
-    with Sampler(make) as alone, Sampler(make, helpers=helpers) as helped:
-        results = [[e.states for e in s.episodes(Play(2), 201, rng())] for s in (alone, helped)]
-    np.testing.assert_array_equal(*results)
-
-
-def test_a_helper_takes_a_share_of_jobs_and_of_the_jobs_that_they_offer(helpers):
-    assert len(set(helpers.run([slow_pid] * 20))) == 2
-    assert len(set(helpers.run([lambda: helpers.run([slow_pid] * 20)])[0])) == 2
-
-
-@pytest.mark.parametrize("how", [os._exit, len], ids=["dies", "raises"])
-def test_what_a_helper_fails_at_is_redone(helpers, how):
-    jobs = [partial(fail_in_a_helper, how, index) for index in range(6)]
-    assert helpers.run(jobs) == helpers.run(jobs) == list(range(6))
-
-
-def test_an_error_here_ends_the_helpers_at_once(helpers):
-    with pytest.raises(ZeroDivisionError):
-        helpers.run([lambda: slow_pid() / 0, partial(time.sleep, 600)])
-    assert not multiprocessing.active_children()
-
-
-def test_a_value_is_made_once_in_each_process():
-    sent = pickle.dumps(PerProcess(lambda: None, list))
-    assert pickle.loads(sent).value == [] and pickle.loads(sent) is pickle.loads(sent)
-
-
 @pytest.mark.parametrize(
     ("name", "kwargs", "known"),
     [
@@ -130,17 +69,3 @@ def test_a_value_is_made_once_in_each_process():
 def test_a_users_own_environment_is_never_opened_by_a_helper(name, kwargs, known):
     recipe = Recipe(name, kwargs)
     assert is_simulation(recipe, recipe.make()) == known
-
-
-WITH_A_PROGRESS_BAR = """
-from dail.sampling.workers import end_pool, worker_pool
-pool = worker_pool(1)
-pool.submit(exec, "import tqdm; tqdm.tqdm(disable=True)", {}).result()
-end_pool(pool)
-"""
-
-
-def test_any_worker_with_a_progress_bar_leaks_no_semaphore():
-    command = [sys.executable, "-c", WITH_A_PROGRESS_BAR]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "leaked" not in done.stderr

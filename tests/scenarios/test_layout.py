@@ -5,7 +5,7 @@ from dail.core.columns import parse_columns
 from dail.core.errors import InputError
 from dail.core.specs import Spec
 from dail.scenarios.file import LearnerFile
-from dail.scenarios.layout import Layout
+from dail.scenarios.parsing import parse_layout
 
 SPEC = Spec((8,), 2, np.zeros(2), np.ones(2), 10)
 
@@ -47,7 +47,7 @@ def test_a_frame_moves_positions_and_leaves_the_robot_columns():
         gripper="observation[4:6]",
         frame={"yaw_degrees": 90, "offset": [1, 0], "scale": 2},
     )
-    layout, state = Layout.parse(file, SPEC, "it"), np.arange(1.0, 13)[None]
+    layout, state = parse_layout(file, SPEC, "it"), np.arange(1.0, 13)[None]
     np.testing.assert_allclose(layout.objects(state), [[-7, 6]], atol=1e-5)
     np.testing.assert_allclose(layout.goal(state), [[-23, 22]], atol=1e-5)
     np.testing.assert_allclose(layout.robot(state), [[1, 2, 5, 6, 7, 8, -3, 2, 11]], atol=1e-5)
@@ -56,4 +56,4 @@ def test_a_frame_moves_positions_and_leaves_the_robot_columns():
 def test_a_goal_offset_is_added_before_the_frame():
     file = LearnerFile(goal_offset=[0, 0.5], frame={"scale": 2})
     state = np.arange(12, dtype="f")[None]
-    assert Layout.parse(file, SPEC, "it").goal(state).tolist() == [[20, 23]]
+    assert parse_layout(file, SPEC, "it").goal(state).tolist() == [[20, 23]]

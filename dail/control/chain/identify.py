@@ -1,4 +1,4 @@
-"""An arm's tracker from a little play and no training, where a chain and servos explain it."""
+"""Identifying an arm from a little play, where a chain and servos explain it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dail.control.chain.controller import ChainTracker
+from dail.control.chain.controller import ChainController
 from dail.control.chain.servos import fit_servos, servo_controller
 from dail.control.chain.upright import (
     hand_reader,
@@ -14,7 +14,7 @@ from dail.control.chain.upright import (
     starts_upright,
     upright_columns,
 )
-from dail.control.steps import steps_of
+from dail.control.steps import share_missed, steps_of
 from dail.controllers.network import linear_network
 from dail.core.arrays import Affine, side_by_side
 from dail.core.episodes import Episode
@@ -34,11 +34,11 @@ _TILT_WORTH = 8.0  # one that is only held upright may tilt a little, to keep up
 def may_be_chain(layout: Layout) -> bool:
     """Whether the scenario names what `identify` needs: the joints, and the hand's rotation."""
     has_rotation = bool(layout.rotation(0) or upright_columns(layout))
-    return has_rotation and 0 < len(layout.joint_columns) <= _MOST_JOINTS
+    return has_rotation and 0 < len(layout.body.joints) <= _MOST_JOINTS
 
 
 @dataclass(frozen=True)
-class Arm:
+class IdentifiedArm:
     """An identified arm. `servos` and `speeds` are from `fit_servos`; `play` is what they fit."""
 
     layout: Layout
@@ -52,23 +52,24 @@ class Arm:
         """Its model, to store."""
         return vars(self.chain) | vars(self.servos) | {"speeds": self.speeds}
 
-    def tracker(self, expert_stride: float) -> ChainTracker:
-        """Its tracker, for paths whose fast step is `expert_stride`."""
-        layout, count = self.layout, len(self.chain.rest)
+    def controller(self, expert_stride: float) -> ChainController:
+        """Its body controller, for paths whose fast step is `expert_stride`."""
+        layout = self.layout
+        count = len(self.chain.rest)
         effects = self.chain(self.chain.rest[None])[1][0] * self.speeds[:count]
         step, turn = (np.linalg.norm(each) / np.sqrt(count) for each in np.split(effects, 2))
-        readers, worth = chain_readers(layout), _TURN_WORTH if layout.rotation(0) else _TILT_WORTH
-        return ChainTracker(
-            linear_network(servo_controller(self.servos, self.speeds, layout.spec.action_dim)),
-            readers["robot"],
-            layout.effector.size,
-            min(expert_stride, fast_step(effector_paths(layout, self.play))),
-            layout.spec.action_dim,
-            self.history,
-            readers["rotation"],
-            fast_turn([hand_rotations(layout, each.states) for each in self.play]),
-            layout.is_symmetric,
+        worth = _TURN_WORTH if layout.rotation(0) else _TILT_WORTH
+        servos = servo_controller(self.servos, self.speeds, layout.spec.action_dim)
+        return ChainController(
+            **chain_readers(layout),
+            effector_dim=layout.effector.size,
+            stride=min(expert_stride, fast_step(effector_paths(layout, self.play))),
+            action_dim=layout.spec.action_dim,
+            history=self.history,
+            turn_stride=fast_turn([hand_rotations(layout, each.states) for each in self.play]),
+            symmetric=layout.is_symmetric,
             chain=self.chain,
+            servos=linear_network(servos),
             speeds=self.speeds.astype(np.float32),
             scales=np.repeat([step, worth * turn + 1e-6], 3).astype(np.float32),
             position_dim=layout.position_dim,
@@ -82,38 +83,34 @@ class Arm:
         before, after = (self.chain(each)[0] for each in (joints, joints + guesses[:, :count]))
         steps = np.concatenate([np.diff(x, axis=0) for x in effector_paths(layout, episodes)])
         pairs = [((after - before)[:, : layout.position_dim, 3], steps)]
-        pairs += [(guesses[:, count:], changes[:, count:])] if layout.gripper_columns else []
+        pairs += [(guesses[:, count:], changes[:, count:])] if layout.has_gripper else []
         return np.array([share_missed(*each) for each in pairs])
 
 
 def chain_readers(layout: Layout) -> dict[str, Any]:
-    """The fields of a `ChainTracker` that read a state with this `layout`."""
-    robot = side_by_side(layout.pick(layout.joint_columns), layout.effector)
+    """The fields of a `ChainController` that read a state with this `layout`."""
+    robot = side_by_side(layout.pick(layout.body.joints), layout.effector)
     return {"robot": robot, "rotation": hand_reader(layout)}
 
 
-def identify(layout: Layout, play: Sequence[Episode], history: int) -> Arm | None:
+def identify(layout: Layout, play: Sequence[Episode], history: int) -> IdentifiedArm | None:
     """The arm; None if its play is not that of a chain of hinges and slides under servos."""
     if not may_be_chain(layout):
         return None
     if not (layout.rotation(0) or starts_upright(layout, np.stack([e.states[0] for e in play]))):
         return None
-    grips, count = bool(layout.gripper_columns), len(layout.joint_columns)
+    grips, count = layout.has_gripper, len(layout.body.joints)
     servos, speeds, misses = fit_servos(play, _driven(layout), history, grips)
     if misses[:count].mean() > _POOR_SERVOS or misses[:count].max() > _POOR_JOINT:
         return None
     states = np.concatenate([each.states for each in play])
     places = np.pad(layout.position(states), [(0, 0), (0, 3 - layout.position_dim)])
     rotations = hand_rotations(layout, states)
-    chain, error = fit_chain(states[:, layout.joint_columns], places, rotations)
-    return Arm(layout, chain, servos, speeds, history, play) if error < _POOR_CHAIN else None
-
-
-def share_missed(guess: np.ndarray, fact: np.ndarray) -> float:
-    """The median distance between two sets of [N, size] steps, over the mean length of a step."""
-    error, *sizes = (np.linalg.norm(each, axis=1) for each in (guess - fact, guess, fact))
-    return float(np.median(error) / max(*map(np.mean, sizes), 1e-12))
+    chain, error = fit_chain(states[:, layout.body.joints], places, rotations)
+    return (
+        IdentifiedArm(layout, chain, servos, speeds, history, play) if error < _POOR_CHAIN else None
+    )
 
 
 def _driven(layout: Layout) -> Affine:
-    return side_by_side(layout.pick(layout.joint_columns), *(f.read for f in layout.followed[1:]))
+    return side_by_side(layout.pick(layout.body.joints), *(f.read for f in layout.followed[1:]))

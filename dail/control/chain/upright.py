@@ -13,10 +13,10 @@ _SKEW = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9).astype(np.float32)
 
 def upright_columns(layout: Layout) -> list[int]:
     """Three columns that may hold it. Whether `steady` ones do is seen when a chain is fitted."""
-    hand = layout.rotations[0]
+    hand = layout.hand.rotation
     if hand:
         return list(hand.columns) if hand.format == "rotvec" and not hand.posed else []
-    return layout.steady_columns if len(layout.steady_columns) == layout.position_dim == 3 else []
+    return layout.body.steady if len(layout.body.steady) == layout.position_dim == 3 else []
 
 
 def starts_upright(layout: Layout, first_states: np.ndarray) -> bool:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import iqr
 
-from dail.control.chain.identify import share_missed
 from dail.control.gait.controller import Base, seen_from
+from dail.control.steps import share_missed
 from dail.controllers.network import Network
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
@@ -64,12 +64,12 @@ class Body:
 def find_body(layout: Layout, play: Sequence[Episode]) -> Body:
     """Columns that are mostly zero, as contact forces are, are left out: no model predicts them."""
     states = np.concatenate([each.states for each in play])
-    steady, base = layout.steady_columns, None
-    kept = [c for c in layout.robot_columns if np.mean(states[:, c] != 0) > 0.5 and c not in steady]
-    if layout.base:
+    steady, base = layout.body.steady, None
+    kept = [c for c in layout.body.columns if np.mean(states[:, c] != 0) > 0.5 and c not in steady]
+    if layout.body.base:
         base, kept = _find_base(layout, play, kept)
-    kept = [column for column in kept if column not in layout.velocity_columns]
-    columns = layout.pick([*steady, *kept, *layout.velocity_columns])
+    kept = [column for column in kept if column not in layout.body.velocity]
+    columns = layout.pick([*steady, *kept, *layout.body.velocity])
     body = Body(columns, base, columns)
     views = np.concatenate([body.views(each) for each in play])
     held = [*range(len(steady)), *range(columns.size, columns.size + 3 * bool(base))]
@@ -84,14 +84,16 @@ def find_body(layout: Layout, play: Sequence[Episode]) -> Body:
 
 def _find_base(layout: Layout, play: Sequence[Episode], kept: list[int]) -> tuple[Base, list[int]]:
     """The base, and those of the `kept` columns that depend on neither its place nor heading."""
-    assert layout.base
-    rotation, place = layout.pick(list(layout.base.columns)), layout.effector_columns[:2]
-    upright = to_matrix(rotation(play[0].states[:1]), layout.base.format).reshape(3, 3)
+    assert layout.body.base
+    rotation, place = layout.pick(list(layout.body.base.columns)), layout.hand.position[:2]
+    upright = to_matrix(rotation(play[0].states[:1]), layout.body.base.format).reshape(3, 3)
     forward = np.eye(3, dtype=np.float32)[[int(abs(upright[2, 0]) > 0.7)]]
     states = np.concatenate([each.states[1:] for each in play])
     steps = np.concatenate([np.diff(each.states[:, place], axis=0) for each in play])
     copies = [c for c in kept if any(np.array_equal(states[:, c], states[:, p]) for p in place)]
-    kept = [c for c in kept if c not in (*copies, *layout.base.columns) and np.ptp(states[:, c])]
+    kept = [
+        c for c in kept if c not in (*copies, *layout.body.base.columns) and np.ptp(states[:, c])
+    ]
     with np.errstate(invalid="ignore"):  # a robot that does not move
         alike = np.corrcoef(steps.T, states[:, kept].T)[:2, 2:]
     pairs = [
@@ -100,7 +102,7 @@ def _find_base(layout: Layout, play: Sequence[Episode], kept: list[int]) -> tupl
         if kept[index + 1] == column + 1 and min(alike[0, index], alike[1, index + 1]) > _ALIKE
     ]
     # A robot that hardly turns in play has the same velocity in its own axes and in the world's.
-    base = Base(rotation, layout.base.format, forward, layout.pick(place))
+    base = Base(rotation, layout.body.base.format, forward, layout.pick(place))
     own = seen_from(base.pose(states)[:, 2:], steps)
     pairs = [p for p in pairs if _agreement(states[:, p], steps) > _agreement(states[:, p], own)]
     vectors = tuple(layout.pick(pair) for pair in pairs)

@@ -1,4 +1,4 @@
-"""A tracker for a whole body. It sees everything relative to its heading, so one gait serves
+"""A controller for a whole body. It sees everything relative to its heading, so one gait serves
 every direction and every place.
 """
 
@@ -6,13 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.controllers.interface import Memory
+from dail.control.reference import EFFECTOR, Reference, Target
+from dail.controllers.interface import Memory, zeros
 from dail.controllers.network import Network
 from dail.core.arrays import Affine, Array, join, length
 from dail.geometry.rotations import rotate, to_matrix
-
-_CLOSING = 0.4  # the share of the way to its reference that a walker is asked to go in a step
-_AVERSION = 3.5  # one margin from an edge, the mean of the places nearby is 1 / 3.5 margins away
 
 
 def seen_from(heading: Array, vectors: Array) -> Array:
@@ -53,9 +51,10 @@ class Base:
 
 @dataclass(frozen=True)
 class Gait:
-    """From a velocity to an action. `columns` end with the real velocity, unless a `base` has it.
+    """A `BodyController` that reads only its target's step, as a velocity.
 
-    With a base, a velocity is a [N, 2] step in the robot's own frame.
+    `columns` end with the real velocity, unless a `base` has it. With a base, a
+    velocity is a [N, 2] step in the robot's own frame.
     """
 
     network: Network
@@ -66,11 +65,18 @@ class Gait:
         """Whether the episode has started, the last action, and the last pose of a base."""
         sizes = {"started": 1, "actions": len(self.network.output_mean)}
         sizes |= {"pose": 4} if self.base else {}
-        return {name: np.zeros((count, size), np.float32) for name, size in sizes.items()}
+        return zeros(count, sizes)
 
-    def move(self, state: Array, velocity: Array, memory: Memory) -> tuple[Array, Memory]:
-        """[N, action_dim] actions in [-1, 1], and the next memory."""
-        xp, seen, own = state.__array_namespace__(), self.columns(state), {}
+    def feasible(self, reference: Reference, state: Array) -> Array:
+        """All of it: a gait is only asked for the velocities that it has practised."""
+        return state.__array_namespace__().ones_like(state[:, :1])
+
+    def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """See `BodyController`."""
+        xp = state.__array_namespace__()
+        velocity = reference[EFFECTOR].step
+        seen = self.columns(state)
+        own = {}
         if self.base:
             own["pose"] = pose = self.base.pose(state)
             before = xp.where(memory["started"] > 0, memory["pose"], pose)
@@ -82,42 +88,44 @@ class Gait:
 
 @dataclass(frozen=True)
 class Walker:
-    """A gait as a `Tracker`, whose effector is the body's `position` in the expert's frame.
+    """A `BodyController` whose effector is the whole body, which a `gait` moves over the ground.
 
-    `stride` is its fastest safe step there, and `to_own` turns a step into the robot's own frame.
+    Attributes:
+        position: Reads the body's position in the expert's frame.
+        to_own: [position_dim, 2], from a step there to one in the robot's own frame.
+        stride: Its fastest safe step, in the expert's unit of length.
+        catching_up: The share of its lag to make up in a step. Legs cannot do it all at once.
     """
 
     gait: Gait
     position: Affine
     to_own: np.ndarray
     stride: float
-    rotation: None = None
-    symmetric: bool = False
-
-    @property
-    def effector_dim(self) -> int:
-        """The number of coordinates in a position."""
-        return self.position.size
+    catching_up: float = 0.4
 
     def memory(self, count: int) -> Memory:
         """The gait's."""
         return self.gait.memory(count)
 
     def effector(self, state: Array) -> Array:
-        """[N, effector_dim] positions."""
+        """[N, position_dim] positions."""
         return self.position(state)
 
-    def walk(self, state: Array, step: Array, memory: Memory) -> tuple[Array, Memory]:
-        """Make this [N, effector_dim] `step` over the ground, or a stride of it."""
-        xp = state.__array_namespace__()
-        step = step * (self.stride / xp.maximum(length(step[:, :2]), self.stride))
-        return self.gait.move(state, step @ self.to_own, memory)
+    def feasible(self, reference: Reference, state: Array) -> Array:
+        """See `BodyController`."""
+        return self._within_stride(reference[EFFECTOR].step)
 
-    def follow(
-        self, state: Array, reference: Array, step: Array, memory: Memory
-    ) -> tuple[Array, Memory]:
-        """As `Tracker.follow`. Legs cannot make up for a lag in one step."""
-        return self.walk(state, step + _CLOSING * (reference - step - self.position(state)), memory)
+    def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """See `BodyController`."""
+        target = reference[EFFECTOR]
+        step = target.step
+        if target.position is not None:
+            step = step + self.catching_up * (target.position - step - self.position(state))
+        velocity = step * self._within_stride(step) @ self.to_own
+        return self.gait.follow({EFFECTOR: Target(None, velocity)}, state, memory)
+
+    def _within_stride(self, step: Array) -> Array:
+        return self.stride / step.__array_namespace__().maximum(length(step[:, :2]), self.stride)
 
 
 @dataclass(frozen=True)
@@ -129,10 +137,11 @@ class Room:
 
     places: np.ndarray
     margin: float
+    aversion: float = 3.5  # a margin from an edge, the places nearby are 1 / 3.5 margins away
 
     def inwards(self, position: Array) -> Array:
         """[N, 2]: away from the edge, 1 long at about `margin` from it, and 0 in the open."""
         xp = position.__array_namespace__()
         ways = (self.places[None, :, :] - position[:, None, :2]) / self.margin
         weights = xp.exp(-0.5 * xp.sum(ways * ways, axis=2, keepdims=True))
-        return _AVERSION * xp.sum(weights * ways, axis=1) / (xp.sum(weights, axis=1) + 1e-9)
+        return self.aversion * xp.sum(weights * ways, axis=1) / (xp.sum(weights, axis=1) + 1e-9)

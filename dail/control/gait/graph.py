@@ -6,8 +6,8 @@ import tensorflow as tf
 from dail.config.walking import WalkingSettings
 from dail.control.gait.body import Body
 from dail.control.gait.controller import Gait
-from dail.control.learned.graph import imagined_step
 from dail.nn.block import Losses, Step
+from dail.nn.imagination import imagined_step
 from dail.nn.mlp import MLP, fan_in_uniform, variable
 from dail.nn.optimiser import Adam
 from dail.nn.regressor import Regressor

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from dail.control.gait.controller import Gait
+from dail.control.reference import EFFECTOR, Target
 from dail.controllers.behaviours import Decide
 from dail.core.arrays import length
 
@@ -16,7 +17,7 @@ _NOWHERE = 0.25  # of the ground that it was asked to cover
 _AT_FULL_SPEED = 0.6  # the share of stretches
 
 
-class Errands(Protocol):
+class VelocityCommands(Protocol):
     """A source of velocities."""
 
     def draw(self, count: int, steps: int, speed: float, rng: np.random.Generator) -> np.ndarray:
@@ -27,7 +28,7 @@ class AnyDirection:
     """Straight lines over the ground."""
 
     def draw(self, count: int, steps: int, speed: float, rng: np.random.Generator) -> np.ndarray:
-        """See `Errands`."""
+        """See `VelocityCommands`."""
         angle = rng.uniform(0, 2 * np.pi, (count, 1, 1))
         share = np.where(rng.random(angle.shape) < _AT_FULL_SPEED, 1, rng.random(angle.shape))
         return np.repeat(speed * share * np.dstack([np.cos(angle), np.sin(angle)]), steps, axis=1)
@@ -40,21 +41,21 @@ class LikeTheExpert:
     velocities: Sequence[np.ndarray]
 
     def draw(self, count: int, steps: int, speed: float, rng: np.random.Generator) -> np.ndarray:
-        """See `Errands`."""
+        """See `VelocityCommands`."""
         together = np.concatenate(self.velocities)
         rows = rng.integers(len(together), size=(count, 1)) + np.arange(steps)
         return together.take(rows, axis=0, mode="wrap")
 
 
 @dataclass(frozen=True)
-class Practice:
-    """A `gait` on `errands`, with `noise` on its actions.
+class GaitPractice:
+    """A `gait` on `commands`, with `noise` on its actions.
 
     `inwards` maps states to the way from the walls, as `Room` does, in the robot's own frame.
     """
 
     gait: Gait
-    errands: Errands
+    commands: VelocityCommands
     speed: float
     noise: float
     horizon: int
@@ -64,7 +65,7 @@ class Practice:
         """Begin `count` episodes."""
         gait, lanes, age = self.gait, np.arange(count), np.zeros(count, int)
         stretch = _STRETCH if gait.base else self.horizon
-        memory, plans = gait.memory(count), self.errands.draw(count, stretch, self.speed, rng)
+        memory, plans = gait.memory(count), self.commands.draw(count, stretch, self.speed, rng)
         places: list[np.ndarray] = []
 
         def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,12 +76,14 @@ class Practice:
                 gone, wanted = places[-1] - places[-_PATIENCE:][0], _PATIENCE * plans[:, 0]
                 blocked = (gone * wanted).sum(axis=1) < _NOWHERE * np.square(wanted).sum(axis=1)
                 over |= blocked & (age > 1.5 * _PATIENCE)
-            plans[over], age[over] = self.errands.draw(over.sum(), stretch, self.speed, rng), 0
+            plans[over], age[over] = self.commands.draw(over.sum(), stretch, self.speed, rng), 0
             velocity = plans[lanes, age]
             if self.inwards:
                 velocity = velocity + self.speed * self.inwards(states)
                 velocity *= self.speed / np.maximum(length(velocity), self.speed)
-            raw, memory = gait.move(states, velocity.astype("f"), memory)
+            raw, memory = gait.follow(
+                {EFFECTOR: Target(None, velocity.astype("f"))}, states, memory
+            )
             action = np.clip(raw + self.noise * rng.standard_normal(raw.shape), -1, 1).astype("f")
             memory["actions"] = action
             age[:] += 1

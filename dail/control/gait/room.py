@@ -1,5 +1,7 @@
 """The free space, as the expert's own motion shows it."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
@@ -7,7 +9,7 @@ from scipy.spatial import KDTree
 from dail.control.gait.controller import Room
 from dail.controllers.behaviours import Held, Play
 from dail.evaluation.motion import effector_paths
-from dail.experience.workspace import Workspace, collect_short
+from dail.experience.expert import ExpertExperience
 
 _HOLD = 8  # steps; a heavy body that is only shaken gets nowhere
 _CELLS = (200, 140, 100, 70, 50, 35, 25)  # along the longer side; the finest that play fills
@@ -16,21 +18,19 @@ _MARGIN = 0.6  # of the distance from the middle of a passage to its edge
 _STRAYING = 0.02  # the share of the expert's task steps that may be half a margin outside the room
 
 
-def find_room(work: Workspace) -> Room | None:
+def find_room(expert: ExpertExperience) -> Room | None:
     """None where there are objects, which may have to be met at the very edge.
 
     None too if the task leads out of it: its edges are then where play ended, and not walls.
     """
-    expert, steps = work.expert, work.settings.walking.expert_play
+    steps = expert.settings.walking.expert_play
     if expert.layout.object_columns or expert.recordings:
         return None
     play = Held(Play(expert.spec.action_dim), _HOLD)
-    episodes = work.episodes(
-        expert, "roaming", lambda rng: collect_short(expert.live, play, steps, rng)
-    )
+    episodes = expert.episodes("roaming", partial(expert.in_short_episodes, play, steps))
     if not (room := room_of([path[:, :2] for path in effector_paths(expert.layout, episodes)])):
         return None
-    visited = np.vstack(effector_paths(expert.layout, work.examples))[:, :2]
+    visited = np.vstack(effector_paths(expert.layout, expert.examples))[:, :2]
     outside = KDTree(room.places).query(visited)[0] > room.margin / 2
     return room if outside.mean() < _STRAYING else None
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from dail.control.gait.graph import Walking
-from dail.control.gait.practice import Errands
+from dail.control.gait.practice import VelocityCommands
 from dail.core.episodes import Episode
 from dail.nn.block import Block, Feed
 from dail.nn.fitting import BLOCK, descend, refit_regressor
@@ -16,10 +16,10 @@ _RECENT = 5000  # steps, on which the model's misses are measured
 
 
 class GaitTrainer:
-    """Fits `nets` for `errands`, through imagined episodes."""
+    """Fits `nets` for `commands`, through imagined episodes."""
 
-    def __init__(self, nets: Walking, errands: Errands) -> None:
-        self.nets, self.errands, self.unroll = nets, errands, nets.settings.unroll
+    def __init__(self, nets: Walking, commands: VelocityCommands) -> None:
+        self.nets, self.commands, self.unroll = nets, commands, nets.settings.unroll
         self.model_block, self.gait_block = Block(nets.model.step()), Block(nets.step(self.unroll))
         self.is_prepared = False
 
@@ -28,7 +28,7 @@ class GaitTrainer:
         nets, settings = self.nets, self.nets.settings
         inputs, changes = nets.body.steps(episodes)
         starts = inputs[:, : nets.state_dim]
-        asked = self.errands.draw(len(starts), 1, float(nets.speed), rng)[:, 0]
+        asked = self.commands.draw(len(starts), 1, float(nets.speed), rng)[:, 0]
         if not self.is_prepared:
             nets.model.prepare(inputs, changes)
             nets.net.inputs.fit(np.hstack([starts, asked]), IGNORED_INPUT_STD)
@@ -49,7 +49,7 @@ class GaitTrainer:
         """
         nets, shape = self.nets, (BLOCK, self.nets.settings.batch_size)
         rows = (len(starts) * rng.power(2, shape)).astype(int)
-        velocities = self.errands.draw(rows.size, self.unroll, float(nets.speed), rng)
+        velocities = self.commands.draw(rows.size, self.unroll, float(nets.speed), rng)
         return {
             "start": starts.take(rows, axis=0, mode="clip"),
             "velocities": velocities.reshape(*shape, self.unroll, -1),

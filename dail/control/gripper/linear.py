@@ -1,4 +1,4 @@
-"""What the expert's actions do to its gripper, from its own episodes."""
+"""Fitting a `GripperModel` that is linear in a saturating action, from a little play."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import least_squares
 
+from dail.control.gripper.model import STUCK, Fingers, GripperModel
+from dail.controllers.network import Network, linear_network
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
 from dail.core.regression import robust_fit
-from dail.references.direct.source import Fingers
 from dail.scenarios.layout import Layout
 
 _STOP = 0.15  # of the fingers' range: this near an end, one of them may be at its stop
@@ -18,7 +19,6 @@ _SLIGHT = 0.3  # of the action's effect; a smaller spring or bias is the fit's n
 _EXPLAINED, _EXACT = 0.05, 0.005  # of a usual step; an exact fit has no noise
 _SHARPNESS = (1, 3, 10, 30)
 _RESTING = 0.005  # of their range, in a step
-_STUCK = 1e-3  # metres
 
 
 def fit_fingers(layout: Layout, play: Sequence[Episode], examples: Sequence[Episode]) -> Fingers:
@@ -29,22 +29,34 @@ def fit_fingers(layout: Layout, play: Sequence[Episode], examples: Sequence[Epis
     shares = (openings - closed) / span
     column = np.abs(actions[1].T @ (shares[2] - shares[1])).argmax()
     (bias, spring, gain), inertia, sharpness = np.zeros(3), 0.0, 1.0
-    if span > _STUCK:
+    if span > STUCK:
         is_quick = np.percentile(np.abs(shares[2] - shares[1]), 98) > _QUICK
         fit = _fit_quick if is_quick else _fit_slow
         (bias, spring, gain), inertia, sharpness = fit(shares, actions[:, :, column])
-    weights = np.zeros((1 + actions.shape[2], 1), np.float32)
-    weights[[0, 1 + column], 0] = spring, gain * span
-    step = Affine(weights, np.array([(bias - spring * (closed / span + 0.5)) * span], np.float32))
+    weights = np.zeros((2 + actions.shape[2], 1), np.float32)
+    weights[[0, 2 + column], 0] = spring, gain * span
+    line = Affine(weights, np.array([(bias - spring * (closed / span + 0.5)) * span], np.float32))
+    model = GripperModel(_saturating(line, sharpness), inertia)
     start = float(np.median([layout.effector(each.states[0])[-1] for each in examples]))
     speed = float(min(abs(gain), 1) * span)
-    fingers = Fingers(step, sharpness, speed, inertia, closed, widest, start, widest)
+    fingers = Fingers(model, speed, closed, widest, start, holding=widest)
 
     (_, now, after), (_, action) = _grip_steps(layout, examples)
-    commanded = fingers.change(now[:, None], action)[:, 0]
+    commanded = model.change(now[:, None], action)[:, 0]
     holds = (commanded < -0.2 * speed) & (np.abs(after - now) < -0.1 * commanded)
     holds &= now < widest - _STOP * span
     return replace(fingers, holding=float(np.median(now[holds]))) if holds.any() else fingers
+
+
+def _saturating(line: Affine, sharpness: float) -> Network:
+    """`line` of (opening, last change, action), with each action saturating at 1 / `sharpness`."""
+    network = linear_network(line)
+    is_action = np.arange(len(line.matrix)) >= 2
+    return replace(
+        network,
+        input_std=np.where(is_action, 1 / sharpness, 1).astype(np.float32),
+        input_limit=np.where(is_action, 1, network.input_limit).astype(np.float32),
+    )
 
 
 def widest_opening(layout: Layout, episodes: Sequence[Episode]) -> float:

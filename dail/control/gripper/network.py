@@ -1,4 +1,4 @@
-"""The data for `shadow`'s model of an empty gripper."""
+"""The rows from which a `GripperModel`'s network is trained, recordings included."""
 
 import numpy as np
 

@@ -1,13 +1,12 @@
 """The tracker, trained by unrolling it through a frozen model of its robot."""
 
-from collections.abc import Callable
-
 import numpy as np
 import tensorflow as tf
 
 from dail.config import Settings
-from dail.control.learned.controller import ERROR_LIMIT, Tracker
-from dail.nn.block import Losses, Step, compile_step
+from dail.control.learned.controller import LearnedController
+from dail.nn.block import Losses, Step
+from dail.nn.imagination import imagined_step
 from dail.nn.mlp import MLP, fan_in_uniform, variable
 from dail.nn.optimiser import Adam
 from dail.nn.regressor import Regressor
@@ -21,22 +20,6 @@ _SKEW_PART = np.cross(np.eye(3), np.eye(3)[:, None] / 2).reshape(3, 9).T.astype(
 
 def _length(vectors: tf.Tensor, softness: float) -> tf.Tensor:
     return tf.sqrt(tf.reduce_sum(tf.square(vectors), axis=1, keepdims=True) + softness**2)
-
-
-def imagined_step(
-    imagine: Callable[..., Losses], net: MLP, optimiser: Adam, *specs: tf.TensorSpec
-) -> Step:
-    """The compiled update of `net` alone, down the sum of the losses that `imagine` returns."""
-
-    def update(*batch: tf.Tensor) -> Losses:
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(net.learned())
-            losses = imagine(*batch)
-            total = tf.add_n(list(losses.values()))
-        optimiser.minimise(tape, total)
-        return losses
-
-    return compile_step(update, *specs)
 
 
 class Tracking(tf.Module):
@@ -61,7 +44,7 @@ class Tracking(tf.Module):
         if rotation := layout.rotation(0):  # it is read from the robot's columns
             self.turn_dim = 3
             self.rotation = np.pad(
-                rotation.matrix[layout.robot_columns], [(0, self.effector_dim), (0, 0)]
+                rotation.matrix[layout.body.columns], [(0, self.effector_dim), (0, 0)]
             )
             self.turn_stride = variable(1.0, trainable=False)
         self.error_dim = self.effector_dim + self.turn_dim
@@ -79,6 +62,7 @@ class Tracking(tf.Module):
         end with a turn if the hand can turn.
         """
         size, stride, unroll = self.robot_dim, self.stride.value(), steps.shape[1]
+        limit = LearnedController.error_limit
         offset, steps = (self._in_strides(each) for each in (offset, steps))
         sizes = [feature.size for feature in self.followed] + [3] * bool(self.turn_dim)
 
@@ -87,7 +71,7 @@ class Tracking(tf.Module):
             error += step
             seen = [state]
             for way, ahead in zip(self._apart(error), self._apart(step), strict=True):
-                seen += [way * ERROR_LIMIT / tf.maximum(_length(way, 1e-6), ERROR_LIMIT), ahead]
+                seen += [way * limit / tf.maximum(_length(way, 1e-6), limit), ahead]
             output = self.net.forward(tf.concat(seen, axis=1))[0]
             action = tf.tanh(output)
             change = self.model.net(tf.concat([state, action], axis=1))
@@ -141,16 +125,16 @@ class Tracking(tf.Module):
             tf.TensorSpec([rows, unroll, self.error_dim], name="steps"),
         )
 
-    def export(self, layout: Layout) -> Tracker:
-        """The tracker in NumPy, reading its columns as `layout` says."""
-        return Tracker(
-            self.net.export(),
-            layout.robot,
-            self.effector_dim,
-            float(self.stride),
-            self.action_dim,
-            self.settings.history,
-            layout.rotation(0),
-            float(self.turn_stride) if self.turn_dim else None,
-            layout.is_symmetric,
+    def export(self, layout: Layout) -> LearnedController:
+        """The body controller in NumPy, reading its columns as `layout` says."""
+        return LearnedController(
+            network=self.net.export(),
+            robot=layout.robot,
+            effector_dim=self.effector_dim,
+            stride=float(self.stride),
+            action_dim=self.action_dim,
+            history=self.settings.history,
+            rotation=layout.rotation(0),
+            turn_stride=float(self.turn_stride) if self.turn_dim else None,
+            symmetric=layout.is_symmetric,
         )

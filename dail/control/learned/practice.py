@@ -3,18 +3,19 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from dail.control.learned.controller import Tracker
+from dail.control.arm import ArmController
 from dail.control.learned.rehearsal import Rehearsal
 from dail.core.episodes import Episode, count_steps
-from dail.core.seeding import stream
+from dail.core.seeding import Rng
 from dail.core.storage import load_arrays, save_arrays
 from dail.evaluation.motion import effector_paths, fast_step
-from dail.experience.workspace import Rng, Workspace, collect_short, short_horizon
+from dail.experience.robot import Experience, short_horizon
 
 if TYPE_CHECKING:
     from dail.control.learned.trainer import TrackerTrainer
@@ -31,72 +32,63 @@ _NOISE = 0.15
 
 @dataclass(frozen=True)
 class Practice:
-    """The learner follows `paths` of the expert's. Its episodes are stored in the run folder."""
+    """The `learner` follows `paths` of the expert's, within a `budget` of steps."""
 
-    work: Workspace
+    learner: Experience
     paths: Sequence[np.ndarray]
+    budget: int
 
     def rehearse(
-        self, follower: Tracker, steps: int, name: str = "", only: Sequence[np.ndarray] = ()
+        self, arm: ArmController, steps: int, name: str = "", only: Sequence[np.ndarray] = ()
     ) -> list[Episode]:
         """Episodes with noise, along all paths or `only` these."""
-        behaviour, learner = (
-            self._behaviour(follower, only or self.paths, _NOISE),
-            self.work.learner,
-        )
-        return self.work.episodes(
-            learner,
-            f"rehearsal{name}",
-            lambda rng: collect_short(learner.live, behaviour, steps, rng),
-        )
+        behaviour = self._behaviour(arm, only or self.paths, _NOISE)
+        collect = partial(self.learner.in_short_episodes, behaviour, steps)
+        return self.learner.episodes(f"rehearsal{name}", collect)
 
     def trial(
-        self, follower: Tracker, steps: int, name: str = ""
+        self, arm: ArmController, steps: int, name: str = ""
     ) -> tuple[list[Episode], np.ndarray]:
         """Episodes with no noise, and the effector's distance from its reference at each step.
 
         Every trial of a run has the same scenes and tours, so that their lags can be compared.
         """
-        work, learner = self.work, self.work.learner
-        lags_path = work.path(learner, f"trial-lags{name}")
+        learner = self.learner
+        lags = f"trial-lags{name}"
 
         def try_out(_: Rng) -> list[Episode]:
-            # It takes notes, so it runs in this process.
-            behaviour = self._behaviour(follower, self.paths, 0.0)
-            rng = stream(work.settings.seed, learner.name, "collect", "trial")
-            episodes = collect_short(learner.live.here(), behaviour, steps, rng)
-            save_arrays(lags_path, {"lags": np.concatenate(behaviour.lags)})
+            behaviour = self._behaviour(arm, self.paths, 0.0)
+            rng = learner.stream("collect", "trial")
+            sampler = learner.sampler.here()  # since the behaviour takes notes
+            episodes = sampler.steps(behaviour, steps, rng, horizon=behaviour.horizon)
+            save_arrays(learner.path(lags), {"lags": np.concatenate(behaviour.lags)})
             return episodes
 
-        return work.episodes(learner, f"trial{name}", try_out), load_arrays(lags_path)[0]["lags"]
+        episodes = learner.episodes(f"trial{name}", try_out, also=[lags])
+        return episodes, load_arrays(learner.path(lags))[0]["lags"]
 
     def at_once(self, trainer: "TrackerTrainer", play: list[Episode], rng: Rng) -> dict[str, Any]:
         """Fit, rehearse and fit again. Returns the errors in the trial that follows."""
-        work, layout, budget = self.work, self.work.learner.layout, self.work.learner_budget
+        layout = self.learner.layout
         trainer.fit(play, rng)
-        rehearsed = self.rehearse(trainer.nets.export(layout), int(REHEARSAL * budget))
+        rehearsed = self.rehearse(trainer.nets.export(layout), int(REHEARSAL * self.budget))
         trainer.fit([*play, *rehearsed], rng)
-        trial, lags = self.trial(trainer.nets.export(layout), int(TRIAL * budget))
-        # Tours run into the scenery.
-        lag = np.median(lags) if work.covers_workspace else lags.mean()
+        trial, lags = self.trial(trainer.nets.export(layout), int(TRIAL * self.budget))
+        lag = np.median(lags) if trainer.for_any_scene else lags.mean()  # tours hit the scenery
         return {"model_error": trainer.model_error(trial), "tracking_error": float(lag)}
 
     def in_rounds(self, trainer: "TrackerTrainer", play: list[Episode], rng: Rng) -> dict[str, Any]:
         """Fit, try and rehearse in turn. It leaves the same files as `at_once`, and its rounds."""
-        work, learner, budget = self.work, self.work.learner, self.work.learner_budget
-        steps, trial_steps = (
-            int(max(share * budget, min(most * budget, least)))
-            for share, most, least in (
-                (_ROUND, REHEARSAL, _LEAST_ROUND),
-                (_ROUND_TRIAL, TRIAL, _LEAST_TRIAL),
-            )
-        )
+        learner, budget = self.learner, self.budget
+        steps = int(max(_ROUND * budget, min(REHEARSAL * budget, _LEAST_ROUND)))
+        trial_steps = int(max(_ROUND_TRIAL * budget, min(TRIAL * budget, _LEAST_TRIAL)))
         rehearsed: list[Episode] = []
         errors: list[float] = []
         while True:
             trainer.fit(play + rehearsed, rng, _EFFORT)
-            follower, name = trainer.nets.export(learner.layout), f"-{len(errors)}"
-            trial, lags = self.trial(follower, trial_steps, name)
+            arm = trainer.nets.export(learner.layout)
+            name = f"-{len(errors)}"
+            trial, lags = self.trial(arm, trial_steps, name)
             errors.append(float(lags.mean()))
             taken = count_steps(play + rehearsed + trial)
             log.info("%d learner steps: tracking error %.2g", taken, errors[-1])
@@ -109,18 +101,19 @@ class Practice:
                 np.vstack([path[:-1] for path in effector_paths(learner.layout, trial)]),
                 trainer.misses(trial),
             )
-            rehearsed += trial + self.rehearse(follower, steps, name, unsure)
-        save_arrays(work.path(learner, "trial-lags"), {"lags": lags})
-        work.episodes(learner, "trial", lambda _: trial)
-        work.episodes(learner, "rehearsal", lambda _: rehearsed)
+            rehearsed += trial + self.rehearse(arm, steps, name, unsure)
+        learner.make("trial-lags", lambda path: save_arrays(path, {"lags": lags}))
+        learner.episodes("trial", lambda _: trial)
+        learner.episodes("rehearsal", lambda _: rehearsed)
         notes = {"model_error": trainer.model_error(trial), "tracking_error": errors[-1]}
         return notes | {"tracking_by_round": errors}
 
-    def _behaviour(self, follower: Tracker, paths: Sequence[np.ndarray], noise: float) -> Rehearsal:
-        learner = self.work.learner
-        size = learner.layout.position_dim
+    def _behaviour(
+        self, arm: ArmController, paths: Sequence[np.ndarray], noise: float
+    ) -> Rehearsal:
+        size = self.learner.layout.position_dim
         stride = fast_step([path[:, :size] for path in self.paths])
-        return Rehearsal(follower, paths, size, stride, short_horizon(learner.live), noise)
+        return Rehearsal(arm, paths, size, stride, short_horizon(self.learner.spec), noise)
 
 
 def least_known(

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dail.control.learned.controller import OPEN_SPACE, Tracker, pace, turning_pace
+from dail.control.arm import ArmController
+from dail.control.pacing import Pacing
+from dail.control.reference import EFFECTOR, Target
 from dail.controllers.behaviours import Decide
 from dail.core.arrays import join, length
 from dail.geometry.rotations import nearest_rotation, turn_between, turned
@@ -13,9 +15,17 @@ from dail.geometry.rotations import nearest_rotation, turn_between, turned
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """Follows tours of `paths`, waiting as `shadow` does. `lags` collects the distances."""
+    """Follows tours of `paths` with an `arm`, waiting for it as `shadow` does.
 
-    tracker: Tracker
+    Attributes:
+        paths: [T, columns] each: a position, any opening, and any matrix of the hand.
+        expert_stride: A fast step along them, in the expert's unit of length.
+        horizon: The steps of a tour.
+        noise: The standard deviation of what is added to each action.
+        lags: Collects the effector's distances from its reference, an array for each step.
+    """
+
+    arm: ArmController
     paths: Sequence[np.ndarray]
     position_dim: int
     expert_stride: float
@@ -25,45 +35,57 @@ class Rehearsal:
 
     def start(self, count: int, rng: np.random.Generator) -> Decide:
         """Begin `count` tours, each from wherever its effector is."""
-        tracker, size, lanes = self.tracker, self.position_dim, np.arange(count)
-        memory, progress = tracker.memory(count), np.zeros((count, 1))
-        tours, dim = np.zeros(0), tracker.effector_dim
-        turns = self.paths[0].shape[1] > dim
+        arm = self.arm
+        memory = arm.memory(count)
+        progress = np.zeros((count, 1))
+        tours = np.zeros(0)
 
         def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             nonlocal memory, progress, tours
-            effector = tracker.effector(states)
             if not tours.size:
-                starts = join(effector, tracker.rotation(states)) if turns else effector  # type: ignore[misc]
+                starts = arm.effector(states)
+                if self.paths[0].shape[1] > arm.effector_dim:
+                    starts = join(starts, arm.hand_rotation(states))
                 tours = np.stack([self._tour(start, rng) for start in starts])
-            index = progress[:, 0].astype(int)
-            before, after = tours[lanes, index], tours[lanes, index + 1]
-            step = (after - before)[:, :dim]
-            here = before[:, :dim] + progress % 1 * step
-            lag = length((here - effector)[:, :size])
-            share = pace(lag, step[:, :size], tracker.stride, OPEN_SPACE * tracker.stride)
-            if turns:
-                turn = turn_between(before[:, dim:], after[:, dim:])
-                rotation = turned(before[:, dim:], progress % 1 * turn)
-                share = np.minimum(share, turning_pace(tracker, states, rotation, turn))
-            reference, step = here + share * step, share * step
-            if turns:
-                reference = join(reference, turned(rotation, share * turn))
-                step = join(step, share * turn)
+            target, share = self._next_target(states, tours, progress)
             progress = progress + share
-            self.lags.append(lag[:, 0])
-            raw, memory = tracker.follow(states, reference, step, memory)
+            raw, memory = arm.follow({EFFECTOR: target}, states, memory)
             action = np.clip(raw + self.noise * rng.standard_normal(raw.shape), -1, 1).astype("f")
-            memory["actions"][:, : tracker.action_dim] = action
+            memory["actions"][:, : arm.action_dim] = action
             return action, raw.astype("f")
 
         return decide
 
+    def _next_target(
+        self, states: np.ndarray, tours: np.ndarray, progress: np.ndarray
+    ) -> tuple[Target, np.ndarray]:
+        """The target after the [N, 1] `progress` along `tours`, and the share of a step to it."""
+        arm, size, dim = self.arm, self.position_dim, self.arm.effector_dim
+        lanes = np.arange(len(states))
+        index = progress[:, 0].astype(int)
+        before = tours[lanes, index]
+        after = tours[lanes, index + 1]
+        step = (after - before)[:, :dim]
+        here = before[:, :dim] + progress % 1 * step
+        lag = length((here - arm.effector(states))[:, :size])
+        self.lags.append(lag[:, 0])
+        share = Pacing().share(lag, step[:, :size], arm.stride)
+        rotation = turn = None
+        if tours.shape[2] > dim:
+            turn = turn_between(before[:, dim:], after[:, dim:])
+            rotation = turned(before[:, dim:], progress % 1 * turn)
+            share = np.minimum(share, Pacing().turning_share(arm, states, rotation, turn))
+            turn = share * turn
+            rotation = turned(rotation, turn)
+        step = share * step
+        position, opening = np.hsplit(here + step, [size])
+        return Target(position, step[:, :size], opening, step[:, size:], rotation, turn), share
+
     def _tour(self, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The busy first halves of random paths, joined by straight lines."""
-        points, dim = [start], self.tracker.effector_dim
+        points, dim = [start], self.arm.effector_dim
         weights = np.ones(len(start), start.dtype)
-        weights[dim:] = self.expert_stride / (self.tracker.turn_stride or 1) / 2
+        weights[dim:] = self.expert_stride / (self.arm.turn_stride or 1) / 2
 
         def gap(path: np.ndarray) -> float:
             return float(np.linalg.norm(weights * (path[0] - points[-1])))

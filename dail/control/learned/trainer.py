@@ -29,9 +29,9 @@ def unobstructed(inputs: np.ndarray, changes: np.ndarray, layout: Layout) -> np.
     belongs to the robot; an obstacle stops several.
     """
     x = np.c_[inputs, np.ones(len(inputs))].astype(np.float64)
-    elsewhere = layout.gripper_columns + layout.effector_columns  # the effector comes once, below
-    own = [index for index, column in enumerate(layout.robot_columns) if column not in elsewhere]
-    y = changes[:, own + [len(layout.robot_columns) + i for i in range(layout.position_dim)]]
+    elsewhere = layout.hand.gripper.columns + layout.hand.position  # the effector comes once, below
+    own = [index for index, column in enumerate(layout.body.columns) if column not in elsewhere]
+    y = changes[:, own + [len(layout.body.columns) + i for i in range(layout.position_dim)]]
     y = y / (np.median(np.abs(y), axis=0) + 1e-12)
     misses = np.abs(np.column_stack([x @ robust_fit(x, each) for each in y.T]) - y)
     linear = (np.median(misses, axis=0) < _LINEAR) & (np.median(np.abs(y), axis=0) > 0.5)

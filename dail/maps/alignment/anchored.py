@@ -30,8 +30,8 @@ class AnchoredAlignment(Alignment):
         pairs = [
             (theirs, ours)
             for theirs, ours in zip(
-                [expert.effector_columns, *expert.object_columns],
-                [learner.effector_columns, *learner.object_columns],
+                [expert.hand.position, *expert.object_columns],
+                [learner.hand.position, *learner.object_columns],
                 strict=True,
             )
             if theirs[0] < expert.spec.observation_dim and ours[0] < self.size

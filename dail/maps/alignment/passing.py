@@ -37,18 +37,15 @@ def find_passing(
     The episodes are any motion of each robot. They show which other columns follow from those.
     """
     size, own_size = expert.spec.observation_dim, learner.spec.observation_dim
-    groups = list(zip(expert.object_columns, learner.object_columns, strict=True))
-    groups += [(expert.effector_columns, learner.effector_columns)] * with_effector
-    offsets = (
-        [*learner.offsets[1:], *learner.offsets[:1]],
-        [*expert.offsets[1:], *expert.offsets[:1]],
-    )
-    matrix, offset = np.eye(size + own_size, size), np.zeros(size)
-    for (into, source), added, taken in zip(groups, *offsets, strict=False):
-        if max(into) < size and max(source) < own_size:
-            point = learner.points([source], [added])
-            matrix[:, into] = np.pad(point.matrix[:own_size], [(size, 0), (0, 0)])
-            offset[into] = point.offset - (taken or 0.0)
+    pairs = list(zip(expert.things, learner.things, strict=True))
+    pairs += [(expert.hand, learner.hand)] * with_effector
+    matrix = np.eye(size + own_size, size)
+    offset = np.zeros(size)
+    for into, source in pairs:
+        if max(into.position) < size and max(source.position) < own_size:
+            point = learner.points([source.position], [source.offset])
+            matrix[:, into.position] = np.pad(point.matrix[:own_size], [(size, 0), (0, 0)])
+            offset[into.position] = point.offset - (into.offset or 0.0)
     rewrite = Affine(matrix, offset).then(_completion(expert, _rows(theirs, size)))
     unread = _about_objects(learner, _rows(ours, own_size))
     return Passing(Affine(*(each.astype(np.float32) for each in vars(rewrite).values())), unread)
@@ -62,7 +59,7 @@ def _rows(episodes: Sequence[Episode], size: int) -> np.ndarray:
 def _named(layout: Layout, size: int) -> tuple[list[int], list[int]]:
     """The effector's and the objects' columns, as far as the observation holds them."""
     objects = [column for group in layout.object_columns for column in group]
-    return [c for c in layout.effector_columns if c < size], [c for c in objects if c < size]
+    return [c for c in layout.hand.position if c < size], [c for c in objects if c < size]
 
 
 def _linear_in(rows: np.ndarray, columns: list[int]) -> tuple[Affine, np.ndarray]:
@@ -86,7 +83,7 @@ def _completion(layout: Layout, rows: np.ndarray) -> Affine:
         return Affine(matrix, offset)
     line, exact = _linear_in(rows, effector + objects)
     matrix[:, exact], offset[exact] = line.matrix[:, exact], line.offset[exact]
-    robot = [column for column in layout.robot_columns if not exact[column]]
+    robot = [column for column in layout.body.columns if not exact[column]]
     known = np.column_stack([rows[:, robot], np.ones(len(rows))])
     for column in sorted(set(np.flatnonzero(~exact).tolist()) - {*robot, *effector, *objects}):
         spread = max(rows[:, column].std(), 1e-9)
@@ -102,4 +99,4 @@ def _about_objects(layout: Layout, rows: np.ndarray) -> np.ndarray:
     if not objects:
         return np.zeros(size, bool)
     derived = _linear_in(rows, effector + objects)[1] & ~_linear_in(rows, effector)[1]
-    return derived | ~np.isin(np.arange(size), [*layout.robot_columns, *effector])
+    return derived | ~np.isin(np.arange(size), [*layout.body.columns, *effector])

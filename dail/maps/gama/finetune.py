@@ -1,7 +1,7 @@
 """Fine-tuning: a residual on the transferred policy, rewarded by a discriminator alone."""
 
 from itertools import combinations
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +10,11 @@ from dail.controllers.behaviours import Acting, Behaviour
 from dail.controllers.interface import Controller
 from dail.core.arrays import Affine, side_by_side
 from dail.core.episodes import Episode, transitions
-from dail.core.seeding import stream
+from dail.core.seeding import Rng, stream
 from dail.core.storage import load_arrays
-from dail.experience.workspace import Rng, Workspace
-from dail.maps.gama import anchored
-from dail.maps.gama.controller import Mapped
-from dail.method_table import Fitted
+from dail.experience.expert import ExpertExperience
+from dail.experience.robot import Experience
+from dail.method_base import Fitted
 from dail.nn.placeholders import shapes_of
 from dail.rl.ddpg.graph import ActorCritic
 from dail.rl.residual.controller import Geometry
@@ -30,23 +29,20 @@ _SIGMAS = 2.0
 _HISTORY = 3  # actions
 
 
-def fit(work: Workspace) -> Fitted:
-    """Fine-tune `anchored`'s policy."""
-    return finetune(work, cast(Mapped, anchored.fit(work).controller))
-
-
-def finetune(work: Workspace, start: Mapped) -> Fitted:
+def finetune(expert: ExpertExperience, learner: Experience, start: Controller) -> Fitted:
     """Improve `start`, or keep it where no later policy clearly looks more like the expert."""
-    spec, geometry = work.learner.spec, scene_geometry(work.learner.layout)
-    path, rng = work.path(work.learner, "finetuned"), stream(work.settings.seed, "residual")
-    if path.exists() and "kept" not in load_arrays(path)[1]:  # the first release trained an actor
-        released = ActorCritic(shapes_of(spec), work.settings, rng)
-        diagnosis = restore_variables(path, released)
-        return Fitted(released.export(), diagnosis)
+    spec, settings = learner.spec, learner.settings
+    rng = stream(settings.seed, "residual")
+    path = learner.path("finetuned")
+    if learner.has("finetuned") and load_arrays(path)[1]["network"] == "actor":
+        actor = ActorCritic(shapes_of(spec), settings, rng)
+        diagnosis = restore_variables(path, actor)
+        return Fitted(actor.export(), diagnosis)
+    geometry = scene_geometry(learner.layout)
     width = spec.state_dim + geometry.size + (1 + _HISTORY) * spec.action_dim
-    nets = ResidualNets(width, geometry.size, spec.action_dim, work.settings, rng)
-    tuning = _Tuning(work, start, geometry, nets)
-    diagnosis = work.fitted(work.learner, "finetuned", nets, tuning.run)
+    nets = ResidualNets(width, geometry.size, spec.action_dim, settings, rng)
+    tuning = _Tuning(expert, learner, ResidualTrainer(nets, spec, start, geometry, _HISTORY))
+    diagnosis = learner.fitted("finetuned", nets, tuning.run)
     return Fitted(tuning.trainer.controller() if diagnosis["kept"] else start, diagnosis)
 
 
@@ -64,38 +60,40 @@ def scene_geometry(layout: Layout) -> Geometry:
 
 
 class _Tuning:
-    def __init__(self, work: Workspace, start: Controller, geometry: Geometry, nets: ResidualNets):
-        self.work, self.start, self.geometry, self.nets = work, start, geometry, nets
-        self.trainer = ResidualTrainer(nets, work.learner.spec, start, geometry, _HISTORY)
+    def __init__(self, expert: ExpertExperience, learner: Experience, trainer: ResidualTrainer):
+        self.expert = expert
+        self.learner = learner
+        self.trainer = trainer
+        self.nets = trainer.nets
 
     def run(self, rng: Rng) -> dict[str, Any]:
         """Train, and leave the candidate that is kept in `nets`."""
-        total, count = self.work.settings.finetune_steps, 1 + len(_CANDIDATES)
+        total, count = self.learner.settings.finetune_steps, 1 + len(_CANDIDATES)
         each = int(_CHOOSING * total / count)
         losses, candidates = self._train(total - count * each, rng)
         seed = int(rng.integers(2**31))
-        scores = [self._scores(self.start, each, seed)]
+        scores = [self._scores(self.trainer.start, each, seed)]
         for weights in candidates:
             write_variables(self.nets.actor, weights, "a candidate")
             scores.append(self._scores(self.trainer.controller(), each, seed))
         kept = clearly_best(scores)
         write_variables(self.nets.actor, candidates[kept - 1], "a candidate")
         means = [float(score[:, 0].mean()) if len(score) else None for score in scores]
-        return losses | {"kept": kept, "beliefs": means}
+        return losses | {"network": "residual", "kept": kept, "beliefs": means}
 
     def _collect(self, behaviour: Behaviour, steps: int, rng: Rng) -> list[Episode]:
-        return [each.motion_only() for each in self.work.learner.live.steps(behaviour, steps, rng)]
+        return [each.motion_only() for each in self.learner.sampler.steps(behaviour, steps, rng)]
 
     def _scores(self, controller: Controller, steps: int, seed: int) -> np.ndarray:
         """[episodes, 2]: the discriminator's mean belief over each, and over its last quarter."""
         episodes = self._collect(Acting(controller), steps, np.random.default_rng(seed))
-        beliefs = [self.nets.belief(self.geometry(each.states[1:])) for each in episodes]
+        beliefs = [self.nets.belief(self.trainer.geometry(each.states[1:])) for each in episodes]
         return np.reshape([[b.mean(), b[3 * len(b) // 4 :].mean()] for b in beliefs], (-1, 2))
 
     def _train(self, steps: int, rng: Rng) -> tuple[dict[str, float], list[dict]]:
-        work, trainer = self.work, self.trainer
-        real = scene_geometry(work.expert.layout)(transitions(work.demonstrations).next_state)
-        trainer.prepare(real, self.geometry)
+        expert, trainer = self.expert, self.trainer
+        real = scene_geometry(expert.layout)(transitions(expert.demonstrations).next_state)
+        trainer.prepare(real, self.trainer.geometry)
         candidates: list[dict] = []
         while trainer.steps < steps:
             count = min(steps - trainer.steps, _CYCLE_STEPS)

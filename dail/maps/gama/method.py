@@ -1,135 +1,84 @@
-"""`gama`: the published method. `align` serves every method with memoryless maps."""
+"""`gama`, `anchored` and fine-tuning as `Method`s. TensorFlow starts only when one is fitted."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
-import numpy as np
+from dail.core.startup import start_tensorflow
+from dail.maps.gama import EARLIER_STAGES
+from dail.method_base import Fitted, Method, Setup, Stage, TransferData
 
-from dail.core.episodes import Transitions, hold_out, transitions
-from dail.core.storage import load_arrays, save_arrays
-from dail.experience.workspace import Rng, Workspace
-from dail.maps.alignment.graph import Alignment
-from dail.maps.alignment.passing import Passing, find_passing
-from dail.maps.alignment.trainer import MapTrainer, Start, measure_alignment
-from dail.maps.gama.controller import Mapped
-from dail.maps.gama.proxy import play_as_proxy, proxy_actor, proxy_episodes
-from dail.method_table import Fitted
-from dail.nn.fitting import fit_dynamics, fit_regressor
-from dail.nn.regressor import Regressor
-from dail.scenarios.domains import Domain
-
-# The earlier stages that an alignment reads: a domain, a module's name, and what fits it.
-Needs = Sequence[tuple[Domain, str, Callable[[Workspace, Domain], object]]]
+if TYPE_CHECKING:
+    from dail.maps.gama.fit import Aligner
 
 
-def fit(work: Workspace) -> Fitted:
-    """Train the maps with the paper's cloning and adversarial losses, and the dynamics loss."""
-    return align(work, "gama", work.settings.maps.gama_adversarial)
+def aligner(data: TransferData) -> "Aligner":
+    """This process's one for the run."""
+    start_tensorflow()
+    from dail.maps.gama.fit import Aligner
+
+    return data.once(Aligner)
 
 
-def align(work: Workspace, name: str, gen_weight: float, also_needs: Needs = ()) -> Fitted:
-    """Train or restore the alignment called `name`, and put the expert's policy between its maps.
+class AnchoredMethod(Method):
+    """GAMA made dependable by the effector: see `dail.maps.alignment.anchored` for the losses."""
 
-    `gen_weight` weighs fooling the discriminator. `also_needs` are stages to fit first.
-    """
-    nets: Alignment = work.transfer_graph.graph["learner"][name]
-    passing = _passing(work, nets)
+    trains_networks = True
 
-    def fit_maps(rng: Rng) -> dict[str, Any]:
-        trainer, held_out = _trainer(work, name, gen_weight, also_needs)
-        starts = trainer.fit(rng, _tried(work))
-        return measure_alignment(work.transfer_graph, name, *held_out) | {"restart_losses": starts}
+    def is_default(self, setup: Setup) -> bool:
+        """See `Method`."""
+        return setup.is_between_effectors
 
-    diagnosis = work.fitted(work.learner, name, nets, fit_maps)
-    mapped = Mapped(
-        work.expert_policy,
-        nets.state_map.export(),
-        nets.action_map.export(),
-        work.learner.layout.shared,
-        nets.size,
-        nets.action_map_sees_observation,
-        passing.rewrite if "restart_losses" in diagnosis else None,  # not in the first release
-        readout(work, work.expert).net.export() if _must_estimate_achieved_goal(work) else None,
-    )
-    return Fitted(mapped, diagnosis)
+    def why_not(self, setup: Setup) -> str | None:
+        """See `Method`."""
+        return setup.no_effectors or setup.no_policy or setup.no_proxy_episodes
+
+    def first_stages(self, data: TransferData) -> dict[str, Stage]:
+        """The proxy policy and the models that the maps are trained through."""
+        return {" ".join(each): partial(_fit_earlier, *each) for each in EARLIER_STAGES}
+
+    def fit(self, data: TransferData) -> Fitted:
+        """See `Method`."""
+        return aligner(data).align("anchored")
 
 
-def try_start(work: Workspace, index: int) -> None:
-    """One of gama's starts, just as `fit` would make it, left where `fit` finds it."""
-    trainer = _trainer(work, "gama", work.settings.maps.gama_adversarial)[0]
-    rng = work.fitting_stream(work.learner, "gama")
-    for _ in range(index):
-        trainer.skip_start(rng)
-    loss, variables, last = trainer.try_start(rng)
-    save_arrays(work.scratch / f"{index}.start", variables, [loss, last])  # type: ignore[operator]
+class GamaMethod(AnchoredMethod):
+    """The published method: cloning and adversarial losses, and a dynamics loss."""
 
-
-def _tried(work: Workspace) -> dict[int, Start]:
-    files = work.scratch.glob("[0-9]*.start") if work.scratch else ()
-    found = {int(file.stem): load_arrays(file) for file in files}
-    return {index: Start(loss, arrays, last) for index, (arrays, (loss, last)) in found.items()}
-
-
-def _trainer(
-    work: Workspace, name: str, gen_weight: float, also_needs: Needs = ()
-) -> tuple[MapTrainer, tuple[Transitions, Transitions]]:
-    """With the earlier stages restored; and the held-out transitions. A process makes it once."""
-    if name not in work.trainers:
-        compgraph = work.transfer_graph
-        needs: Needs = (
-            (work.expert, "policy", proxy_actor),
-            (work.learner, "dynamics", dynamics),
-            (work.expert, "readout", readout),
-            (work.expert, "dynamics", dynamics),
+    def why_not(self, setup: Setup) -> str | None:
+        """See `Method`. It alone does without the learner's effector."""
+        return (
+            setup.no_effectors if setup.is_same_body else setup.no_policy or setup.no_proxy_episodes
         )
-        for domain, part, stage in (*needs, *also_needs):
-            stage(work, domain)
-            compgraph.groups[domain.name].restore(work.folder, part)
-        splits = [hold_out(proxy_episodes(work, each)) for each in (work.expert, work.learner)]
-        (expert, expert_check), (learner, learner_check) = (map(transitions, s) for s in splits)
-        nets, check = compgraph.graph["learner"][name], (expert_check, learner_check)
-        nets.rewrite, unread = _passing(work, nets)
-        restarted = None if nets.knows_effector else check  # the anchor leaves no wrong turn
-        trainer = MapTrainer(compgraph, name, expert, learner, gen_weight, unread, restarted)
-        work.trainers[name] = trainer, check
-    return work.trainers[name]
+
+    def first_stages(self, data: TransferData) -> dict[str, Stage]:
+        """Those of `anchored`, and each of its own starts."""
+        tries = 0 if data.learner.has("gama") else data.settings.maps.tries
+        starts: dict[str, Stage] = {
+            f"start {index}": partial(_try_start, index) for index in range(tries)
+        }
+        return super().first_stages(data) | starts
+
+    def fit(self, data: TransferData) -> Fitted:
+        """See `Method`."""
+        return aligner(data).align("gama")
 
 
-def _passing(work: Workspace, nets: Alignment) -> Passing:
-    return find_passing(
-        work.expert.layout,
-        [*work.expert_play, *work.demonstrations],
-        work.learner.layout,
-        play_as_proxy(work, work.learner),
-        with_effector=nets.knows_effector,
-    )
+class FinetunedMethod(Method):
+    """A residual on `anchored`'s policy, rewarded by a discriminator."""
+
+    def fit(self, data: TransferData) -> Fitted:
+        """See `Method`."""
+        start = aligner(data).align("anchored")
+        from dail.maps.gama.finetune import finetune
+
+        steps = start.learner_steps + data.settings.finetune_steps
+        return replace(finetune(data.expert, data.learner, start.controller), learner_steps=steps)
 
 
-def _must_estimate_achieved_goal(work: Workspace) -> bool:
-    """Whether the target task's achieved goal is an effector that the learner does not observe."""
-    expert, states = work.expert.layout.in_own_frame(), work.demonstrations[0].states
-    achieved, effector = expert.achieved(states), states[:, expert.effector_columns]
-    return not work.learner.layout.has_effector and np.array_equal(achieved, effector)
+def _fit_earlier(domain: str, part: str, data: TransferData) -> None:
+    aligner(data).fit_earlier(domain, part)
 
 
-def dynamics(work: Workspace, domain: Domain) -> None:
-    """Fit the domain's model on its play and its proxy episodes."""
-
-    def fit_model(rng: Rng) -> None:
-        data = transitions(play_as_proxy(work, domain) + hold_out(proxy_episodes(work, domain))[0])
-        fit_dynamics(work.compgraph, domain.name, data, work.settings.model, rng)
-
-    work.fitted(domain, "dynamics", work.compgraph.graph[domain.name]["dynamics"], fit_model)
-
-
-def readout(work: Workspace, domain: Domain) -> Regressor:
-    """Where the effector is, from an observation that may hold only joint angles."""
-    model, spec = work.compgraph.graph[domain.name]["readout"], domain.proxy_layout.spec
-
-    def fit_model(rng: Rng) -> None:
-        state = transitions(play_as_proxy(work, domain) + proxy_episodes(work, domain)).state
-        observation, effector = state[:, : spec.observation_dim], state[:, spec.achieved]
-        fit_regressor(model, observation, effector, work.settings.model, rng)
-
-    work.fitted(domain, "readout", model, fit_model)
-    return model
+def _try_start(index: int, data: TransferData) -> None:
+    aligner(data).try_start(index)

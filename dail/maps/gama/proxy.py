@@ -1,106 +1,155 @@
-"""The proxy task's policies and episodes, in both domains."""
+"""The proxy task in one domain: its policy, its episodes, and the models fitted to them."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from dail.control.arm_fit import learner_play, tracker
-from dail.control.chain.controller import ChainTracker
-from dail.control.chain.identify import chain_readers
-from dail.control.learned.controller import Reaching
+from dail.control.arm_fit import ArmFit
+from dail.control.body_fit import BodyFit
+from dail.control.reference import Reaching, Retargeting
 from dail.controllers.actor import Actor
 from dail.controllers.behaviours import Acting
 from dail.controllers.interface import Controller
-from dail.core.episodes import Episode, transitions
+from dail.controllers.network import Network
+from dail.core.episodes import Episode, count_steps, hold_out, transitions
+from dail.core.seeding import Rng
 from dail.envs.rewards import GoalReward
 from dail.evaluation.scores import probe
-from dail.experience.workspace import Rng, Workspace
+from dail.nn.fitting import fit_dynamics, fit_regressor
+from dail.nn.placeholders import CompGraph
 from dail.rl.ddpg.agent import DDPGAgent
 from dail.rl.ddpg.cloning import fit_clone
 from dail.rl.loop import train
-from dail.robots.proxy import ReachBatch, reach_states
+from dail.robots.proxy import ReachingRobot, reach_states
 from dail.sampling.sampler import Sampler
-from dail.scenarios.domains import Domain
+from dail.sampling.viewed import viewed
 
 _NOISE = 0.1
 _EPISODE_STEPS = 25  # reaching is over by then; the rest would be standing still
 
 
-def proxy_actor(work: Workspace, domain: Domain) -> tuple[Actor, int]:
-    """The domain's memoryless proxy policy, and the steps that DDPG took for it."""
-    nets, settings = work.compgraph.graph[domain.name]["policy"], work.settings
+@dataclass(frozen=True)
+class ProxyTask:
+    """Each part is fitted when it is first asked for, and stored in the domain's save group.
 
-    def fit(rng: Rng) -> int:
-        if settings.proxy_policy == "ddpg":
-            return _train_ddpg(work, domain)
-        data = transitions(proxy_episodes(work, domain))
-        fit_clone(work.compgraph, domain.name, data, settings.clone, rng)
-        return 0
+    Attributes:
+        body: The robot, with its play and its body controller.
+        compgraph: Holds the domain's networks, all trainable.
+        steps: Of proxy episodes.
+    """
 
-    steps = work.fitted(domain, "policy", nets, fit)
-    return nets.export(), steps
+    body: BodyFit
+    compgraph: CompGraph
+    steps: int
 
+    @property
+    def name(self) -> str:
+        """The domain's."""
+        return self.body.robot.domain.name
 
-def proxy_episodes(work: Workspace, domain: Domain) -> list[Episode]:
-    """Episodes of the domain's proxy policy, with goals in the expert's frame."""
+    def policy(self) -> tuple[Actor, int]:
+        """The memoryless proxy policy, and the steps that DDPG took for it."""
+        nets = self.compgraph.graph[self.name]["policy"]
+        settings = self.body.robot.settings
 
-    def collect(rng: Rng) -> list[Episode]:
-        behaviour = Acting(_proxy_policy(work, domain), _NOISE)
-        sampler, steps = _sampler(work, domain), work.proxy_steps
-        return _shared(domain, sampler.steps(behaviour, steps, rng, horizon=_EPISODE_STEPS))
+        def fit(rng: Rng) -> int:
+            if settings.proxy_policy == "ddpg":
+                return self._train_ddpg()
+            fit_clone(self.compgraph, self.name, transitions(self.episodes()), settings.clone, rng)
+            return 0
 
-    return work.episodes(domain, "proxy", collect)
+        steps = self.body.robot.fitted("policy", nets, fit)
+        return nets.export(), steps
 
+    def dynamics(self) -> None:
+        """Fit the domain's model on its play and its proxy episodes."""
+        robot = self.body.robot
 
-def play_as_proxy(work: Workspace, domain: Domain) -> list[Episode]:
-    """The domain's play in the proxy task's columns, for fitting its dynamics."""
-    layout, episodes = domain.layout, []
-    if not layout.has_effector:
-        return _shared(domain, learner_play(work))
-    for episode in work.expert_play if domain is work.expert else learner_play(work):
-        anywhere = np.zeros((len(episode) + 1, layout.position_dim))
-        states = reach_states(episode.states, layout.spec, layout.effector_columns, anywhere)
-        episodes.append(replace(episode, states=states))
-    return _shared(domain, episodes)
+        def fit(rng: Rng) -> None:
+            data = transitions(self.play() + hold_out(self.episodes())[0])
+            fit_dynamics(self.compgraph, self.name, data, robot.settings.model, rng)
 
+        robot.fitted("dynamics", self.compgraph.graph[self.name]["dynamics"], fit)
 
-def _shared(domain: Domain, episodes: list[Episode]) -> list[Episode]:
-    shared = domain.proxy_layout.shared
-    return [replace(episode, states=shared(episode.states)) for episode in episodes]
+    def readout(self) -> Network:
+        """Where the effector is, from an observation that may hold only joint angles."""
+        robot = self.body.robot
+        model = self.compgraph.graph[self.name]["readout"]
+        spec = robot.domain.proxy_layout.spec
 
+        def fit(rng: Rng) -> None:
+            state = transitions(self.play() + self.episodes()).state
+            observation = state[:, : spec.observation_dim]
+            fit_regressor(model, observation, state[:, spec.achieved], robot.settings.model, rng)
 
-def _proxy_policy(work: Workspace, domain: Domain) -> Controller:
-    if work.settings.proxy_policy == "ddpg":
-        return proxy_actor(work, domain)[0]
-    layout, follower = domain.proxy_layout, tracker(work, domain)[0]
-    if isinstance(follower, ChainTracker):
-        return Reaching(replace(follower, **chain_readers(layout)), layout.goal)
-    return Reaching(replace(follower, robot=layout.robot), layout.goal)
+        robot.fitted("readout", model, fit)
+        return model.net.export()
 
+    def episodes(self) -> list[Episode]:
+        """Episodes of the proxy task, with goals in the expert's frame."""
 
-def _sampler(work: Workspace, domain: Domain) -> Sampler:
-    """The `proxy` environment, or reaching for places where the expert's effector has been."""
-    if domain.proxy_sampler:
-        return domain.proxy_sampler
-    layout = domain.layout
-    change = layout.frame_change(layout.position_dim)
-    places = np.concatenate(work.expert_paths)[:, : layout.position_dim]
-    points = (places - change.offset) @ np.linalg.inv(change.matrix)
-    return domain.live.wrapped(partial(ReachBatch, effector=layout.effector_columns, points=points))
+        def collect(rng: Rng) -> list[Episode]:
+            behaviour = Acting(self._teacher(), _NOISE)
+            found = self._sampler().steps(behaviour, self.steps, rng, horizon=_EPISODE_STEPS)
+            return self._in_experts_frame(found)
 
+        return self.body.robot.episodes("proxy", collect)
 
-def _train_ddpg(work: Workspace, domain: Domain) -> int:
-    sampler, settings = _sampler(work, domain), work.settings
-    example, steps = probe(sampler), settings.data.proxy_training
-    reward = None
-    if domain.layout.has_effector or example.states[:, sampler.spec.achieved].any():
-        reward = GoalReward(sampler.batch.env, sampler.name, sampler.spec, example)
-    else:  # with no achieved goal to relabel by, the environment's own rewards must do
-        dense = settings.ddpg.model_copy(update={"relabel": 0})
-        settings = settings.model_copy(update={"ddpg": dense})
-    agent = DDPGAgent(work.compgraph, domain.name, sampler, settings, steps, example, reward)
-    folder = work.folder / "proxy-training" / domain.name
-    progress = train(agent, sampler, folder, settings, steps, 0.98, time.monotonic())
-    return len(example) + progress.steps + progress.validation_steps
+    def play(self) -> list[Episode]:
+        """The robot's play, in the proxy task's columns."""
+        layout = self.body.robot.layout
+
+        def as_reaching(states: np.ndarray) -> np.ndarray:
+            anywhere = np.zeros((len(states), layout.position_dim))
+            return reach_states(states, layout.spec, layout.hand.position, anywhere)
+
+        return self._in_experts_frame(
+            viewed(self.body.play(), as_reaching if layout.has_effector else None)
+        )
+
+    def learner_steps(self) -> int:
+        """Every step that the proxy task took of this robot."""
+        by_ddpg = self.body.robot.settings.proxy_policy == "ddpg"
+        return count_steps(self.episodes()) + (self.policy()[1] if by_ddpg else 0)
+
+    def _in_experts_frame(self, episodes: list[Episode]) -> list[Episode]:
+        return viewed(episodes, self.body.robot.domain.proxy_layout.shared)
+
+    def _teacher(self) -> Controller:
+        if self.body.robot.settings.proxy_policy == "ddpg":
+            return self.policy()[0]
+        assert isinstance(self.body, ArmFit)  # any other robot learns the task by DDPG
+        layout = self.body.robot.domain.proxy_layout
+        return Retargeting(Reaching(layout.goal), self.body.controller_for(layout))
+
+    def _sampler(self) -> Sampler:
+        """The `proxy` environment, or reaching for places where the expert's effector has been."""
+        domain = self.body.robot.domain
+        if domain.proxy_sampler:
+            return domain.proxy_sampler
+        layout = domain.layout
+        change = layout.frame_change(layout.position_dim)
+        places = np.concatenate(self.body.expert.paths)[:, : layout.position_dim]
+        points = (places - change.offset) @ np.linalg.inv(change.matrix)
+        return domain.live.wrapped(
+            partial(ReachingRobot, effector=layout.hand.position, points=points)
+        )
+
+    def _train_ddpg(self) -> int:
+        robot = self.body.robot
+        settings = robot.settings
+        steps = settings.data.proxy_training
+        sampler = self._sampler()
+        example = probe(sampler)
+        reward = None
+        if robot.layout.has_effector or example.states[:, sampler.spec.achieved].any():
+            reward = GoalReward(sampler.robot.env, sampler.name, sampler.spec, example)
+        else:  # with no achieved goal to relabel by, the environment's own rewards must do
+            dense = settings.ddpg.model_copy(update={"relabel": 0})
+            settings = settings.model_copy(update={"ddpg": dense})
+        agent = DDPGAgent(self.compgraph, self.name, sampler, settings, steps, example, reward)
+        folder = robot.stages.folder / "proxy-training" / self.name
+        progress = train(agent, sampler, folder, settings, steps, 0.98, time.monotonic())
+        return len(example) + progress.steps + progress.validation_steps

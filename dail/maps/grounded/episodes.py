@@ -8,11 +8,12 @@ import numpy as np
 
 from dail.controllers.behaviours import Acting, Behaviour, Decide, Play
 from dail.core.episodes import Episode
+from dail.core.seeding import Rng
 from dail.core.storage import load_arrays, save_arrays
 from dail.evaluation.likeness import Likeness, fall_rate
-from dail.experience.workspace import Rng, Workspace, short_horizon
+from dail.experience.expert import ExpertExperience
+from dail.experience.robot import Experience, short_horizon
 from dail.maps.grounded.controller import Grounded
-from dail.scenarios.domains import Domain
 
 _CLEAN_STEPS = 8000
 _NOISES = (0.15, 0.35)  # the second leads to the stumbles that a badly mapped learner makes
@@ -21,32 +22,33 @@ _FALLS_IN_PLAY = 3  # times as often as the expert's
 
 @dataclass
 class Collector:
-    """Collects in a workspace's two domains, and stores what it collects there."""
+    """Collects in both domains, and stores what it collects with how each episode ended."""
 
-    work: Workspace
+    expert: ExpertExperience
+    learner: Experience
 
     def stored(
-        self, domain: Domain, name: str, behaviour: Behaviour, steps: int, *, short: bool = False
+        self, robot: Experience, name: str, behaviour: Behaviour, steps: int, *, short: bool = False
     ) -> list[Episode]:
         """`steps` steps of `behaviour`, collected once. They keep `terminated`, if it is a fall."""
-        path = self.work.path(domain, f"episodes-{name}-endings")
+        endings = f"episodes-{name}-endings"
 
         def collect(rng: Rng) -> list[Episode]:
-            horizon = short_horizon(domain.live) if short else None
-            found = domain.live.steps(behaviour, steps, rng, horizon=horizon)
-            found = found if domain is self.work.expert else self.without_task(found)
-            save_arrays(path, {"terminated": np.array([each.terminated for each in found])})
+            horizon = short_horizon(robot.spec) if short else None
+            found = robot.sampler.steps(behaviour, steps, rng, horizon=horizon)
+            found = found if robot is self.expert else self.without_task(found)
+            terminated = np.array([each.terminated for each in found])
+            save_arrays(robot.path(endings), {"terminated": terminated})
             return found
 
-        self.work.episodes(domain, name, collect)
-        return self.kept(domain, name)
+        robot.episodes(name, collect, also=[endings])
+        return self.kept(robot, name)
 
-    def kept(self, domain: Domain, name: str) -> list[Episode]:
+    def kept(self, robot: Experience, name: str) -> list[Episode]:
         """What `stored` has collected under this name; nothing if it has not."""
-        if not self.work.path(domain, f"episodes-{name}").exists():
+        if not (episodes := robot.stored(name)):
             return []
-        episodes = self.work.episodes(domain, name, lambda _: [])
-        endings = load_arrays(self.work.path(domain, f"episodes-{name}-endings"))[0]
+        endings = load_arrays(robot.path(f"episodes-{name}-endings"))[0]
         return [
             replace(each, terminated=bool(ended))
             for each, ended in zip(episodes, endings["terminated"], strict=True)
@@ -65,22 +67,22 @@ class Collector:
     @cached_property
     def expert_play(self) -> list[Episode]:
         """The expert's random episodes."""
-        expert, steps = self.work.expert, self.work.settings.data.expert_play
+        expert, steps = self.expert, self.expert.settings.data.expert_play
         return self.stored(expert, "body-play", Play(expert.spec.action_dim), steps, short=True)
 
     @cached_property
     def clean(self) -> list[Episode]:
         """The expert's policy, with no noise."""
-        steps = min(_CLEAN_STEPS, self.work.settings.grounded.expert_steps)
-        return self.stored(self.work.expert, "clean", Acting(self.work.expert_policy), steps)
+        steps = min(_CLEAN_STEPS, self.expert.settings.grounded.expert_steps)
+        return self.stored(self.expert, "clean", Acting(self.expert.policy), steps)
 
     def expert_motion(self) -> list[Episode]:
         """All that the model of the expert's body is fitted to."""
-        work, found = self.work, [*self.expert_play, *self.clean]
-        steps = max(work.settings.grounded.expert_steps // len(_NOISES), 1)
+        found = [*self.expert_play, *self.clean]
+        steps = max(self.expert.settings.grounded.expert_steps // len(_NOISES), 1)
         for index, noise in enumerate(_NOISES):
-            behaviour = Acting(work.expert_policy, noise)
-            found += self.stored(work.expert, f"noisy-{index}", behaviour, steps)
+            behaviour = Acting(self.expert.policy, noise)
+            found += self.stored(self.expert, f"noisy-{index}", behaviour, steps)
         return found
 
     @cached_property
@@ -91,7 +93,7 @@ class Collector:
     @cached_property
     def likeness(self) -> Likeness:
         """The reward-free score of the learner's episodes."""
-        return Likeness(self.without_task(self.clean), self.work.expert.spec.horizon)
+        return Likeness(self.without_task(self.clean), self.expert.spec.horizon)
 
 
 @dataclass(frozen=True)

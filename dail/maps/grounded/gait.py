@@ -11,12 +11,11 @@ from tqdm import tqdm
 from dail.checkpoint import read_variables, write_variables
 from dail.controllers.behaviours import Acting, Behaviour
 from dail.core.episodes import Episode, count_steps, transitions
-from dail.core.seeding import stream
+from dail.core.seeding import Rng, stream
 from dail.evaluation.likeness import Likeness
-from dail.experience.workspace import Rng, Workspace
 from dail.maps.grounded.controller import Grounded
 from dail.maps.grounded.episodes import Collector
-from dail.method_table import Fitted
+from dail.method_base import Fitted
 from dail.rl.residual.controller import Geometry
 from dail.rl.residual.graph import ResidualNets
 from dail.rl.residual.trainer import REWARD_SCALE, ResidualTrainer
@@ -32,14 +31,16 @@ _AVERAGED = 0.4  # the last share of the cycles, whose weights make the candidat
 
 
 def finetune(
-    work: Workspace, collector: Collector, start: Grounded, steps: int, seen: Sequence[Episode] = ()
+    collector: Collector, start: Grounded, steps: int, seen: Sequence[Episode] = ()
 ) -> Fitted:
     """Train a residual on `start` for `steps` learner steps, trials included.
 
     It first learns from the learner's episodes that have been `seen` under any other policy.
     """
-    spec, own = work.learner.spec, work.settings.grounded.finetune
-    settings = work.settings.model_copy(update={"finetune": own})
+    learner = collector.learner
+    spec = learner.spec
+    own = learner.settings.grounded.finetune
+    settings = learner.settings.model_copy(update={"finetune": own})
     nets = ResidualNets(
         spec.state_dim + 2 * spec.action_dim,
         spec.state_dim,
@@ -48,13 +49,13 @@ def finetune(
         stream(settings.seed, "gait"),
         _GRADIENT_PENALTY,
     )
-    trainer = ResidualTrainer(nets, spec, start, Geometry(work.learner.layout.pick([]), 0, 1), 1)
+    trainer = ResidualTrainer(nets, spec, start, Geometry(learner.layout.pick([]), 0, 1), 1)
     beginnings = [each.beginning(_CYCLE_STEPS) for each in collector.likeness.expert]
     likeness = Likeness(beginnings, min(spec.horizon, _CYCLE_STEPS))
     score = likeness.survival if own.reward == "constant" else likeness
 
     def collect(behaviour: Behaviour, count: int, rng: Rng) -> list[Episode]:
-        episodes = work.learner.live.steps(behaviour, count, rng, horizon=_CYCLE_STEPS)
+        episodes = learner.sampler.steps(behaviour, count, rng, horizon=_CYCLE_STEPS)
         return collector.without_task(episodes)
 
     def reward(features: np.ndarray) -> np.ndarray:
@@ -103,7 +104,7 @@ def finetune(
             "candidates": [each[0] for each in trials],
         }
 
-    figures = work.fitted(work.learner, "gait", nets, run)
+    figures = learner.fitted("gait", nets, run)
     return Fitted(trainer.controller(), figures)
 
 

@@ -2,23 +2,24 @@
 
 import logging
 from itertools import chain, repeat
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dail.controllers.behaviours import Acting, Play
-from dail.controllers.storage import flatten
+from dail.controllers.network import Network
+from dail.controllers.storage import flatten, kinds_of, rebuild
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode, count_steps
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.core.storage import load_arrays, save_arrays
-from dail.evaluation.likeness import GOOD_ENOUGH, POOR, TOO_WEAK
-from dail.experience.workspace import Workspace
+from dail.evaluation.likeness import GOOD_ENOUGH, POOR, TOO_WEAK, diagnose_dynamics
 from dail.maps.grounded.controller import ActionMap, Grounded
 from dail.maps.grounded.episodes import Collector, Wavering
-from dail.method_table import Fitted
-from dail.policies.store import rebuild
+from dail.method_base import Fitted, Method, Setup, TransferData
+from dail.scenarios.narrowing import WIDE, is_wide
 
 log = logging.getLogger(__name__)
 
@@ -42,50 +43,88 @@ class _Trial(NamedTuple):
     episodes: list[Episode]
 
 
-def fit(work: Workspace) -> Fitted:
-    """The expert behind the best action map, with a residual if fine-tuning found a better one."""
-    path, collector = work.path(work.learner, "action-map"), Collector(work)
-    if not path.exists():
+class GroundedMethod(Method):
+    """The expert behind the best action map, with a residual if fine-tuning finds a better one."""
+
+    needs_body = False
+
+    def is_default(self, setup: Setup) -> bool:
+        """See `Method`."""
+        return setup.is_same_body
+
+    def why_not(self, setup: Setup) -> str | None:
+        """Why the expert's policy cannot act on the learner's own states."""
+        theirs, ours = setup.expert.spec, setup.learner.spec
+        if setup.expert.recordings or setup.learner.recordings:
+            return "it steps both robots, and a domain given as recordings is never stepped"
+        if (theirs.observation_shape, theirs.goal_dim) != (ours.observation_shape, ours.goal_dim):
+            return "it needs the same observation in both domains"
+        if is_wide(ours) or ours.sees_pixels:
+            return f"it reads at most {WIDE} observation columns, and no image"
+        if setup.reuses_alignment:
+            return "it takes learner steps of its own, and --alignment allows none"
+        if setup.poses_learner:
+            return "it reads the observation as it is, so leave the `rotation` keys out"
+        return None
+
+    def fit(self, data: TransferData) -> Fitted:
+        """See `Method`."""
+        collector = Collector(data.expert, data.learner)
+        budget = data.budget.own
+        grounded, figures = _grounded(collector, budget)
+        left = budget - figures["learner_steps"]
+        if figures["likeness"] >= GOOD_ENOUGH or left < _LEAST_FINETUNING:
+            return Fitted(grounded, figures, figures["learner_steps"])
         start_tensorflow()
-        action_map, figures = _best_map(work, collector)
+        from dail.maps.grounded.gait import finetune
+
+        start = grounded
+        gain = np.median(np.linalg.norm(grounded.action_map.inverse.matrix, axis=0))
+        if figures["likeness"] < POOR and gain > 1:  # it asks more of the motors, and to no avail
+            start = Grounded(grounded.expert, _unamplified(grounded.action_map))
+        tuned = finetune(collector, start, left, _rounds(collector))
+        figures |= {"learner_steps": budget, "before_finetuning": figures["likeness"]}
+        measure = "survival" if data.settings.grounded.finetune.reward == "constant" else "likeness"
+        if tuned.diagnosis[measure] <= figures[measure]:
+            return Fitted(grounded, figures, budget)
+        return Fitted(tuned.controller, figures | tuned.diagnosis, budget)
+
+    def diagnose(self, figures: dict[str, Any]) -> dict[str, Any]:
+        """See `Method`."""
+        return diagnose_dynamics(figures)
+
+
+def _grounded(collector: Collector, steps: int) -> tuple[Grounded, dict[str, Any]]:
+    """With the stored action map, which is found within so many learner `steps` the first time."""
+
+    def write(path: Path) -> None:
+        start_tensorflow()
+        action_map, figures = _best_map(collector, steps)
         arrays: dict[str, np.ndarray] = {}
         save_arrays(path, arrays, {"map": flatten(action_map, "map", arrays), "figures": figures})
-    arrays, notes = load_arrays(path)
-    grounded = Grounded(work.expert_policy, rebuild(notes["map"], arrays.__getitem__))
-    figures, left = notes["figures"], work.grounded_steps - notes["figures"]["learner_steps"]
-    if figures["likeness"] >= GOOD_ENOUGH or left < _LEAST_FINETUNING:
-        return Fitted(grounded, figures)
-    start_tensorflow()
-    from dail.maps.grounded.gait import finetune
 
-    start = grounded
-    gain = np.median(np.linalg.norm(grounded.action_map.inverse.matrix, axis=0))
-    if figures["likeness"] < POOR and gain > 1:  # it asks more of the motors, and to no avail
-        start = Grounded(work.expert_policy, _unamplified(grounded.action_map))
-    tuned = finetune(work, collector, start, left, _rounds(collector))
-    spent = {"learner_steps": work.grounded_steps, "before_finetuning": figures["likeness"]}
-    measure = "survival" if work.settings.grounded.finetune.reward == "constant" else "likeness"
-    if tuned.diagnosis[measure] <= figures[measure]:
-        return Fitted(grounded, figures | spent)
-    return Fitted(tuned.controller, figures | spent | tuned.diagnosis)
+    arrays, notes = load_arrays(collector.learner.make("action-map", write))
+    action_map = rebuild(notes["map"], arrays.__getitem__, kinds_of(ActionMap, Affine, Network))
+    return Grounded(collector.expert.policy, action_map), notes["figures"]
 
 
-def _best_map(work: Workspace, collector: Collector) -> tuple[ActionMap, dict[str, Any]]:
+def _best_map(collector: Collector, steps: int) -> tuple[ActionMap, dict[str, Any]]:
     """Later rounds fit a freer map, which is kept only if its trial goes better."""
     from dail.maps.grounded.graph import Grounding, linear_gains
 
-    learner, rng = work.learner, stream(work.settings.seed, "grounded")
-    budget = min(work.grounded_steps + 1, _MOST_STEPS) - 1
-    unit, model = budget // _UNITS, _body_model(work, collector)
+    learner = collector.learner
+    rng = stream(learner.settings.seed, "grounded")
+    budget = min(steps + 1, _MOST_STEPS) - 1
+    unit, model = budget // _UNITS, _body_model(collector)
     play = Play(learner.spec.action_dim, _PLAY_STRENGTH)
     data = collector.stored(learner, "body-play", play, _PLAY * unit, short=True)
     gains = linear_gains(collector.expert_play, data)
     grounding = Grounding(
-        model, gains, collector.expert_play + collector.clean, work.settings.grounded, rng
+        model, gains, collector.expert_play + collector.clean, learner.settings.grounded, rng
     )
     trials: list[_Trial] = []
     for index, parts in enumerate(chain(_FIRST_PARTS, repeat(2))):
-        grounded = Grounded(work.expert_policy, grounding.fit(data, parts, rng))
+        grounded = Grounded(collector.expert.policy, grounding.fit(data, parts, rng))
         if index >= _UNTRIED:
             tried = collector.stored(learner, f"glance-{index}", Acting(grounded), unit)
             if collector.likeness.survival(tried) >= _GLANCE_FALLS:
@@ -96,7 +135,7 @@ def _best_map(work: Workspace, collector: Collector) -> tuple[ActionMap, dict[st
             data, best = data + tried, max(trials, key=lambda each: each.likeness)
             weakness = _weakness(best.action_map, collector.clean)
             is_last = count_steps(data) + (_NOISY + _TRIAL) * unit > budget
-            finetunes = parts and work.grounded_steps - count_steps(data) >= _LEAST_FINETUNING
+            finetunes = parts and steps - count_steps(data) >= _LEAST_FINETUNING
             is_hopeless = weakness > TOO_WEAK or best.likeness < POOR
             if is_last or best.likeness >= _AS_GOOD or (finetunes and is_hopeless):
                 break
@@ -116,19 +155,20 @@ def _best_map(work: Workspace, collector: Collector) -> tuple[ActionMap, dict[st
 def _rounds(collector: Collector) -> list[Episode]:
     """The learner's episodes in the map's rounds."""
     names = (f"{kind}-{index}" for index in range(_UNITS) for kind in ("round", "glance", "trial"))
-    return [each for name in names for each in collector.kept(collector.work.learner, name)]
+    return [each for name in names for each in collector.kept(collector.learner, name)]
 
 
-def _body_model(work: Workspace, collector: Collector) -> Any:
+def _body_model(collector: Collector) -> Any:
     from dail.maps.grounded.graph import steps_of
     from dail.nn.fitting import fit_regressor
     from dail.nn.regressor import Regressor
 
-    spec, settings = work.expert.spec, work.settings.grounded.model
+    expert = collector.expert
+    spec = expert.spec
+    settings = expert.settings.grounded.model
     sizes = spec.state_dim + spec.action_dim, spec.state_dim
-    model = Regressor(*sizes, settings, stream(work.settings.seed, "body model"))
-    work.fitted(
-        work.expert,
+    model = Regressor(*sizes, settings, stream(expert.settings.seed, "body model"))
+    expert.fitted(
         "body-model",
         model,
         lambda rng: fit_regressor(model, *steps_of(collector.expert_motion()), settings, rng),

@@ -1,47 +1,64 @@
-"""`direct`: the expert's policy, what its actions mean, and the learner's tracker, joined."""
+"""`direct` as a `Method`. Only the body controller is trained."""
 
-from dail.control.arm_fit import learner_clock, learner_play, tracker
-from dail.control.cartesian.fit import scene
-from dail.control.cartesian.study import Study, asking_error
+import numpy as np
+
+from dail.control.cartesian.expert import cartesian_expert
+from dail.control.cartesian.filling import fill_inputs, scene
 from dail.control.gripper.linear import widest_opening
-from dail.experience.workspace import Workspace
-from dail.method_table import Fitted
-from dail.references.direct import steering_fit as steered
+from dail.core.arrays import Affine
+from dail.core.episodes import transitions
+from dail.experience.expert import ExpertExperience
+from dail.method_base import Fitted, RetargetingMethod, Setup, TransferData
+from dail.references.direct.grip import Grip, opening_scale
 from dail.references.direct.source import Direct
+from dail.references.direct.steering_fit import fit_steering, why_not_steering
 
 _ASKED_EPISODES = 4
 _EXACT = 0.01  # an expert whose actions change less than this reads only what the robots share
 
 
-def obstacle(work: Workspace) -> str | None:
-    """Why this expert cannot be asked about another robot's scene; None if it can."""
-    if work.learner.layout.base:
-        return steered.obstacle(work)
-    return work.study if isinstance(work.study, str) else None
+class DirectMethod(RetargetingMethod):
+    """For an expert whose actions are steps of its effector, or pushes on its body."""
+
+    def is_default(self, setup: Setup) -> bool:
+        """See `Method`."""
+        return setup.is_between_effectors
+
+    def why_not_this_expert(self, data: TransferData) -> str | None:
+        """See `Method`."""
+        if data.learner.layout.body.base:
+            return why_not_steering(data.expert)
+        found = cartesian_expert(data.expert)
+        return found if isinstance(found, str) else None
+
+    def source(self, data: TransferData) -> Fitted:
+        """See `RetargetingMethod`."""
+        layout = data.learner.layout
+        if layout.body.base:
+            return fit_steering(data.expert, layout)
+        expert = cartesian_expert(data.expert)
+        assert not isinstance(expert, str)  # `why_not_this_expert` was asked first
+        grip = None
+        if expert.fingers:
+            widest = widest_opening(layout, data.body.play())
+            grip = Grip(expert.fingers, opening_scale(widest, expert.fingers.widest))
+        clock = data.body.clock()
+        direct = Direct(
+            data.expert.policy, expert.fill, expert.arm, expert.wrist, grip, scene(layout), clock
+        )
+        asked = _asking_error(data.expert, expert.fill)
+        figures = {"step_error": expert.arm_error, "asking_error": asked, "clock": clock}
+        return Fitted(direct, figures, exact=asked < _EXACT)
 
 
-def fit(work: Workspace) -> Fitted:
-    """Only the tracker needs training, and a reused alignment has that already."""
-    if work.learner.layout.base:
-        return steered.fit(work)
-    study, layout = work.study, work.learner.layout
-    assert isinstance(study, Study)  # `obstacle` was asked first
-    widest = widest_opening(layout, learner_play(work))
-    clock = learner_clock(work)
-    direct = Direct(
-        work.expert_policy,
-        study.fill,
-        study.arm,
-        study.fingers,
-        tracker(work, work.learner)[0],
-        scene(layout),
-        clock,
-        max(widest, 1e-6),
-        study.wrist,
-    )
-    asked = asking_error(work, study.fill, work.examples[:_ASKED_EPISODES])
-    return Fitted(
-        direct,
-        {"step_error": study.arm_error, "asking_error": asked, "clock": clock},
-        asked < _EXACT,
-    )
+def _asking_error(expert: ExpertExperience, fill: Affine) -> float:
+    """The change in the expert's action when its state is filled in, as a share of the action."""
+    episodes = expert.examples[:_ASKED_EPISODES]
+    errors = []
+    for episode in episodes:
+        memory = expert.policy.memory(1)
+        filled = fill(fill_inputs(expert.layout, [episode]))
+        for state, real in zip(filled, episode.raw_actions, strict=True):
+            action, memory = expert.policy.act(state[None], memory)
+            errors.append(np.abs(action[0] - real).mean())
+    return float(np.mean(errors) / max(np.abs(transitions(episodes).raw_action).mean(), 1e-12))

@@ -2,28 +2,27 @@
 
 import numpy as np
 
-from dail.control.arm_fit import tracker
-from dail.control.cartesian.fit import fit_fill, scene
+from dail.control.cartesian.filling import fit_fill, scene
 from dail.control.gait.room import find_room
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
 from dail.core.regression import robust_fit
 from dail.evaluation.motion import effector_paths
-from dail.experience.workspace import Workspace
-from dail.method_table import Fitted
+from dail.experience.expert import NEVER_STEPPED, ExpertExperience
+from dail.method_base import Fitted
 from dail.references.direct.steering import Steering
 from dail.scenarios.layout import Layout
 
 _POOR_PUSH = 0.5  # forces and velocities give under 0.1, and legs or steered wheels about 1
 
 
-def obstacle(work: Workspace) -> str | None:
+def why_not_steering(expert: ExpertExperience) -> str | None:
     """Why the expert cannot steer a walker; None if it can."""
-    if work.expert.recordings:
-        return "it needs the expert's play, and an expert given as recordings is never stepped"
-    if work.expert.layout.object_columns:
+    if expert.recordings:
+        return NEVER_STEPPED
+    if expert.layout.things:
         return "it steers a robot with a `base` only where there are no `objects`"
-    if (error := fit_push(work.expert.layout, work.expert_play)[1]) > _POOR_PUSH:
+    if (error := fit_push(expert.layout, expert.random_episodes)[1]) > _POOR_PUSH:
         return f"the expert's actions do not push its body along fixed axes ({error:.0%} off)"
     return None
 
@@ -42,22 +41,16 @@ def fit_push(layout: Layout, play: list[Episode]) -> tuple[np.ndarray, float]:
     return (weights[:size] / (np.linalg.norm(weights[:size], 2) + 1e-12)).astype("f"), float(error)
 
 
-def fit(work: Workspace) -> Fitted:
-    """Only the gait needs training, and a reused alignment has that already."""
-    theirs, ours = work.expert.layout, work.learner.layout
-    push, error = fit_push(theirs, work.expert_play)
-    fill = fit_fill(theirs, [*work.examples, *work.expert_play])
-    at_rest = Affine(fill.matrix[: theirs.position_dim + scene(theirs).size], fill.offset)
-    arrival = _arrival(theirs, work.examples)
+def fit_steering(expert: ExpertExperience, learner: Layout) -> Fitted:
+    """The `Steering` of a walker with this layout."""
+    layout = expert.layout
+    push, error = fit_push(layout, expert.random_episodes)
+    fill = fit_fill(layout, [*expert.examples, *expert.random_episodes])
+    at_rest = Affine(fill.matrix[: layout.position_dim + scene(layout).size], fill.offset)
+    arrival = _arrival(layout, expert.examples)
+    goal = learner.goal if arrival else None
     steering = Steering(
-        work.expert_policy,
-        at_rest,
-        push,
-        tracker(work, work.learner)[0],  # type: ignore[arg-type]
-        scene(ours),
-        find_room(work),
-        ours.goal if arrival else None,
-        arrival,
+        expert.policy, at_rest, push, scene(learner), find_room(expert), goal, arrival
     )
     return Fitted(steering, {"step_error": error, "arrival": arrival})
 

@@ -1,22 +1,25 @@
 """`pace`: learn the velocity that the expert keeps, and a gait with which the learner keeps it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import find_peaks, welch
 
-from dail.control.gait.fit import fit_gait
+from dail.control.gait.fit import GaitFit
 from dail.control.gait.practice import LikeTheExpert
+from dail.control.reference import Retargeting
 from dail.controllers.behaviours import Acting
 from dail.controllers.network import Network
 from dail.core.episodes import Episode
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
-from dail.experience.workspace import Workspace
-from dail.method_table import Fitted
+from dail.evaluation.diagnosis import diagnose_gait
+from dail.experience.expert import ExpertExperience
+from dail.method_base import Fitted, Method, Setup, TransferData
 from dail.references.pace.source import Paced
 from dail.references.pace.strokes import can_stroke, find_stroke
 
@@ -25,34 +28,55 @@ _LONGEST_PERIOD = 64  # steps; anything slower is the task's pattern, and no par
 _PROMINENT = 0.02  # of the highest power; a lower peak is noise
 
 
-def fit(work: Workspace) -> Fitted:
+class PaceMethod(Method):
     """The expert's velocities are averaged over one period of its gait, which is its own affair."""
-    expert, layout, steps = work.expert, work.expert.layout, work.settings.data.expert_task
-    episodes = expert.recordings or work.episodes(
-        expert,
-        "clean",
-        lambda rng: expert.live.steps(Acting(work.expert_policy), steps or _EXPERT_STEPS, rng),
-    )
-    period = gait_period(episodes)
-    velocities = [
-        uniform_filter1d(each.states[1:, layout.velocity_columns], period, axis=0)
-        * np.float32(1 / work.learner.layout.frame.scale)
-        for each in episodes
-    ]
-    if can_stroke(work, period):
-        usual = np.vstack(velocities).mean(axis=0)
-        stroke, notes = find_stroke(work, period, usual)
-        return Fitted(stroke, notes | _figures(period, np.vstack(velocities) - usual, velocities))
-    gait, notes = fit_gait(work, LikeTheExpert(velocities))
-    paced, left = Paced(gait, np.zeros(0)), velocities
-    if layout.goal.size:
-        goals = [layout.goal(each.states[:-1]) for each in episodes]
-        by_goal = _by_goal(work, np.vstack(goals), np.vstack(velocities))
-        left = [velocity - by_goal(goal) for velocity, goal in zip(velocities, goals, strict=True)]
-        paced = replace(paced, goal=work.learner.layout.goal, by_goal=by_goal)
-    usual = pd.concat(map(pd.DataFrame, left)).groupby(level=0).median().to_numpy(np.float32)
-    missed = np.vstack([each - usual[: len(each)] for each in left])
-    return Fitted(replace(paced, usual=usual), notes | _figures(period, missed, velocities))
+
+    def is_default(self, setup: Setup) -> bool:
+        """See `Method`."""
+        return setup.shares_velocity
+
+    def why_not(self, setup: Setup) -> str | None:
+        """See `Method`."""
+        return setup.no_policy if setup.shares_velocity else "it needs a `velocity`"
+
+    def fit(self, data: TransferData) -> Fitted:
+        """See `Method`."""
+        expert, body = data.expert, data.body
+        assert isinstance(body, GaitFit)
+        steps = data.settings.data.expert_task or _EXPERT_STEPS
+        episodes = expert.recordings or expert.episodes(
+            "clean", lambda rng: expert.sampler.steps(Acting(expert.policy), steps, rng)
+        )
+        period = gait_period(episodes)
+        scale = np.float32(1 / data.learner.layout.frame.scale)
+        velocities = [
+            uniform_filter1d(each.states[1:, expert.layout.body.velocity], period, axis=0) * scale
+            for each in episodes
+        ]
+        if can_stroke(body, period):
+            usual = np.vstack(velocities).mean(axis=0)
+            stroke, notes = find_stroke(body, period, usual)
+            return Fitted(
+                stroke, notes | _figures(period, np.vstack(velocities) - usual, velocities)
+            )
+        gait, notes = body.gait(LikeTheExpert(velocities))
+        goal = by_goal = None
+        left = velocities
+        if expert.layout.goal.size:
+            goal = data.learner.layout.goal
+            goals = [expert.layout.goal(each.states[:-1]) for each in episodes]
+            by_goal = _by_goal(expert, np.vstack(goals), np.vstack(velocities))
+            left = [
+                velocity - by_goal(each) for velocity, each in zip(velocities, goals, strict=True)
+            ]
+        usual = pd.concat(map(pd.DataFrame, left)).groupby(level=0).median().to_numpy(np.float32)
+        missed = np.vstack([each - usual[: len(each)] for each in left])
+        controller = Retargeting(Paced(usual, goal, by_goal), gait)
+        return Fitted(controller, notes | _figures(period, missed, velocities))
+
+    def diagnose(self, figures: dict[str, Any]) -> dict[str, Any]:
+        """See `Method`."""
+        return diagnose_gait(figures)
 
 
 def _figures(period: int, missed: np.ndarray, velocities: list[np.ndarray]) -> dict[str, float]:
@@ -70,17 +94,12 @@ def gait_period(episodes: Sequence[Episode]) -> int:
     return round(1 / frequencies[peaks[power[peaks].argmax()]]) if len(peaks) else 1
 
 
-def _by_goal(work: Workspace, goals: np.ndarray, velocities: np.ndarray) -> Network:
+def _by_goal(expert: ExpertExperience, goals: np.ndarray, velocities: np.ndarray) -> Network:
     start_tensorflow()
     from dail.nn.fitting import fit_regressor
     from dail.nn.regressor import Regressor
 
-    settings, rng = work.settings.model, stream(work.settings.seed, "pace")
+    settings, rng = expert.settings.model, stream(expert.settings.seed, "pace")
     model = Regressor(goals.shape[1], velocities.shape[1], settings, rng)
-    work.fitted(
-        work.expert,
-        "pace",
-        model,
-        lambda rng: fit_regressor(model, goals, velocities, settings, rng),
-    )
+    expert.fitted("pace", model, partial(fit_regressor, model, goals, velocities, settings))
     return model.net.export()

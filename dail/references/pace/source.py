@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dail.control.gait.controller import Gait
-from dail.controllers.interface import Memory
+from dail.control.reference import EFFECTOR, Reference, Target
+from dail.controllers.interface import Memory, zeros
 from dail.controllers.network import Network
 from dail.core.arrays import Affine, Array, clip
 
@@ -17,24 +18,22 @@ class Paced:
     Where there is a `goal`, `by_goal` maps that to what the expert adds.
     """
 
-    gait: Gait
     usual: np.ndarray
     goal: Affine | None = None
     by_goal: Network | None = None
 
     def memory(self, count: int) -> Memory:
-        """The steps so far, and the gait's memory."""
-        return {"step": np.zeros((count, 1), np.float32)} | self.gait.memory(count)
+        """The steps so far."""
+        return zeros(count, {"step": 1})
 
-    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """[N, action_dim] actions of the learner."""
+    def next_reference(self, state: Array, body: Gait, memory: Memory) -> tuple[Reference, Memory]:
+        """See `ReferenceSource`. The target is a velocity alone."""
         xp = state.__array_namespace__()
         step = xp.minimum(memory["step"], self.usual.shape[0] - 1.0)
         velocity = xp.take(self.usual, xp.astype(step[:, 0], xp.int64), axis=0)
         if self.goal and self.by_goal:
             velocity = velocity + self.by_goal(self.goal(state))
-        action, moved = self.gait.move(state, velocity, memory)
-        return action, {"step": step + 1} | moved
+        return {EFFECTOR: Target(None, velocity)}, {"step": step + 1}
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from scipy.stats import iqr
 
-from dail.control.gait.fit import gait_play
+from dail.control.gait.fit import GaitFit
 from dail.controllers.behaviours import Acting
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode, count_steps
 from dail.core.progress import shown
 from dail.core.seeding import stream
-from dail.experience.workspace import Rng, Workspace
 from dail.references.pace.source import Stroke
 
 _PERIODS = 6  # in a try
@@ -27,20 +26,18 @@ _INERTIA = 0.6  # of the spreads; they would collapse on the first stroke that m
 _VEERING = 0.2  # the cost of a `steady` column that ends one spread off; standing still costs 1
 
 
-def can_stroke(work: Workspace, period: int) -> bool:
+def can_stroke(body: GaitFit, period: int) -> bool:
     """Whether the expert's `period` is slow, its speed has no goal, and the learner cannot fall."""
-    if period <= work.settings.walking.unroll or work.expert.layout.goal.size:
+    if period <= body.robot.settings.walking.unroll or body.expert.layout.goal.size:
         return False
-    lengths = [len(each) for each in gait_play(work)]
-    return np.median(lengths) == max(lengths) and _tries(work, period) >= _FEWEST_TRIES
+    lengths = [len(each) for each in body.play()]
+    return np.median(lengths) == max(lengths) and _tries(body, period) >= _FEWEST_TRIES
 
 
-def find_stroke(
-    work: Workspace, period: int, velocity: np.ndarray
-) -> tuple[Stroke, dict[str, Any]]:
+def find_stroke(body: GaitFit, period: int, velocity: np.ndarray) -> tuple[Stroke, dict[str, Any]]:
     """The stroke whose mean is the [velocity_dim] `velocity`, and the share of it that it makes."""
-    layout, rng = work.learner.layout, stream(work.settings.seed, "strokes")
-    steady, actions = _steady(work), layout.spec.action_dim
+    layout, rng = body.robot.layout, stream(body.robot.settings.seed, "strokes")
+    steady, actions = _steady(body), layout.spec.action_dim
     sizes = [actions, actions, 1, steady.size * actions]
     mean, spread = np.repeat([1.5, 0, 0, 0], sizes), np.repeat([0.5, 2, 0.25, 0.25], sizes)
     spread[actions], phases = 0, slice(actions, 2 * actions)  # only differences of phase matter
@@ -52,17 +49,18 @@ def find_stroke(
         return Stroke(amplitudes, angles, period * float(np.exp(slower[0])), steering)
 
     def tried(index: int, candidates: np.ndarray) -> list[Episode]:
-        collect = partial(_try, work, [*map(stroke, candidates)], _PERIODS * period)
-        return work.episodes(work.learner, f"practice-{index:03d}", collect)
+        behaviours = [Acting(stroke(each)) for each in candidates]
+        collect = partial(body.robot.one_each, behaviours, _PERIODS * period)
+        return body.robot.episodes(f"practice-{index:03d}", collect)
 
     def made(episode: Episode) -> np.ndarray:
-        return _faded_mean(episode.states[:, layout.velocity_columns])
+        return _faded_mean(episode.states[:, layout.body.velocity])
 
     def cost(episode: Episode) -> float:
         miss = np.linalg.norm(made(episode) - velocity) / (np.linalg.norm(velocity) + 1e-12)
         return miss + _VEERING * np.square(_faded_mean(steady(episode.states[-2 * period :]))).sum()
 
-    count = _tries(work, period)
+    count = _tries(body, period)
     kept = int(_KEPT * count)
     weights = np.log((kept + 0.5) / np.arange(1, kept + 1))
     weights /= weights.sum()
@@ -78,19 +76,15 @@ def find_stroke(
     return stroke(mean), {"tracker": "stroke", "kept_up": kept_up, "falls": 0.0}
 
 
-def _tries(work: Workspace, period: int) -> int:
+def _tries(body: GaitFit, period: int) -> int:
     """In each round."""
-    left = work.learner_budget - count_steps(gait_play(work))
+    left = body.budget - count_steps(body.play())
     return (left // (_PERIODS * period) - _LAST_TRIES) // _ROUNDS
 
 
-def _try(work: Workspace, strokes: list[Stroke], steps: int, rng: Rng) -> list[Episode]:
-    return [work.learner.live.episodes(Acting(each), 1, rng, steps)[0] for each in strokes]
-
-
-def _steady(work: Workspace) -> Affine:
+def _steady(body: GaitFit) -> Affine:
     """The `steady` columns, from their first values, in units of their spread in play."""
-    read, play = work.learner.layout.pick(work.learner.layout.steady_columns), gait_play(work)
+    read, play = body.robot.layout.pick(body.robot.layout.body.steady), body.play()
     rest = np.median([read(each.states[0]) for each in play], axis=0)
     spread = iqr(np.vstack([read(each.states) for each in play]), axis=0, scale="normal")
     scale = np.divide(1, spread, out=np.zeros(read.size), where=spread > 0)

@@ -15,8 +15,9 @@ from dail.geometry.paths import ever_nearer, without_loops
 from dail.geometry.rotations import nearest_rotation, turned
 from dail.references.replay.anchors import FIRST_OBJECT, START, WORLD, placed, relative, unturned
 from dail.references.replay.events import Move, Stroke, gripped, holding, moves, strokes
-from dail.references.replay.source import WAYPOINTS, Pieces
+from dail.references.replay.pieces import Pieces
 
+_WAYPOINTS = 40  # of each piece
 _SMOOTHING = 1 / 150  # of a demonstration's frames
 _SPACING = 0.05  # of the size; a tremor is smaller
 _JOINED = 0.8  # the share of its way after which a piece lies exactly as it was demonstrated
@@ -148,7 +149,7 @@ def cut(
         firsts.append(len(rows))
         home = _piece(each, Move(0, 0, START), START)
         rows.append(
-            home | {"blend": np.linspace(1, 0, WAYPOINTS), "shut": 0 * home["shut"] + each.shut[0]}
+            home | {"blend": np.linspace(1, 0, _WAYPOINTS), "shut": 0 * home["shut"] + each.shut[0]}
         )
         frame = 0
         for order, move in enumerate(_moves_or_reach(each)):
@@ -165,12 +166,12 @@ def cut(
             alike["object", order, move.index] += rows[-1:] * bool(carries)
             frame = move.end
         last = _piece(each, Move(frame, len(each.poses) - 1, START), WORLD)
-        rows.append(last | {"blend": np.ones(WAYPOINTS), "is_last": 1.0})
+        rows.append(last | {"blend": np.ones(_WAYPOINTS), "is_last": 1.0})
     for (field, *_), group in alike.items():
         _agree(group, field, demonstrations[0].size)
     fields = {key: np.array([row[key] for row in rows], np.float32) for key in rows[0]}
     for key in ("hand", "object", "blend", "shut"):
-        fields[key] = fields[key].reshape(len(rows) * WAYPOINTS, -1)
+        fields[key] = fields[key].reshape(len(rows) * _WAYPOINTS, -1)
     return Pieces(**{k: v[:, None] if v.ndim == 1 else v for k, v in fields.items()}), firsts
 
 
@@ -237,7 +238,7 @@ def _fields(
     """Those of `Pieces`, from [N, 12] poses along a path, and the pose `frame` of its `anchor`."""
     lengths = np.linalg.norm(np.diff(_weighted(hand, each.size), axis=0), axis=1)
     gone = np.r_[0, np.cumsum(lengths + 1e-9 * each.size)]
-    at = np.linspace(0, gone[-1], WAYPOINTS)
+    at = np.linspace(0, gone[-1], _WAYPOINTS)
 
     def along(values: np.ndarray) -> np.ndarray:
         return np.stack([np.interp(at, gone, column) for column in values.T], axis=1)

@@ -1,21 +1,20 @@
-"""`replay`: the demonstrations' pieces, and the learner's tracker, joined. Only that is trained."""
+"""`replay` as a `Method`: from the demonstrations to their pieces."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from dail.control.arm_fit import learner_play, tracker
 from dail.control.gripper.linear import widest_opening
 from dail.controllers.behaviours import Acting
 from dail.core.arrays import Affine, picking, side_by_side
 from dail.core.episodes import Episode
 from dail.evaluation.motion import effector_paths, spread_of
-from dail.experience.workspace import Workspace
-from dail.method_table import Fitted
+from dail.experience.expert import ExpertExperience
+from dail.method_base import Fitted, RetargetingMethod, Setup, TransferData
 from dail.references.replay.anchors import FIRST_OBJECT, START, WORLD, Anchors, relative
 from dail.references.replay.cutting import Demonstration, cut
-from dail.references.replay.source import Replay, scene_of
+from dail.references.replay.source import Grasp, Replay, scene_of
 from dail.scenarios.layout import Layout
 
 _MOST, _OF_A_POLICY = 100, 10  # demonstrations
@@ -24,17 +23,31 @@ _FUMBLE = 0.25  # a needless stroke of the fingers counts as a scene this share 
 _STEADIER = 0.5  # aiming must leave this share of the spread of where the hand meets the object
 
 
-def obstacle(work: Workspace) -> str | None:
-    """Why these domains do not suit the method; None if they do."""
-    layout = work.expert.layout
-    if layout.position_dim not in (2, 3) or layout.objects.size % layout.position_dim:
-        return "it needs an effector and objects that are positions in a plane or in space"
-    return None
+class ReplayMethod(RetargetingMethod):
+    """For a few demonstrations. A policy gives some of its own."""
+
+    needs_policy = False
+
+    def is_default(self, setup: Setup) -> bool:
+        """See `Method`."""
+        return setup.is_between_effectors and bool(setup.expert.recordings)
+
+    def why_not_this_expert(self, data: TransferData) -> str | None:
+        """See `Method`."""
+        layout = data.expert.layout
+        if layout.position_dim not in (2, 3) or layout.objects.size % layout.position_dim:
+            return "it needs an effector and objects that are positions in a plane or in space"
+        return None
+
+    def source(self, data: TransferData) -> Fitted:
+        """See `RetargetingMethod`."""
+        learner = data.learner.layout
+        widest = widest_opening(learner, data.body.play()) if learner.has_gripper else 0.0
+        return fit_replay(data.expert.layout, _episodes(data.expert), learner, widest)
 
 
-def fit(work: Workspace) -> Fitted:
-    """Cut the demonstrations; a policy gives a few of its own."""
-    layout, learner, episodes = work.expert.layout, work.learner.layout, _episodes(work)
+def fit_replay(layout: Layout, episodes: list[Episode], learner: Layout, widest: float) -> Fitted:
+    """Cut the expert's `episodes`, for a `learner` whose `widest` opening is so many metres."""
     size = max(spread_of(np.concatenate(effector_paths(layout, episodes))), 1e-9)
     anchors, turning = _anchors(layout)
     shown = _demonstrations(layout, episodes, anchors, size)
@@ -49,24 +62,19 @@ def fit(work: Workspace) -> Fitted:
     pieces, starts = cut(shown, turning)
     scenes = scene_of(np.array([each.smooth[0] for each in shown]), first, size)
     replay = Replay(
-        pieces,
-        scenes.astype(np.float32),
-        np.array([_FUMBLE * each.fumbles for each in shown], np.float32),
-        np.array(starts, np.float32),
-        first,
-        replace(_anchors(learner)[0], aimed=anchors.aimed),
-        tracker(work, work.learner)[0],
-        learner.position_dim,
-        size,
-        widest_opening(learner, learner_play(work)) if learner.gripper_columns else 0.0,
-        layout.turns_hand,
+        pieces=pieces,
+        scenes=scenes.astype(np.float32),
+        costs=np.array([_FUMBLE * each.fumbles for each in shown], np.float32),
+        starts=np.array(starts, np.float32),
+        first=first,
+        anchors=replace(_anchors(learner)[0], aimed=anchors.aimed),
+        position_dim=learner.position_dim,
+        size=size,
+        grasp=Grasp(widest) if widest else None,
+        turns=layout.turns_hand,
     )
-    names = [
-        "the world",
-        "its start",
-        *(f"object {n + 1}" for n in range(layout.object_count)),
-        "the goal",
-    ]
+    objects = [f"object {index + 1}" for index in range(layout.object_count)]
+    names = ["the world", "its start", *objects, "the goal"]
     usual = np.argsort([len(each.moves) for each in shown])[len(shown) // 2]
     own = pieces.anchor[starts[usual] + 1 : [*starts, len(pieces.anchor)][usual + 1] - 1]
     return Fitted(
@@ -74,19 +82,18 @@ def fit(work: Workspace) -> Fitted:
     )
 
 
-def _episodes(work: Workspace) -> list[Episode]:
-    expert, behaviour = work.expert, Acting(work.expert_policy)
-    return expert.recordings[:_MOST] or work.episodes(
-        expert,
+def _episodes(expert: ExpertExperience) -> list[Episode]:
+    behaviour = Acting(expert.policy)
+    return expert.recordings[:_MOST] or expert.episodes(
         "shown",
-        lambda rng: expert.live.episodes(behaviour, _OF_A_POLICY, rng, until_success=_LINGER),
+        lambda rng: expert.sampler.episodes(behaviour, _OF_A_POLICY, rng, until_success=_LINGER),
     )
 
 
 def _demonstrations(
     layout: Layout, episodes: Sequence[Episode], anchors: Anchors, size: float
 ) -> list[Demonstration]:
-    grips = bool(layout.gripper_columns)
+    grips = layout.has_gripper
     openings = [
         layout.effector(each.states)[:, -1].astype(float) if grips else None for each in episodes
     ]

@@ -11,12 +11,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from dail.control.cartesian.study import Study
+from dail.control.cartesian.expert import CartesianExpert
 from dail.controllers.network import linear_network
 from dail.controllers.wrappers import Viewed
 from dail.core.arrays import Affine, join, picking, side_by_side
 from dail.core.episodes import Episode
-from dail.references.shadow.source import VirtualExpert
+from dail.references.shadow.virtual_expert import VirtualExpert
 from dail.scenarios.layout import Layout
 
 
@@ -44,13 +44,15 @@ def episode_drift(
     return float(np.array(gaps)[running].mean())
 
 
-def stepping(expert: VirtualExpert, layout: Layout, study: Study) -> tuple[VirtualExpert, Affine]:
-    """`expert` with the linear model of `study` as its body; and the map from a state to that.
+def stepping(
+    expert: VirtualExpert, layout: Layout, cartesian: CartesianExpert
+) -> tuple[VirtualExpert, Affine]:
+    """`expert` with the linear model of `cartesian` as its body; and the map from a state to that.
 
     The body holds the effector with any opening, the objects, the effector's last change, the
     last action and the hidden target. The policy's state is filled in from those.
     """
-    arm, fingers, size = study.arm, study.fingers, layout.position_dim
+    arm, fingers, size = cartesian.arm, cartesian.fingers, layout.position_dim
     followed, objects, actions = layout.effector.size, layout.objects.size, layout.spec.action_dim
     ends = np.cumsum([followed, objects, followed, actions, size])
     width = int(ends[-1])
@@ -60,14 +62,16 @@ def stepping(expert: VirtualExpert, layout: Layout, study: Study) -> tuple[Virtu
         target = target + action @ arm.gain
         wanted, inertia = arm.response * (target - effector[:, :size]), arm.inertia
         if fingers:
-            wanted = np.hstack([wanted, fingers.step(np.hstack([effector[:, size:], action]))])
-            inertia = np.append(inertia, fingers.inertia)
+            wanted = np.hstack([wanted, fingers.model.change(effector[:, size:], action)])
+            inertia = np.append(inertia, fingers.model.inertia)
         change = wanted + inertia * (change - wanted)
         return np.hstack([effector + change, places, change, action, target]) - rows[:, :width]
 
     def view(rows: np.ndarray) -> np.ndarray:
         effector, places, change, action, _, goal = np.split(rows, ends, axis=1)
-        return study.fill(np.hstack([effector, places, goal, change, 0 * places, 0 * goal, action]))
+        return cartesian.fill(
+            np.hstack([effector, places, goal, change, 0 * places, 0 * goal, action])
+        )
 
     def rewrite(rows: np.ndarray) -> np.ndarray:
         return np.hstack([rows[:, :followed], rows[:, width:], rows[:, ends[1] : width]])

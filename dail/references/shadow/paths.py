@@ -14,12 +14,12 @@ from dail.controllers.actor import PathActor
 from dail.controllers.network import Network, linear_network
 from dail.core.arrays import Affine, side_by_side
 from dail.core.episodes import Episode, hold_out, transitions
-from dail.core.seeding import stream
+from dail.core.seeding import Rng, stream
 from dail.evaluation.motion import fast_step
-from dail.experience.workspace import Rng, Workspace
+from dail.experience.expert import ExpertExperience
 from dail.nn.fitting import fit_regressor, relative_error
 from dail.nn.regressor import Regressor
-from dail.references.shadow.source import VirtualExpert
+from dail.references.shadow.virtual_expert import VirtualExpert
 from dail.scenarios.layout import Layout
 
 _COPIES = 100_000
@@ -31,29 +31,31 @@ def can_clone_paths(layout: Layout) -> bool:
     sizes = [layout.spec.goal_dim, *map(len, layout.object_columns)]
     if any(each and each.posed for each in layout.rotations):
         return False
-    return size > 1 and not layout.gripper_columns and all(each % size == 0 for each in sizes)
+    return size > 1 and not layout.has_gripper and all(each % size == 0 for each in sizes)
 
 
-def as_point(work: Workspace, expert: VirtualExpert) -> tuple[VirtualExpert, float]:
-    """`expert` with the effector's step as its action; and that step's held-out error."""
-    layout, settings = work.expert.layout, work.settings.model
+def as_moving_point(
+    expert: ExpertExperience, virtual: VirtualExpert
+) -> tuple[VirtualExpert, float]:
+    """`virtual` with the effector's step as its action; and that step's held-out error."""
+    layout, settings = expert.layout, expert.settings.model
     offsets, size = _offsets(layout), layout.position_dim
-    model = Regressor(offsets.size, size, settings, stream(work.settings.seed, "paths"))
-    fitting, held_out = hold_out(work.demonstrations)
+    model = Regressor(offsets.size, size, settings, stream(expert.settings.seed, "paths"))
+    fitting, held_out = hold_out(expert.demonstrations)
 
     def pairs(episodes: list[Episode]) -> tuple[np.ndarray, np.ndarray]:
         data = transitions(episodes)
         return offsets(data.state), layout.position(data.next_state) - layout.position(data.state)
 
     def fit(rng: Rng) -> float:
-        copies = _turned_copies(*pairs(fitting), fast_step(work.expert_paths), rng)
+        copies = _turned_copies(*pairs(fitting), fast_step(expert.paths), rng)
         longer = settings.model_copy(update={"updates": 2 * settings.updates})
         fit_regressor(model, *copies, longer, rng)
         return relative_error(model.net.export(), *pairs(held_out), np.eye(size))
 
-    error = work.fitted(work.expert, "paths", model, fit)
+    error = expert.fitted("paths", model, fit)
     policy = PathActor(offsets, model.net.export())
-    return replace(expert, policy=policy, model=_moving(expert), informed_model=None), error
+    return replace(virtual, policy=policy, model=_moving(virtual), informed_model=None), error
 
 
 def _offsets(layout: Layout) -> Affine:

@@ -13,7 +13,7 @@ from dail.envs.rewards import GoalReward
 from dail.nn.block import Block, Feed
 from dail.nn.placeholders import CompGraph, feed
 from dail.rl.ddpg.graph import ActorCritic
-from dail.robots.robot import PlanarBatch
+from dail.robots.planar import PlanarRobot
 from dail.sampling.moments import Moments
 from dail.sampling.replay import ReplayBuffer, Sample
 from dail.sampling.sampler import Sampler
@@ -71,7 +71,7 @@ class DDPGAgent:
         self.nets: ActorCritic = compgraph.graph[domain]["policy"]
         self.sampler, self.settings, spec = sampler, settings.ddpg, sampler.spec
         self.updates = DDPGUpdates(compgraph, domain)
-        cheap_steps = isinstance(sampler.batch, PlanarBatch)
+        cheap_steps = isinstance(sampler.robot, PlanarRobot)
         self.cycle_steps = (3200 if cheap_steps else 800) * self.settings.action_repeat
         self.updates_per_step = self.settings.updates_per_step or (0.25 if cheap_steps else 1.0)
         self.buffer = ReplayBuffer(spec, min(steps, self.settings.buffer_size), example, reward)

@@ -8,8 +8,6 @@ from dail.controllers.interface import Controller, Memory
 from dail.controllers.network import Network
 from dail.core.arrays import Affine, Array, join, length
 
-SHORT_OF_BOUND = 0.97  # artanh is infinite at an action's bound
-
 
 @dataclass(frozen=True)
 class Geometry:
@@ -41,6 +39,7 @@ class Residual:
     geometry: Geometry
     network: Network
     past_dim: int
+    short_of_bound: float = 0.97  # artanh is infinite at an action's bound
 
     def memory(self, count: int) -> Memory:
         """The last actions, newest first, and the inner controller's."""
@@ -59,5 +58,6 @@ class Residual:
     def corrected(self, state: Array, past: Array, action: Array) -> Array:
         """[N, action_dim] actions in [-1, 1], for those of the inner controller."""
         xp = state.__array_namespace__()
-        inverse = 0.5 * xp.log((1 + SHORT_OF_BOUND * action) / (1 - SHORT_OF_BOUND * action))
+        inside = self.short_of_bound * action
+        inverse = 0.5 * xp.log((1 + inside) / (1 - inside))
         return xp.tanh(inverse + self.network(self.view(state, past, action)))

@@ -11,7 +11,7 @@ from dail.nn.discriminator import Discriminator, Transition
 from dail.nn.mlp import MLP, fan_in_uniform
 from dail.nn.optimiser import Adam
 from dail.nn.placeholders import Placeholders
-from dail.rl.residual.controller import SHORT_OF_BOUND
+from dail.rl.residual.controller import Residual
 
 _POLYAK = 0.02
 
@@ -55,7 +55,9 @@ class ResidualNets(tf.Module):
 
     def act(self, view: tf.Tensor) -> tf.Tensor:
         """[N, action_dim] actions, as `Residual` computes them."""
-        return tf.tanh(tf.atanh(SHORT_OF_BOUND * view[:, -self.actions :]) + self.actor(view))
+        return tf.tanh(
+            tf.atanh(Residual.short_of_bound * view[:, -self.actions :]) + self.actor(view)
+        )
 
     def belief(self, geometry: np.ndarray) -> np.ndarray:
         """[N]: the discriminator's belief that each row of `geometry` is the expert's."""

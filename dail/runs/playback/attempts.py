@@ -1,11 +1,9 @@
 """The attempts of `dail collect`. Each group is stored once it is over, so none is made twice."""
 
-import os
-from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,15 +13,15 @@ import numpy as np
 from dail.controllers.behaviours import Behaviour
 from dail.core.episodes import Episode
 from dail.core.errors import InputError, RunError
+from dail.core.processes import PerProcess, ProcessPool
 from dail.core.seeding import draw_seeds, stream
 from dail.core.specs import Spec
 from dail.core.storage import load_arrays, replacing, save_arrays
 from dail.datasets.writing import Clip, frame_rate
 from dail.envs.making import Recipe
-from dail.robots.robot import Batch, CopyBatch, open_batch
-from dail.runs.playback.video import cannot_draw, drawing_backend
+from dail.robots.robot import Robot
+from dail.runs.playback.video import cannot_draw, drawing_robot
 from dail.sampling.rollout import rollout
-from dail.sampling.workers import end_pool, worker_pool
 
 _LINGER = 10  # successful steps, after which a task that counts any success is over
 _FIELDS = ("states", "actions", "rewards", "successes")
@@ -47,39 +45,33 @@ class Attempts:
     successes: bool
     height: int | None
 
-    def kept(self, workers: int, batch: Batch | None) -> Generator[list[bool], None, None]:
+    def kept(self, workers: int, robot: Robot | None) -> Generator[list[bool], None, None]:
         """For each group in turn, which of its attempts are kept.
 
-        Missing groups are made in `batch`, or with none, by `workers` other processes.
+        Missing groups are made on `robot`, or with none, by `workers` other processes.
         """
-        if batch:
-            for group, seeds in self._groups():
-                if not self._file(group).exists():
-                    _Maker(self, batch)(group, seeds)
-                yield load_arrays(self._file(group))[1]["kept"]
+        own = PerProcess(robot, self._open)
+        jobs = (partial(self._group, own, *each) for each in self._groups())
+        if robot:
+            yield from (job() for job in jobs)
             return
-        with ExitStack() as stack:
-            pool = worker_pool(workers)  # a missing OpenGL may crash the process that draws
-            stack.callback(end_pool, pool)
-            groups, waiting = self._groups(), deque()  # type: ignore[var-annotated]
-            while True:
-                for group, seeds in groups:
-                    is_done = self._file(group).exists()
-                    waiting.append(
-                        (group, None if is_done else pool.submit(_work, self, group, seeds))
-                    )
-                    if len(waiting) > workers:
-                        break
-                if not waiting:
-                    return
-                group, job = waiting.popleft()
-                try:
-                    job and job.result()
-                except BrokenProcessPool as error:
-                    if self.height and not group:
-                        raise cannot_draw(self.recipe.name, error) from error
-                    raise RunError("a sampler process died; the same command carries on") from error
-                yield load_arrays(self._file(group))[1]["kept"]
+        with ProcessPool(workers) as pool:  # a missing OpenGL may crash the process that draws
+            try:
+                yield from pool.map(jobs)
+            except BrokenProcessPool as error:
+                if self.height and not self._file(0).exists():
+                    raise cannot_draw(self.recipe.name, error) from error
+                raise RunError("a sampler process died; the same command carries on") from error
+
+    def _group(self, robot: PerProcess, group: int, seeds: Sequence[int]) -> list[bool]:
+        if not self._file(group).exists():
+            _Maker(self, robot.value)(group, seeds)
+        return load_arrays(self._file(group))[1]["kept"]
+
+    def _open(self) -> Robot:
+        if self.height:
+            return drawing_robot(self.recipe, self.spec)
+        return self.recipe.robot(self.lanes, self.spec)
 
     def clips(self) -> Iterator[Clip]:
         """The kept episodes of the stored groups, in order."""
@@ -108,23 +100,23 @@ class Attempts:
 
 @dataclass
 class _Maker:
-    """Makes groups in `batch`, and stores them."""
+    """Makes groups on `robot`, and stores them."""
 
     attempts: Attempts
-    batch: Batch
+    robot: Robot
 
     def __call__(self, group: int, seeds: Sequence[int]) -> None:
         own = self.attempts
         frames: list[np.ndarray] = []
         watch = (lambda: frames.append(self._picture())) if own.height else None
         linger = _LINGER * (own.successes and own.recipe.any_step)
-        episodes = rollout(self.batch, own.behaviour, seeds, own.spec.step_limit, watch, linger)
+        episodes = rollout(self.robot, own.behaviour, seeds, own.spec.step_limit, watch, linger)
         kept = [not own.successes or self._succeeded(each) for each in episodes]
         if frames and kept[0]:
             import imageio.v3 as iio
 
             options: dict[str, Any] = {
-                "fps": frame_rate(self.batch.env),
+                "fps": frame_rate(self.robot.env),
                 "output_params": ["-g", str(_KEYFRAMES), "-threads", "1"],
             }
             with replacing(own._file(group, ".mp4")) as scratch:
@@ -150,7 +142,7 @@ class _Maker:
 
         name, height = self.attempts.recipe.name, self.attempts.height or 0
         try:
-            pixels = self.batch.env.render()
+            pixels = self.robot.env.render()
         except Exception as error:  # OpenGL's failures have no common type
             raise cannot_draw(name, error) from None
         if pixels is None:
@@ -159,21 +151,3 @@ class _Maker:
         return np.asarray(
             image.resize((2 * round(image.width / image.height * height / 2), height))
         )
-
-
-_worker: dict[str, Any] = {}  # a sampler process's own `_Maker`
-
-
-def _work(attempts: Attempts, group: int, seeds: Sequence[int]) -> None:
-    if not _worker:
-        _worker["maker"] = _Maker(attempts, _open(attempts))
-    _worker["maker"](group, seeds)
-
-
-def _open(own: Attempts) -> Batch:
-    if not own.height:
-        return open_batch(own.recipe, own.lanes, own.spec)
-    if backend := drawing_backend():
-        os.environ["MUJOCO_GL"] = backend
-    recipe = replace(own.recipe, kwargs=own.recipe.kwargs | {"render_mode": "rgb_array"})
-    return CopyBatch(recipe, recipe.make(), 1, own.spec)

@@ -12,13 +12,13 @@ from typing import Any
 from minari.dataset.minari_dataset import DATASET_ID_RE
 from tqdm import tqdm
 
-from dail import __version__
 from dail.controllers.behaviours import Acting, Behaviour, Play, Uniform
 from dail.controllers.stochastic import Stochastic
 from dail.controllers.storage import fingerprint
 from dail.core import runs
 from dail.core.errors import InputError, RunError, unknown
 from dail.core.storage import DISK_FULL, PARTIAL, VERSION, require_new
+from dail.core.version import __version__
 from dail.datasets import minari
 from dail.datasets.writing import Clip, Origin
 from dail.runs.playback.attempts import Attempts
@@ -56,7 +56,7 @@ def collect(
     writer = importlib.import_module(f"dail.datasets.{WRITERS[format]}")
     task = _dataset_name(out) if format == "minari" else _task_name(subject)
     behaviour, record = _behaviour(subject, noise, play), {} if record is None else record
-    record |= {"version": VERSION, "dail": __version__, "source": subject.folder.name}
+    record |= {"source": subject.folder.name}
     record |= {
         "method": "play" if play else subject.method,
         "policy": fingerprint(subject.controller),
@@ -71,19 +71,20 @@ def collect(
 
     with ExitStack() as opened:
         sampler = opened.enter_context(subject.sampler(workers))
-        env, lanes = sampler.batch.env, 1 if video_height else sampler.batch.lanes
+        env, lanes = sampler.robot.env, 1 if video_height else sampler.robot.lanes
         if video_height and "rgb_array" not in (env.metadata.get("render_modes") or ()):
             raise cannot_render(subject)
-        batch = sampler.batch if workers == 1 and not video_height else None
-        if batch is None:  # other processes step it, and a real robot can be open only once
+        robot = sampler.robot if workers == 1 and not video_height else None
+        if robot is None:  # other processes step it, and a real robot can be open only once
             opened.close()
         identity = {"command": "collect", "height": video_height, "copies": lanes, **record}
+        record |= {"version": VERSION, "dail": __version__}
         with _unfinished(out, identity) as folder:
             limit = None if successes else episodes
             given = subject.recipe, sampler.spec, behaviour, seed, lanes, limit, successes
             attempts = Attempts(folder, *given, video_height)
             record |= {
-                "attempts": _attempt(attempts.kept(workers, batch), episodes, subject),
+                "attempts": _attempt(attempts.kept(workers, robot), episodes, subject),
                 "steps": 0,
             }
 

@@ -4,10 +4,10 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor, wait
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,15 @@ from dail.controllers.behaviours import Acting
 from dail.core import runs
 from dail.core.errors import InputError
 from dail.core.folders import policy_file
-from dail.core.progress import show_wait
+from dail.core.processes import ProcessPool, wait_for
 from dail.core.seeding import draw_seeds, stream
+from dail.core.specs import Spec
 from dail.core.storage import replacing, require_new
-from dail.envs.making import is_simulation
-from dail.robots.robot import CopyBatch
+from dail.envs.making import Recipe, is_simulation
+from dail.robots.gymnasium import GymnasiumRobot
+from dail.robots.robot import Robot
 from dail.runs.playback.subject import Subject
 from dail.sampling.rollout import rollout
-from dail.sampling.workers import end_pool, worker_pool
 
 log = logging.getLogger(__name__)
 FILMED = 4  # episodes, at most
@@ -49,7 +50,7 @@ def filming_afterwards(path: Path, seed: int) -> Iterator[Callable[[Path], None]
     if path.exists():
         yield lambda _: log.info("%s is there already, and is kept", path)
         return
-    pool = worker_pool(2)
+    pool = ProcessPool(2)
 
     def film_run(folder: Path) -> None:
         try:
@@ -57,16 +58,13 @@ def filming_afterwards(path: Path, seed: int) -> Iterator[Callable[[Path], None]
         except InputError as error:
             log.warning("warning: no video: %s", " ".join(str(error).split()))
 
-    try:
-        for _ in range(2):
-            pool.submit(drawing_backend)  # which imports this module
+    with pool:
+        pool.start(drawing_robot)  # which imports this module
         yield film_run
-    finally:
-        end_pool(pool)
 
 
 def film(
-    subject: Subject, path: Path, episodes: int, seed: int, pool: ProcessPoolExecutor | None = None
+    subject: Subject, path: Path, episodes: int, seed: int, pool: ProcessPool | None = None
 ) -> None:
     """Write `episodes` episodes to a new .gif or .mp4 at `path`. Any `pool` draws, and is ended."""
     check_format(path)
@@ -76,29 +74,29 @@ def film(
         subjects.insert(0, Subject.of(subject.folder, "expert"))
     declares, simulated = zip(*map(_pictures_and_simulation, subjects), strict=True)
     seeds = draw_seeds(stream(seed, "evaluation"), episodes)
-    backend = drawing_backend()
     # In processes of their own: a missing OpenGL may crash one, and MUJOCO_GL is read at import.
-    pool = pool or worker_pool(len(subjects))
+    pool = pool or ProcessPool(len(subjects))
     try:
         jobs: list[Future] = []
         for each in subjects:
-            jobs.append(pool.submit(_film, each, seeds, backend))
+            jobs.append(pool.submit(partial(_film, each, seeds)))
             if len(jobs) == len(subjects) or not all(simulated):  # real robots move in turn
-                show_wait(lambda seconds: not wait(jobs, seconds).not_done, "filming")
+                wait_for(jobs, "filming")
         clips = [job.result() for job in jobs]
     except (BrokenProcessPool, _CannotDraw) as error:
         if not all(declares):
             raise cannot_render(subjects[declares.index(False)]) from error
         raise cannot_draw(subject.recipe.name, error) from error
     finally:
-        end_pool(pool)
+        pool.close()
     _write(clips, path)
 
 
-def drawing_backend() -> str | None:
-    """What MUJOCO_GL should be in a process that draws; None for MuJoCo's own choice."""
-    has_no_screen = sys.platform == "linux" and not os.environ.get("DISPLAY")
-    return os.environ.get("MUJOCO_GL") or ("egl" if has_no_screen else None)
+def drawing_robot(recipe: Recipe, spec: Spec) -> Robot:
+    """One copy of the environment, which can `render`. Call it in a process of its own."""
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("MUJOCO_GL")):
+        os.environ["MUJOCO_GL"] = "egl"
+    return GymnasiumRobot(recipe.name, recipe.make(render_mode="rgb_array"), spec)
 
 
 def cannot_draw(name: str, error: BaseException) -> InputError:
@@ -116,7 +114,7 @@ def _has_live_expert(folder: Path) -> bool:
 def _pictures_and_simulation(subject: Subject) -> tuple[bool, bool]:
     """Whether its environment declares pictures, and whether it may be open beside another."""
     with subject.sampler() as sampler:
-        env = sampler.batch.env
+        env = sampler.robot.env
         modes = env.metadata.get("render_modes") or ()
         return "rgb_array" in modes, is_simulation(subject.recipe, env)
 
@@ -137,9 +135,7 @@ class _NoPicture(Exception):
     pass
 
 
-def _film(subject: Subject, seeds: list[int], backend: str | None) -> list[list[np.ndarray]]:
-    if backend:
-        os.environ["MUJOCO_GL"] = backend
+def _film(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
     try:
         return _clips(subject, seeds)
     except _NoPicture as error:
@@ -172,8 +168,7 @@ def _write(clips: list[list[list[np.ndarray]]], path: Path) -> None:
 
 
 def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
-    recipe = replace(subject.recipe, kwargs=subject.recipe.kwargs | {"render_mode": "rgb_array"})
-    batch = CopyBatch(recipe, recipe.make(), 1, subject.spec)
+    robot = drawing_robot(subject.recipe, subject.spec)
     name = "expert" if subject.method == "expert" else f"learner ({subject.method})"
     label = Image.new("RGBA", (_HEIGHT, 32))
     ImageDraw.Draw(label).text(
@@ -183,7 +178,7 @@ def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
 
     def capture() -> None:
         try:
-            pixels = batch.env.render()
+            pixels = robot.env.render()
         except NotImplementedError:
             pixels = None
         if pixels is None:
@@ -194,15 +189,9 @@ def _clips(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
         image.paste(label, mask=label)
         clips[-1].append(np.asarray(image))
 
+    behaviour = Acting(subject.controller)
     for seed in seeds:
         clips.append([])
-        rollout(
-            batch,
-            Acting(subject.controller),
-            [seed],
-            batch.spec.step_limit,
-            capture,
-            recipe.any_step,
-        )
-    batch.close()
+        rollout(robot, behaviour, [seed], subject.spec.step_limit, capture, subject.recipe.any_step)
+    robot.close()
     return clips

@@ -3,15 +3,19 @@
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import as_completed
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dail.core.errors import InputError
+from dail.core.errors import InputError, RunError
 from dail.core.parallel import robot_copies
+from dail.core.processes import ProcessPool
 from dail.core.settings import merge
+from dail.runs.transfer.api import transfer
 from dail.runs.transfer.check import check
-from dail.runs.transfer.run import transfer
 from dail.scenarios.file import load_scenario
 
 
@@ -74,3 +78,23 @@ def _choices(grid: Mapping[str, Any], above: tuple[str, ...]) -> Iterator[list[t
             raise InputError(f"--vary {key} has no values; list at least one")
         else:
             yield [((*above, key), v) for v in (values if isinstance(values, list) else [values])]
+
+
+def run_here(
+    groups: Sequence[Sequence[Job]], processes: int
+) -> Iterator[tuple[Job, BaseException | None]]:
+    """Run each group of jobs in one process. Yields its first job as it ends, with any error.
+
+    That process is a fresh one: only there do the loops match the shared compile cache.
+    """
+    with ProcessPool(processes, reuse=False) as pool:
+        running = {pool.submit(partial(_run_in_turn, group)): group[0] for group in groups}
+        for future in as_completed(running):
+            error = future.exception()
+            has_died = isinstance(error, BrokenProcessPool)
+            yield running[future], RunError("its process died") if has_died else error
+
+
+def _run_in_turn(jobs: Sequence[Job]) -> None:
+    for job in jobs:
+        job.run()

@@ -7,9 +7,8 @@ from tqdm import tqdm
 
 from dail.core.errors import RunError
 from dail.core.parallel import usable_cores
-from dail.runs.sweeps.job import Job
-from dail.runs.sweeps.local import run_here
-from dail.runs.transfer.run import is_finished
+from dail.runs.sweeps.job import Job, run_here
+from dail.runs.transfer.api import is_finished
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +27,7 @@ def run_sweep(jobs: Sequence[Job], processes: int | None, ray_address: str | Non
 
         outcomes = run_on_ray(left, ray_address)
     else:
-        outcomes = run_here(left, processes or usable_cores())
+        outcomes = run_here([[job] for job in left], processes or usable_cores())
     failures = [
         f"{job.folder.name}: {error}"
         for job, error in tqdm(outcomes, total=len(left), unit="run", disable=None)

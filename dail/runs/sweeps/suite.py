@@ -1,7 +1,6 @@
 """`dail suite`: every task of a suite, from one alignment for each learner and seed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +11,9 @@ from dail.core.errors import InputError, RunError
 from dail.core.parallel import usable_cores
 from dail.envs.suites import adapter
 from dail.evaluation.report import load_runs
-from dail.runs.sweeps.job import Job
-from dail.runs.sweeps.local import run_here
+from dail.runs.sweeps.job import Job, run_here
 from dail.runs.transfer.check import check
 from dail.scenarios.file import load_scenario
-
-
-@dataclass(frozen=True)
-class _Together:
-    """One task's jobs in one process, which draws its scenes and studies its expert only once."""
-
-    jobs: tuple[Job, ...]
-
-    def run(self) -> None:
-        for job in self.jobs:
-            job.run()
 
 
 def run_suite(
@@ -68,14 +55,14 @@ def run_suite(
 
     pairs = [(index, seed) for index in range(len(scenarios)) for seed in seeds]
     first = [
-        _Together(tuple(job(index, each.task, seed) for index, each in enumerate(scenarios)))
-        for seed in seeds
+        [job(index, each.task, seed) for index, each in enumerate(scenarios)] for seed in seeds
     ]
-    rest = [_Together(tuple(job(index, task, seed) for index, seed in pairs)) for task in tasks]
+    # One task's jobs share a process, which draws its scenes and studies its expert only once.
+    rest = [[job(index, task, seed) for index, seed in pairs] for task in tasks]
     for stage, unit in ((first, "seed"), (rest, "task")):
-        outcomes: Any = run_here(stage, processes or usable_cores())  # type: ignore[arg-type]
+        outcomes = run_here(stage, processes or usable_cores())
         failures = [
-            f"{each.jobs[0].folder.name}: {error}"
+            f"{each.folder.name}: {error}"
             for each, error in tqdm(outcomes, total=len(stage), unit=unit, disable=None)
             if error
         ]

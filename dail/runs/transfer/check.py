@@ -41,7 +41,7 @@ def _lines(domain: Domain) -> list[str]:
         f"{spec.observation_dim} observation, {spec.goal_dim} goal and "
         f"{spec.action_dim} action columns, {spec.horizon} steps"
     ]
-    if domain.sampler and (keys := unread_keys(domain.sampler.batch.env.observation_space, spec)):
+    if domain.sampler and (keys := unread_keys(domain.sampler.robot.env.observation_space, spec)):
         lines.append(
             f"note: the {domain.name}'s {', '.join(keys)} is not read. Of a goal dict, other keys "
             "are read once the scenario names one; text and images beside numbers never are"

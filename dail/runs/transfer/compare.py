@@ -13,8 +13,7 @@ from dail.evaluation.mismatches import (
 )
 from dail.evaluation.starts import axes_mismatch, frame_of_starts
 from dail.geometry.poses import Unposed
-from dail.runs.transfer.frames import in_frame
-from dail.runs.transfer.posing import posed
+from dail.runs.transfer.framing import in_frame, posed
 from dail.scenarios.domains import Domain
 
 _STARTS = 100

@@ -2,16 +2,20 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from dail.config import Settings, TrainSettings
 from dail.controllers.behaviours import Acting
 from dail.controllers.interface import Controller
-from dail.controllers.storage import save_controller
+from dail.controllers.storage import fingerprint, save_controller
+from dail.core import runs
 from dail.core.episodes import transitions
 from dail.core.errors import InputError
 from dail.core.folders import policy_file
 from dail.core.seeding import stream
 from dail.core.settings import merge, validate
 from dail.core.startup import start_tensorflow
+from dail.core.storage import VERSION
 from dail.experts.loading import read_expert
 from dail.policies.store import load_controller
 from dail.runs.training import check_trainable, train_expert
@@ -33,6 +37,35 @@ def expert_policy(
             policy = _clone(expert, policy, settings)
         save_controller(path, expert.spec, policy)
     return load_controller(path)[1]
+
+
+def expert_checksum(named: Controller, expert: Domain, folder: Path) -> int:
+    """The `fingerprint` of the scenario's policy, for the identity of the run in `folder`.
+
+    A fingerprint depends on the stored format. So a run that was begun in another format keeps its
+    own, for as long as the expert that it stored acts as the scenario's does.
+    """
+    path = policy_file(folder, "expert")
+    if runs.stored(folder, "begun in format", VERSION) < VERSION and path.exists():
+        own = runs.read_run(folder)["identity"].get("expert's checksum")
+        if (
+            own
+            and own != fingerprint(named)
+            and _act_alike(named, load_controller(path)[1], expert)
+        ):
+            return own
+    return fingerprint(named)
+
+
+def _act_alike(one: Controller, other: Controller, expert: Domain) -> bool:
+    """For two steps, in states scattered about one of the expert's first."""
+    rng = np.random.default_rng(0)
+    start = expert.starts(1, rng)
+    states = (start + 0.1 * rng.standard_normal((2, 32, start.shape[1]))).astype(np.float32)
+    deciders = [Acting(each).start(states.shape[1], rng) for each in (one, other)]
+    return all(
+        np.allclose(deciders[0](each)[0], deciders[1](each)[0], atol=1e-4) for each in states
+    )
 
 
 def check_expert_training(

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from dail.control.arm_fit import learner_motion
+from dail.controllers.interface import Controller
 from dail.core.episodes import Episode, load_motion
-from dail.evaluation.diagnosis import diagnose, diagnose_gait
-from dail.evaluation.likeness import diagnose_dynamics
-from dail.experience.workspace import Workspace
-from dail.method_table import METHODS
+from dail.evaluation.diagnosis import diagnose
+from dail.method_base import TransferData
+from dail.methods import method_named
 from dail.policies.policy import load_policy
 from dail.runs.transfer.table import attempts_file
 from dail.sampling.viewed import viewed
@@ -19,46 +18,54 @@ _DRAWN = 4  # episodes
 
 
 def explain(
-    work: Workspace,
+    data: TransferData,
     measured: dict[str, Any],
-    chosen: str = "",
-    at_home: float | None = None,
-    on_own_robot: float | None = None,
+    chosen: str,
+    at_home: float | None,
+    on_own_robot: float | None,
 ) -> dict[str, Any]:
-    """The diagnosis of a workspace whose stages are done. Draws the `chosen` method's attempts."""
-    if chosen in METHODS and METHODS[chosen].same_body:
-        return measured | diagnose_dynamics(measured["methods"][chosen])
-    if chosen in METHODS and METHODS[chosen].needs_velocity:
-        return measured | diagnose_gait(measured["methods"][chosen])
-    if not work.learner.layout.has_effector:  # every check reads its motion
+    """The diagnosis of a run whose stages are done. Draws the `chosen` method's attempts.
+
+    Args:
+        measured: As `Learned` has it.
+        at_home: The expert's score.
+        on_own_robot: The chosen method's, on the expert's robot.
+    """
+    method, figures = method_named(chosen), measured["methods"].get(chosen)
+    if own := method.diagnose(figures):
+        return measured | own
+    layout = data.learner.layout
+    if not (method.needs_body and layout.has_effector):  # every check reads its motion
         return measured | {"cause": None, "warnings": []}
-    file, layout = attempts_file(work.folder, chosen), work.learner.layout
+    folder = data.learner.stages.folder
+    file = attempts_file(folder, chosen)
     attempts = load_motion(file) if file.exists() else []
-    if attempts:
+    seen = viewed(attempts, data.learner.domain.poses)
+    controller = load_policy(folder, chosen).controller
+    if attempts and "target" in controller.memory(1):
         from dail.evaluation.path_plot import draw_paths
 
-        controller, drawn = load_policy(work.folder, chosen).controller, attempts[:_DRAWN]
-        intended = [_intended(controller, each) for each in drawn]
-        attempts = viewed(attempts, work.learner.poses)
-        scenes = [layout.scenes(each.states) for each in attempts[:_DRAWN]]
-        draw_paths(intended, scenes, work.folder / PICTURE)
+        intended = [_intended(controller, each) for each in attempts[:_DRAWN]]
+        draw_paths(
+            intended, [layout.scenes(each.states) for each in seen[:_DRAWN]], folder / PICTURE
+        )
     return diagnose(
-        work.expert.layout,
-        work.examples,
+        data.expert.layout,
+        data.expert.examples,
         layout,
-        learner_motion(work),
-        measured,
-        attempts=attempts,
-        model=measured["methods"].get(chosen),
+        data.body.motion(),
+        data.body.errors() | measured,
+        attempts=seen,
+        model=figures,
         at_home=at_home,
         on_own_robot=on_own_robot,
     )
 
 
-def _intended(controller: Any, episode: Episode) -> np.ndarray:
+def _intended(controller: Controller, episode: Episode) -> np.ndarray:
     """[T, position_dim]. The controller is deterministic, so the same states give the same path."""
     memory, path = controller.memory(1), []
     for state in episode.states[:-1]:
         _, memory = controller.act(state[None], memory)
-        path.append(controller.intended(memory)[0])
+        path.append(memory["target"][0])
     return np.array(path)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dail.control.body_fit import MODEL
 from dail.control.gait.body import find_body
 from dail.control.gait.fit import GENTLE
 from dail.control.recognise import stored_arm, stored_model, usual_miss
@@ -16,14 +17,17 @@ from dail.core.episodes import Episode, count_steps, load_motion
 from dail.core.errors import InputError
 from dail.core.folders import policy_file
 from dail.core.seeding import stream
+from dail.core.stages import Stages
 from dail.core.storage import load_arrays, read_json
 from dail.geometry.frame import Frame
 from dail.policies.store import load_controller
 from dail.runs.transfer import reuse
 from dail.sampling.viewed import viewed
+from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.domains import Domain
 from dail.scenarios.file import LearnerFile
 from dail.scenarios.layout import Layout
+from dail.scenarios.parsing import parse_layout
 
 STEPS, _EPISODE_STEPS = 60, 20
 _RECORDED_EPISODES = 20
@@ -37,7 +41,8 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
     `own` is the learner's domain, and `posed` the same with its rotations as matrices.
     """
     learner = posed or own
-    arrays, notes = load_arrays(source / "learner" / "tracking.safetensors")
+    stages = Stages(source)
+    arrays, notes = load_arrays(stages.path(f"learner/{MODEL}"))
     episodes = learner.recordings[:_RECORDED_EPISODES]
     if not episodes:
         strength = GENTLE if learner.layout.walks else 1.0
@@ -45,11 +50,12 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
         episodes = learner.live.steps(play, STEPS, rng, horizon=_EPISODE_STEPS)
     layout, seen = _as_source_saw(source, learner, episodes)
     theirs: list[Episode] = []
-    if (path := source / "learner" / "episodes-play.safetensors").exists():
-        theirs = viewed(reuse.in_our_columns(load_motion(path), source, own), learner.poses)
+    if stages.has(name := "learner/episodes-play"):
+        played = reuse.in_our_columns(load_motion(stages.path(name)), source, own)
+        theirs = viewed(played, learner.poses)
     if notes.get("tracker") == "chain":
         miss_on = partial(stored_arm(arrays, layout).usual_miss)
-    elif layout.base:
+    elif layout.body.base:
         miss_on = partial(find_body(layout, theirs).usual_miss, stored_model(arrays))
     else:
         miss_on = partial(usual_miss, stored_model(arrays), layout=layout)
@@ -75,12 +81,16 @@ def _as_source_saw(
     frame, layout = Frame(**theirs["learner frame"]), learner.layout
     if not learner.spec.sees_pixels:
         closed, scale, *weights = theirs["learner gripper units"]
-        layout = replace(layout, gripper_units=(closed, scale), gripper_weights=tuple(weights))
-        if layout.rotations[0] and (hand := theirs["learner rotation"]):
-            layout = replace(layout, rotations=(replace(layout.rotations[0], degrees=hand[1:4]),))
-        return replace(layout, frame=frame, offsets=(tuple(theirs["learner offset"]),)), episodes
+        hand = replace(
+            layout.hand,
+            offset=tuple(theirs["learner offset"]),
+            gripper=GripperColumns(layout.hand.gripper.columns, closed, scale, tuple(weights)),
+        )
+        if hand.rotation and (rotation := theirs["learner rotation"]):
+            hand = replace(hand, rotation=replace(hand.rotation, degrees=rotation[1:4]))
+        return replace(layout, frame=frame, hand=hand), episodes
     chosen = read_json(source / runs.RESULTS)["chosen"]
     seeing: Any = load_controller(policy_file(source, chosen))[1]
     spec = replace(learner.spec, observation_shape=seeing.encoder.readout.input_mean.shape)
     encoded = [replace(each, states=seeing.encoder(each.states)) for each in episodes]
-    return Layout.parse(LearnerFile(frame=frame), spec, "the encoder"), encoded
+    return parse_layout(LearnerFile(frame=frame), spec, "the encoder"), encoded

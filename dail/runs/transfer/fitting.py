@@ -1,9 +1,9 @@
 """The learning stages of a transfer: every planned method and baseline, and the choice of one."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from dail.control.arm_fit import learner_motion, tracker
 from dail.controllers.behaviours import Acting
 from dail.controllers.storage import save_controller
 from dail.controllers.vision import Seeing
@@ -13,113 +13,113 @@ from dail.core.folders import policy_file
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.evaluation.scores import evaluate
-from dail.experience.workspace import Workspace
 from dail.geometry.poses import Posed
-from dail.method_table import METHODS, REFINEMENTS, Fitted
-from dail.runs.transfer import baselines
-from dail.runs.transfer.explain import explain
+from dail.method_base import RetargetingMethod, Stage, TransferData
+from dail.methods import method_named, method_names
+from dail.runs.transfer.baselines import STORED_BASELINES
 from dail.runs.transfer.plan import Plan
-from dail.runs.transfer.sharing import crew_for
+from dail.runs.transfer.sharing import make_stages
 
 _TRIAL_EPISODES = 40
 _LUCK = 0.08  # of the best score: three episodes in forty, which decide nothing
 
 
-class Aligned(NamedTuple):
-    """`measured` has the tracker's errors, and each method's under "methods". `steps` has each
-    method's learner steps, and `skipped` the reason for each one that did not suit the expert.
-    `work` has the learner as the methods saw it. `beside` has those jobs' results, if they ran.
+@dataclass(frozen=True)
+class Learned:
+    """What the learning stages found.
+
+    Attributes:
+        data: With the learner as the methods saw it.
+        measured: The errors of any image encoder, and each method's figures under "methods".
+        steps: Every learner step that each method's data took, whenever they were taken.
+        skipped: The reason for each method that did not suit the expert.
+        beside: The results of the jobs that were to be done on a spare core, if they were.
     """
 
+    data: TransferData
     measured: dict[str, Any]
     steps: dict[str, int]
     skipped: dict[str, str]
-    work: Workspace
     beside: list[Any]
 
 
-def align(work: Workspace, plan: Plan, beside: Sequence[Callable[[], Any]] = ()) -> Aligned:
-    """Store a policy for each method and baseline. A core that would idle does jobs `beside`."""
-    methods = {name: (METHODS | REFINEMENTS)[name] for name in plan.methods}
-    skipped = {name: reason for name, each in methods.items() if (reason := each.obstacle(work))}
-    if len(skipped) == len(methods):
-        name, other = next(iter(skipped)), next(iter(METHODS))
-        raise InputError(f"{name} cannot be used: {skipped[name]}; use --method {other}")
-    spec, poses, encoder = work.learner.spec, work.learner.poses, None
-    spec = work.learner.own_spec or spec
-    seeing: dict[str, Any] = {}
-    if spec.sees_pixels:
+def fit_policies(
+    data: TransferData, plan: Plan, scored: Collection[str], beside: Sequence[Callable[[], Any]]
+) -> Learned:
+    """Store a policy for each method and baseline.
+
+    Args:
+        scored: The rows that the table has already. Their policies stay as they were scored.
+        beside: Jobs for a core that would idle.
+    """
+    skipped = {
+        name: reason
+        for name, each in plan.methods.items()
+        if (reason := each.why_not_this_expert(data))
+    }
+    methods = {name: each for name, each in plan.methods.items() if name not in skipped}
+    if not methods:
+        name, reason = next(iter(skipped.items()))
+        raise InputError(f"{name} cannot be used: {reason}; use --method shadow")
+    learner = data.learner.domain
+    encoder = None
+    measured: dict[str, Any] = {}
+    if learner.spec.sees_pixels:
         start_tensorflow()
         from dail.perception.fit import see_features
 
-        work, encoder, seeing = see_features(work)
-    methods = {name: each for name, each in methods.items() if name not in skipped}
-    stored = [name for name in plan.baselines if hasattr(baselines, name)]
+        encoded, encoder, measured = see_features(data.learner)
+        data = replace(data, learner=encoded)
+
     # The later a method stands, the longer it takes, and the sooner it should be begun.
-    stages = {name: each.fit for name, each in reversed(methods.items()) if each.networks}
-    stages |= {name: getattr(baselines, name) for name in stored}
-    with crew_for(work) as crew:
-        first = [_learner_tracker] * plan.tracks
-        made, others = crew.make(first, stages, list(methods.values()), beside)
-    measured = (tracker(work, work.learner)[1] if plan.tracks else {}) | seeing
-    fitted = {name: made.get(name) or each.fit(work) for name, each in methods.items()}
+    stages: dict[str, Stage] = {
+        name: each.fit for name, each in reversed(methods.items()) if each.trains_networks
+    }
+    baselines = {
+        name: STORED_BASELINES[name] for name in plan.baselines if name in STORED_BASELINES
+    }
+    has_body = learner.layout.has_effector and any(each.needs_body for each in methods.values())
+    first = [_fit_body] if has_body else []
+    made, others = make_stages(data, list(methods.values()), first, stages | baselines, beside)
+    fitted = {name: made.get(name) or each.fit(data) for name, each in methods.items()}
+
     controllers = {name: each.controller for name, each in fitted.items()}
-    for name, controller in (controllers | {name: made[name] for name in stored}).items():
-        whole = Seeing(controller, encoder) if encoder else controller
-        whole = Posed(whole, poses) if poses else whole
-        save_controller(policy_file(work.folder, name), spec, whole)
+    controllers |= {name: made[name] for name in baselines}
+    for name in controllers.keys() - set(scored):
+        whole = Seeing(controllers[name], encoder) if encoder else controllers[name]
+        whole = Posed(whole, learner.poses) if learner.poses else whole
+        path = policy_file(data.learner.stages.folder, name)
+        save_controller(path, learner.own_spec or learner.spec, whole)
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
-    return Aligned(measured, _steps_by_method(work, plan, fitted), skipped, work, others)
+    steps = {name: plan.first_steps + each.learner_steps for name, each in fitted.items()}
+    for name in steps:
+        steps[name] += count_steps(data.body.motion()) if methods[name].needs_body else 0
+    return Learned(data, measured, steps, skipped, others)
 
 
-def _learner_tracker(work: Workspace) -> None:
-    tracker(work, work.learner)
+def _fit_body(data: TransferData) -> None:
+    data.body.controller()
 
 
-def fit_policies(work: Workspace, plan: Plan) -> tuple[dict[str, Any], dict[str, int]]:
-    """`align`, and then the diagnosis and each method's steps."""
-    aligned = align(work, plan)
-    return explain(aligned.work, aligned.measured), aligned.steps
-
-
-def choose(work: Workspace, names: Sequence[str]) -> tuple[str, dict[str, float]]:
+def choose(data: TransferData, names: Collection[str]) -> tuple[str, dict[str, float]]:
     """The best of these methods, and the scores on the expert's own robot that decided it."""
-    ranked = [name for name in METHODS if name in names]
-    replaying = [name for name in ranked if METHODS[name].from_demonstrations]
-    if replaying and (work.has_few_demonstrations or ranked == replaying):
+    ranked = {name: method_named(name) for name in method_names() if name in names}
+    replaying = [name for name, each in ranked.items() if not each.needs_policy]
+    if replaying and (data.expert.has_few_demonstrations or len(replaying) == len(ranked)):
         return replaying[0], {}
-    ranked = [name for name in ranked if name not in replaying]
-    rivals = [name for name in ranked if METHODS[name].follows]
-    if work.learner.layout.base:  # a trial on the expert's robot says nothing of a gait
-        return next((name for name in rivals if METHODS[name].asks_expert), ranked[0]), {}
-    if len(rivals) < 2:
-        return ranked[0], {}
-    home, scores = work.at_home(), {}
-    fitted = {name: METHODS[name].fit(home) for name in rivals}
+    ranked = {name: each for name, each in ranked.items() if each.needs_policy}
+    if data.learner.layout.body.base and "direct" in ranked:
+        return "direct", {}  # a trial on the expert's robot says nothing of a gait
+    rivals = [name for name, each in ranked.items() if isinstance(each, RetargetingMethod)]
+    if len(rivals) < 2 or data.learner.layout.walks:
+        return next(iter(ranked)), {}
+    home = data.at_home()
+    fitted = {name: ranked[name].fit(home) for name in rivals}
+    scores = {}
     for name in rivals:
-        behaviour = Acting(fitted[name].controller)
-        rng = stream(work.settings.seed, "choice")
-        row = evaluate(work.expert.live, behaviour, _TRIAL_EPISODES, rng)
+        rng = stream(data.settings.seed, "choice")
+        row = evaluate(data.expert.sampler, Acting(fitted[name].controller), _TRIAL_EPISODES, rng)
         scores[name] = (row["mean_return"] if row["rate"] is None else row["rate"]) or 0.0
     best = max(scores.values())
     rivals.sort(key=lambda name: not fitted[name].exact)  # among equals, guesses travel worse
     return next(name for name in rivals if scores[name] >= best - _LUCK * abs(best)), scores
-
-
-def _steps_by_method(work: Workspace, plan: Plan, fitted: dict[str, Fitted]) -> dict[str, int]:
-    """Every learner step that each method's data took, whenever they were taken."""
-    steps = dict.fromkeys(fitted, plan.probe + plan.looking)
-    for name, (_, figures, _) in fitted.items():
-        method = (METHODS | REFINEMENTS)[name]
-        steps[name] += (
-            figures["learner_steps"] if method.same_body else count_steps(learner_motion(work))
-        )
-        if method.needs_proxy_episodes:
-            from dail.maps.gama.proxy import proxy_actor, proxy_episodes
-
-            steps[name] += count_steps(proxy_episodes(work, work.learner))
-            if work.settings.proxy_policy == "ddpg":
-                steps[name] += proxy_actor(work, work.learner)[1]
-        if method.steps_setting:
-            steps[name] += getattr(work.settings, method.steps_setting)
-    return steps

@@ -2,22 +2,24 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from dail.control.body_fit import MODEL
 from dail.core import runs
 from dail.core.episodes import Episode, load_motion, save_motion
 from dail.core.errors import InputError
-from dail.core.folders import part_file, stored_parts
 from dail.core.observations import NOWHERE
 from dail.core.sources import Sources, digest, owned_by
 from dail.core.specs import take_columns
-from dail.core.storage import load_arrays, read_json, write_bytes
+from dail.core.stages import Stages
+from dail.core.storage import content_of, read_json
 from dail.envs.making import Recipe
-from dail.method_table import REFINEMENTS
-from dail.runs.transfer.wide import columns_file, narrows
+from dail.methods import FINETUNED
+from dail.runs.transfer.wide import kept_columns, narrows
 from dail.scenarios.domains import Domain
 from dail.scenarios.narrowing import is_wide, named_columns
 
@@ -25,13 +27,10 @@ log = logging.getLogger(__name__)
 
 _COLUMNS = tuple(f"learner {key}" for key in ("robot", "effector", "gripper", "joints", "steady"))
 _COLUMNS += ("learner base",)
-_OPTIONAL = ("columns", "episodes-more-play")  # parts of a learner's motion
-_OF_ONE_TASK = ("action-map", "gait")  # as every refinement is
-_MODEL = "learner/tracking.safetensors"
+_OPTIONAL = ("learner/columns", "learner/episodes-more-play")  # parts of a learner's motion
+_OF_ONE_TASK = ("learner/action-map", "learner/gait", f"learner/{FINETUNED}")
+_MODEL = f"learner/{MODEL}"
 _SIZES = ("learner observation size", "learner goal size")
-# Runs of the first release record none of these, and have these values.
-_ADDED_LATER = {"learner offset": [], "learner gripper units": [0.0, 1.0], "learner rotation": []}
-_ADDED_LATER |= {"learner base": []}
 
 
 def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
@@ -41,7 +40,9 @@ def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
 
 
 def _robot(learner: Domain) -> dict[str, Any]:
-    layout, hand = learner.layout, learner.layout.rotations[0]
+    layout = learner.layout
+    hand = layout.hand.rotation
+    gripper = layout.hand.gripper
     return {
         "learner observation size": learner.spec.observation_dim,
         "learner goal size": learner.spec.goal_dim,
@@ -49,22 +50,22 @@ def _robot(learner: Domain) -> dict[str, Any]:
             learner.spec.action_low.tolist(),
             learner.spec.action_high.tolist(),
         ],
-        "learner effector": layout.effector_columns,
-        "learner robot": layout.robot_columns,
-        "learner gripper": layout.gripper_columns,
-        "learner joints": layout.joint_columns,
-        "learner steady": [*layout.steady_columns, *layout.rotation_columns],
+        "learner effector": layout.hand.position,
+        "learner robot": layout.body.columns,
+        "learner gripper": layout.hand.gripper.columns,
+        "learner joints": layout.body.joints,
+        "learner steady": [*layout.body.steady, *layout.hand.turn],
         "learner frame": layout.frame.model_dump(mode="json"),
-        "learner offset": list(layout.offsets[0]),
-        "learner gripper units": [*layout.gripper_units, *layout.gripper_weights],
+        "learner offset": list(layout.hand.offset),
+        "learner gripper units": [gripper.closed, gripper.metres_per_unit, *gripper.weights],
         "learner rotation": [hand.format, *hand.degrees, hand.symmetric] if hand else [],
-        "learner base": list(layout.base.columns) if layout.base else [],
+        "learner base": list(layout.body.base.columns) if layout.body.base else [],
     }
 
 
 def stored_robots(source: Path) -> dict[str, Any]:
     """What `robots` gave for the run in `source`."""
-    return _ADDED_LATER | runs.read_run(source)["robots"]
+    return runs.read_run(source)["robots"]
 
 
 def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
@@ -72,19 +73,21 @@ def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
     run = runs.read_run(source)
     if "robots" not in run or not (source / runs.RESULTS).exists():
         raise InputError(f"--alignment {source} is not a finished transfer; give one's folder")
-    if not (source / _MODEL).is_file() and part_file(source, "learner", "action-map").exists():
+    stages = Stages(source)
+    if not stages.has(_MODEL) and stages.has("learner/action-map"):
         raise InputError(
             f"--alignment {source} has only grounded's action map, which holds along its own "
             "expert's motion; run without --alignment"
         )
-    if learner.layout.velocity_columns or read_json(source / runs.RESULTS).get("chosen") == "pace":
+    if learner.layout.body.velocity or read_json(source / runs.RESULTS).get("chosen") == "pace":
         raise InputError(
             "a gait for a `velocity` is practised at its own expert's pace, and serves no other; "
             "run without --alignment"
         )
-    if not (source / _MODEL).is_file():
+    if not stages.has(_MODEL):
         raise InputError(
-            f"--alignment {source} has no {_MODEL}; give a whole run folder, or run without it"
+            f"--alignment {source} has no {_MODEL}.safetensors; give a whole run folder, or run "
+            "without it"
         )
     theirs, ours = stored_robots(source), robots(expert, learner)
     # Another task may bring other objects, which move the robot's columns along.
@@ -96,13 +99,13 @@ def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
                 f"--alignment {source} is for other robots: its {name} is {theirs[name]}, "
                 f"not {ours[name]}; run without --alignment"
             )
-    if (path := columns_file(source, learner)).exists() or narrows(source, learner):
-        kept = load_arrays(path)[0]["kept"] if path.exists() else ()
-        if moved or not set(named_columns(learner.layout)) <= set(kept):
-            raise InputError(
-                f"--alignment {source} chose other columns of a wide observation than this "
-                "scenario needs; run without --alignment"
-            )
+    kept = kept_columns(stages, learner)
+    serves = not moved and kept is not None and set(named_columns(learner.layout)) <= set(kept)
+    if (kept is not None or narrows(stages, learner)) and not serves:
+        raise InputError(
+            f"--alignment {source} chose other columns of a wide observation than this "
+            "scenario needs; run without --alignment"
+        )
     if not _same_recipe(source, learner):
         log.warning(
             "the learner's kwargs differ from those in %s; its alignment holds only if the "
@@ -133,7 +136,7 @@ def is_same_simulation(source: Path, learner: Domain) -> bool:
 
 def alignment_sources(source: Path | None) -> Sources:
     """A digest of the robot's model and tracker in `source`."""
-    return {"the alignment": digest((source / _MODEL).read_bytes())} if source else {}
+    return {"the alignment": digest(content_of(Stages(source).path(_MODEL)))} if source else {}
 
 
 def fits_as_it_is(source: Path, expert: Domain, learner: Domain) -> bool:
@@ -141,37 +144,39 @@ def fits_as_it_is(source: Path, expert: Domain, learner: Domain) -> bool:
     return stored_robots(source) == robots(expert, learner) and not is_wide(expert.spec)
 
 
-def copy_learner_group(source: Path, folder: Path) -> None:
-    """Copy the learner's and the alignment's save groups, as far as `folder` lacks them."""
-    for group in ("learner", "alignment"):
-        for part in stored_parts(source, group):
-            target = part_file(folder, group, part)
-            if not target.exists() and part not in (*REFINEMENTS, *_OF_ONE_TASK):
-                write_bytes(target, part_file(source, group, part).read_bytes())
+def copy_learner_group(source: Path, stages: Stages) -> None:
+    """Copy the learner's and the alignment's save groups, as far as the run lacks them."""
+    theirs = Stages(source)
+    for output in theirs.outputs("learner/"):
+        if output not in _OF_ONE_TASK:
+            stages.borrow(theirs, output)
 
 
-def copy_learner_motion(source: Path, folder: Path, expert: Domain, learner: Domain) -> None:
+def copy_learner_motion(source: Path, stages: Stages, learner: Domain) -> None:
     """Copy only the robot's own motion, into the columns that it has in `learner`."""
-    names = ["episodes-rehearsal", "episodes-trial", "trial-lags"]
-    if learner.layout.base:  # a gait knows nothing of the expert, the frame or other columns
-        names = [name for name in stored_parts(source, "learner") if "episodes-practice" in name]
-        names.append("tracking")
-    for name in (*_OPTIONAL, "episodes-play", *names):
-        path, target = (each / "learner" / f"{name}.safetensors" for each in (source, folder))
-        if not path.exists() and not learner.recordings and name not in _OPTIONAL:
-            raise InputError(f"--alignment {source} holds no play; give the learner its recordings")
-        if target.exists() or not path.exists():
-            continue
-        if name.startswith("episodes"):
-            save_motion(target, in_our_columns(load_motion(path), source, learner))
+    theirs = Stages(source)
+    outputs = [f"learner/{name}" for name in ("episodes-rehearsal", "episodes-trial", "trial-lags")]
+    if learner.layout.body.base:  # a gait knows nothing of the expert, the frame or other columns
+        outputs = [*theirs.outputs("learner/episodes-practice"), _MODEL]
+    outputs.append("learner/episodes-play")
+    if not (learner.recordings or all(map(theirs.has, outputs))):
+        raise InputError(f"--alignment {source} holds no play; give the learner its recordings")
+
+    def convert(output: str) -> None:
+        episodes = in_our_columns(load_motion(theirs.path(output)), source, learner)
+        save_motion(stages.path(output), episodes)
+
+    for output in filter(theirs.has, (*_OPTIONAL, *outputs)):
+        if "/episodes-" in output:
+            stages.make(output, partial(convert, output))
         else:
-            write_bytes(target, path.read_bytes())
+            stages.borrow(theirs, output)
 
 
 def in_our_columns(episodes: list[Episode], source: Path, learner: Domain) -> list[Episode]:
     """Episodes of `source`'s learner, with the robot's columns where `learner` has them."""
     theirs, ours = stored_robots(source), _robot(learner)
-    chose_columns = columns_file(source, learner).exists()  # then they are ours too
+    chose_columns = kept_columns(Stages(source), learner) is not None  # then they are ours too
     if chose_columns or all(theirs[name] == ours[name] for name in _SIZES):
         return episodes
     columns = np.full(learner.spec.state_dim, NOWHERE)

@@ -4,23 +4,27 @@ from pathlib import Path
 from typing import Any
 
 from dail.core import runs
-from dail.core.folders import part_file, policy_file, stored_parts
+from dail.core.folders import policy_file
+from dail.core.stages import Stages
 from dail.core.storage import read_json, write_bytes
 
-_OWN = ("episodes", "body-model")  # parts that owe nothing to the learner
+_OWN = ("expert/episodes", "expert/body-model")  # parts that owe nothing to the learner
 _LEARNERS = ("learner_steps", "finetune")  # settings that have no bearing on the expert
 
 
-def copy_expert(source: Path, folder: Path) -> dict[str, Any]:
+def copy_expert(source: Path, stages: Stages) -> dict[str, Any]:
     """Copy the expert's episodes and policy, and return results that hold only its row.
 
     Nothing is copied unless both runs have one expert, with the same settings and sources.
     """
+    folder = stages.folder
     if not (source / runs.RESULTS).is_file() or _expert_of(source) != _expert_of(folder):
         return {}
-    parts = [part for part in stored_parts(source, "expert") if part.startswith(_OWN)]
-    files = [part_file(source, "expert", part) for part in parts]
-    files += [policy_file(source, "expert"), source / runs.PATHS / "expert.safetensors"]
+    theirs = Stages(source)
+    for output in theirs.outputs("expert/"):
+        if output.startswith(_OWN):
+            stages.borrow(theirs, output)
+    files = [policy_file(source, "expert"), source / runs.PATHS / "expert.safetensors"]
     for file in files:
         if file.exists() and not (target := folder / file.relative_to(source)).exists():
             write_bytes(target, file.read_bytes())

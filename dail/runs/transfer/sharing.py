@@ -1,85 +1,85 @@
 """A transfer's stages on several cores.
 
 Every stage has its own random stream and its own file, so it does not matter which process makes
-it. One that needs a stage which another is making waits for that, in `Workspace.making`.
+it. One that needs a stage which another is making waits for that, in `Stages.make`.
 """
 
-import pkgutil
+import copy
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from dail.core.processes import PerProcess, ProcessPool
 from dail.core.startup import start_tensorflow
-from dail.experience.workspace import Stage, Workspace
-from dail.method_table import Method
-from dail.sampling.helpers import Helpers, PerProcess
+from dail.method_base import Method, Stage, TransferData
 
 
-@dataclass(frozen=True)
-class Crew:
-    """This process and any `helpers`, each with its own workspace over one run folder."""
+def make_stages(
+    data: TransferData,
+    methods: Sequence[Method],
+    first: Sequence[Stage],
+    stages: Mapping[str, Stage],
+    beside: Sequence[Callable[[], Any]],
+) -> tuple[dict[str, Any], list[Any]]:
+    """Make the `first` stages and then the named `stages`, on spare cores too where that pays.
 
-    helpers: Helpers
-    work: PerProcess[Workspace]
+    Args:
+        methods: With spare cores, their `first_stages` are made along with the first ones.
+        beside: Jobs that need no stage, for a core that would idle.
 
-    def make(
-        self,
-        first: Sequence[Stage],
-        stages: Mapping[str, Stage],
-        methods: Sequence[Method],
-        beside: Sequence[Callable[[], Any]],
-    ) -> tuple[dict[str, Any], list[Any]]:
-        """Make the `first` stages and then the named `stages`, which are begun in order.
-
-        With helpers, what the `methods` begin with is made along with the first ones. Returns each
-        named stage's result; and those of the jobs `beside`, if there was a spare core for them.
-        """
-        is_long = bool(self.helpers.count) and any(each.networks for each in methods)
-        beginnings: dict[str, Stage] = {}
-        if is_long:
-            for each in filter(None, (method.stages for method in methods)):
-                beginnings |= pkgutil.resolve_name(each)(self.work.value)
-            tensorflow = [PerProcess(None, start_tensorflow)] if beginnings else []
-            self.helpers.start([self.work, *tensorflow])
+    Returns:
+        Each named stage's result; and those of the jobs `beside`, if there was a core for them.
+    """
+    pool = spare_cores(data)
+    if not (pool.count and any(each.trains_networks for each in methods)):
+        for stage in first:
+            stage(data)
+        return {name: stage(data) for name, stage in stages.items()}, []
+    with _shared(data) as everywhere:
+        beginnings = {
+            name: stage for each in methods for name, stage in each.first_stages(data).items()
+        }
         # A fit or two take less time than loading TensorFlow again. Episodes are shared even so.
-        fitters = self.helpers if beginnings else Helpers()
+        fitters = pool if beginnings else ProcessPool()
+        pool.start([everywhere, PerProcess(None, start_tensorflow) if beginnings else None])
+
+        def make(some: Iterable[Stage]) -> list[Any]:
+            return fitters.share([partial(_carry_out, everywhere, each) for each in some])
 
         def in_turn() -> dict[str, Any]:
-            if is_long:  # they cannot help with this, so it is done while they have other work
-                start_tensorflow()
-            fitters.run(self._jobs([*first, *beginnings.values()]))
-            return dict(zip(stages, fitters.run(self._jobs([*stages.values()])), strict=True))
+            start_tensorflow()  # the others cannot help with this, and have the jobs beside
+            make([*first, *beginnings.values()])
+            return dict(zip(stages, make(stages.values()), strict=True))
 
-        if not is_long:
-            return in_turn(), []
-        made, *others = self.helpers.run([in_turn, *beside])  # the first job stays in this process
-        return made, others
+        made, *others = pool.share([in_turn, *beside])  # the first job stays in this process
+    return made, others
 
-    def _jobs(self, stages: Sequence[Stage]) -> list[Callable[[], Any]]:
-        return [partial(_carry_out, self.work, each) for each in stages]
+
+def spare_cores(data: TransferData) -> ProcessPool:
+    """The run's; or none, unless they may open every environment and need no recordings sent."""
+    domains = data.expert.domain, data.learner.domain
+    samplers = [each for d in domains for each in (d.sampler, d.proxy_sampler) if each]
+    if any(d.recordings for d in domains) or not all(each.spare.count for each in samplers):
+        return ProcessPool()
+    return samplers[0].spare
 
 
 @contextmanager
-def crew_for(work: Workspace) -> Iterator[Crew]:
-    """With helpers only if they may open every environment, and no recordings need be sent."""
-    domains = work.expert, work.learner
-    samplers = [each for d in domains for each in (d.sampler, d.proxy_sampler) if each]
-    if any(d.recordings for d in domains) or not all(each.helpers.count for each in samplers):
-        yield Crew(Helpers(), PerProcess(work, lambda: work))
-        return
+def _shared(data: TransferData) -> Iterator[PerProcess[TransferData]]:
+    stages = data.learner.stages
     with tempfile.TemporaryDirectory() as scratch:
-        work.scratch = Path(scratch)
-        given = {each.name: getattr(work, each.name) for each in fields(work)}
-        given |= {"_loaded": {}, "arms": {}, "trainers": {}}  # each process fills its own
+        stages.scratch = Path(scratch)
+        # Copies forget what this process has worked out: each other one does that for itself.
+        bare = replace(data, expert=replace(data.expert), learner=replace(data.learner))
         try:
-            yield Crew(samplers[0].helpers, PerProcess(work, partial(Workspace, **given)))
+            yield PerProcess(data, partial(copy.copy, bare))
         finally:
-            work.scratch = None
+            stages.scratch = None
 
 
-def _carry_out(work: PerProcess[Workspace], stage: Stage) -> Any:
-    return stage(work.value)
+def _carry_out(data: PerProcess[TransferData], stage: Stage) -> Any:
+    return stage(data.value)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,8 @@ from dail.core.episodes import save_motion
 from dail.core.seeding import stream
 from dail.core.storage import save_arrays
 from dail.evaluation.scores import Score, score_in, unsolved_episodes
-from dail.method_table import METHODS
+from dail.method_base import RetargetingMethod
+from dail.methods import method_named, method_names
 from dail.policies.policy import load_policy
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
@@ -32,11 +33,11 @@ def attempts_file(folder: Path, method: str) -> Path:
 
 @dataclass(frozen=True)
 class Table:
-    """Scores the policies in `folder`. The `ik` row follows the `chosen` method's references."""
+    """Scores the policies in `folder`. `ik` has the references of the `followed` method."""
 
     folder: Path
     settings: Settings
-    chosen: str = ""
+    followed: str = ""
 
     def jobs_before_learning(
         self, domains: Sequence[Domain], names: Sequence[str]
@@ -62,7 +63,7 @@ class Table:
         # `ik`, at the two ends, take longest; they stay here, where their episodes can be shared.
         domain = _for_other_processes(domain)
         parts = [[names[0], names[-1]], *([name] for name in names[1:-1])]
-        found = ChainMap(*sampler.helpers.run([partial(self._rows, domain, p) for p in parts]))
+        found = ChainMap(*sampler.spare.share([partial(self._rows, domain, p) for p in parts]))
         return {name: found[name] for name in names}
 
     def _rows(self, domain: Domain, names: list[str]) -> dict[str, Score]:
@@ -76,7 +77,7 @@ class Table:
             file = self.folder / runs.PATHS / f"{name}.safetensors"
             if domain.layout.position_dim:
                 save_arrays(file, {str(index): path for index, path in enumerate(paths)})
-            if name in METHODS and METHODS[name].follows and not domain.spec.sees_pixels:
+            if _retargets(name) and not domain.spec.sees_pixels:
                 save_motion(attempts_file(self.folder, name), episodes[:_ATTEMPTS_KEPT])
         return rows
 
@@ -84,7 +85,7 @@ class Table:
         if name == "random":
             return Uniform(domain.spec.action_dim)
         if name == "ik":
-            return WithKinematics(load_policy(self.folder, self.chosen).controller, domain.layout)
+            return WithKinematics(load_policy(self.folder, self.followed).controller, domain.layout)
         return Acting(load_policy(self.folder, name).controller)
 
     def notes(self, learner: Domain, rows: dict[str, Score]) -> list[str]:
@@ -100,3 +101,12 @@ class Table:
 def _for_other_processes(domain: Domain) -> Domain:
     """Without its proxy environment, which no row needs, and which they might not be let open."""
     return replace(domain, proxy_sampler=None)
+
+
+def _retargets(name: str) -> bool:
+    return name in method_names() and isinstance(method_named(name), RetargetingMethod)
+
+
+def followed_method(chosen: str, fitted: Iterable[str]) -> str:
+    """Whose references the `ik` row takes: the `chosen` method's, if that has any."""
+    return next(filter(_retargets, (chosen, *fitted)), "")

@@ -1,7 +1,5 @@
 """A transfer's first stage for a domain with a wide observation: choosing its columns."""
 
-from pathlib import Path
-
 import numpy as np
 
 from dail.controllers.behaviours import Acting, Behaviour, Play
@@ -10,6 +8,7 @@ from dail.controllers.wrappers import Viewed
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
 from dail.core.seeding import stream
+from dail.core.stages import Stages
 from dail.core.storage import load_arrays, save_arrays
 from dail.scenarios import narrowing
 from dail.scenarios.domains import Domain
@@ -20,45 +19,52 @@ _NOISE = 0.2
 _RIDGE = 1e-3
 
 
-def columns_file(folder: Path, domain: Domain) -> Path:
-    """Where a run keeps the domain's choice."""
-    return folder / domain.name / "columns.safetensors"
+def kept_columns(stages: Stages, domain: Domain) -> np.ndarray | None:
+    """The observation columns that a run chose for the domain; None if it chose none."""
+    name = _stage(domain)
+    return load_arrays(stages.path(name))[0]["kept"] if stages.has(name) else None
 
 
-def narrows(folder: Path | None, domain: Domain) -> bool:
+def narrows(stages: Stages, domain: Domain) -> bool:
     """Whether the run narrows this domain. One that began with every column carries on so."""
-    if not narrowing.is_wide(domain.spec):
-        return False
-    begun = folder is not None and any((folder / domain.name).glob("[!.]*"))
-    return not begun or columns_file(folder, domain).exists()  # type: ignore[arg-type]
+    has_begun = bool(stages.outputs(f"{domain.name}/"))
+    return narrowing.is_wide(domain.spec) and (stages.has(_stage(domain)) or not has_begun)
 
 
-def narrow_learner(folder: Path, learner: Domain, seed: int) -> Domain:
-    """The learner with the columns that the run in `folder` chose, or now chooses."""
-    if not narrows(folder, learner):
+def narrow_learner(stages: Stages, learner: Domain, seed: int) -> Domain:
+    """The learner with the columns that the run chose, or now chooses."""
+    if not narrows(stages, learner):
         return learner
-    if not (path := columns_file(folder, learner)).exists():
+
+    def choose() -> None:
         episodes = _look(learner, seed, Play(learner.spec.action_dim))
         kept = narrowing.choose_columns(learner.layout, episodes, scenery=False)
-        save_arrays(path, {"kept": kept})
-    return narrowing.narrowed(learner, load_arrays(path)[0]["kept"])
+        save_arrays(stages.path(_stage(learner)), {"kept": kept})
+
+    return narrowing.narrowed(learner, load_arrays(stages.make(_stage(learner), choose))[0]["kept"])
 
 
 def narrow_expert(
-    folder: Path, expert: Domain, policy: Controller, seed: int
+    stages: Stages, expert: Domain, policy: Controller, seed: int
 ) -> tuple[Domain, Controller]:
     """The same for the expert. Its policy gets a linear estimate of the columns left out."""
-    if not narrows(folder, expert):
+    if not narrows(stages, expert):
         return expert, policy
-    if not (path := columns_file(folder, expert)).exists():
+
+    def choose() -> None:
         episodes = _look(expert, seed, Play(expert.spec.action_dim), Acting(policy, _NOISE))
         kept = narrowing.choose_columns(expert.layout, episodes, scenery=True)
         states = np.concatenate([each.states for each in episodes])
         view = _filling(states, narrowing.with_goals(kept, expert.spec))
-        save_arrays(path, {"kept": kept, "matrix": view.matrix, "offset": view.offset})
-    stored = load_arrays(path)[0]
+        save_arrays(stages.path(_stage(expert)), {"kept": kept, **vars(view)})
+
+    stored = load_arrays(stages.make(_stage(expert), choose))[0]
     view = Affine(stored["matrix"], stored["offset"])
     return narrowing.narrowed(expert, stored["kept"]), Viewed(policy, view)
+
+
+def _stage(domain: Domain) -> str:
+    return f"{domain.name}/columns"
 
 
 def _look(domain: Domain, seed: int, *behaviours: Behaviour) -> list[Episode]:

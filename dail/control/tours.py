@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
-from dail.control.cartesian.study import Study
+from dail.control.cartesian.expert import CartesianExpert
 from dail.evaluation.motion import spread_of
 from dail.geometry.paths import spaced
 
@@ -17,11 +17,15 @@ _GRIP_CHANGE = 0.05  # the same for a new command to the fingers
 _INSET = 0.1  # of the box's size: arms reach its sides, and seldom its corners
 
 
-def workspace_tours(study: Study, start: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+def workspace_tours(
+    expert: CartesianExpert, start: np.ndarray, rng: np.random.Generator
+) -> list[np.ndarray]:
     """[steps, followed] paths from near `start`, as the expert's hand would go between places."""
-    arm, fingers, size = study.arm, study.fingers, len(study.arm.low)
+    arm, fingers, size = expert.arm, expert.fingers, len(expert.arm.low)
     inset, level = _INSET * (arm.high - arm.low), np.arange(size) < 2
-    low = np.where(level, arm.low + inset, study.lowest)  # right down to the table, and not into it
+    low = np.where(
+        level, arm.low + inset, expert.lowest
+    )  # right down to the table, and not into it
 
     def places() -> np.ndarray:
         return rng.uniform(low, np.maximum(low, arm.high - level * inset), (_TOURS, size))

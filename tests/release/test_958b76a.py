@@ -1,20 +1,23 @@
-"""What users stored with a release opens, acts the same and resumes."""
+"""What users stored with the first release opens, acts the same and resumes."""
 
 import json
 import shutil
 from pathlib import Path
 
+import minari
 import numpy as np
 import pandas as pd
 import pytest
 from onnx_acting import assert_exports_faithfully
-from release.make_fixtures import whole_graph
 
 import dail as package
 from dail.checkpoint import read_variables
 from dail.core.locations import DATA
 from dail.core.storage import load_arrays
 from dail.envs.making import Recipe
+from dail.maps.compgraph import build_compgraph
+from dail.nn.placeholders import shapes_of
+from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
 
 RELEASE = Path(__file__).parent / "958b76a"
@@ -121,8 +124,34 @@ def test_a_scenario_with_every_key_means_the_same(dail, refusal, tmp_path):
     assert dail("check", tmp_path / "mended.toml").endswith("ok\n")
 
 
+def whole_graph(seed):
+    with open_domains(load_scenario("push-all")) as domains:
+        env = {d.name: shapes_of(d.proxy_layout.spec) | {"layout": d.layout} for d in domains}
+    narrow = {name: {"hidden": [2]} for name in ("model", "tracker", "maps", "ddpg")}
+    return build_compgraph(narrow | {"seed": seed}, env, is_transfer=True)
+
+
 def test_save_groups_keep_their_order():
     built = whole_graph(seed=1)  # the seed that made the files: equal weights show equal order
     for name, group in (("expert", built.expert_save_vars), ("learner", built.learner_save_vars)):
         stored = load_arrays(RELEASE / f"{name}-group.safetensors")[0]
         np.testing.assert_equal(read_variables(group), stored)
+
+
+def test_minari_recovers_the_environment_of_a_migrated_dataset(project, dail):
+    assert "upgraded 1 files" in dail("migrate", "arm-v0")
+    dataset = minari.MinariDataset(Path("arm-v0", "data").resolve())
+    assert dataset.total_steps == 600
+    assert dataset.recover_environment().action_space.shape == (3,)
+
+
+@pytest.mark.parametrize("run", TRANSFERS)
+def test_a_migrated_run_acts_the_same_and_is_finished(project, dail, run):
+    dail("migrate", run)
+    assert results_of(run)["version"] == 2
+    for name in POLICIES:
+        if name.startswith(f"{run}/"):
+            assert_acts_as_released(run, name)
+    before = results_of(run)
+    dail(*INTERFACE["commands"][run], "--out", run)
+    assert results_of(run) == before

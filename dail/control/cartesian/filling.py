@@ -1,0 +1,62 @@
+"""Filling in the expert's whole state from what both robots share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dail.core.arrays import Affine, side_by_side
+from dail.core.episodes import Episode
+from dail.scenarios.layout import Layout
+
+
+def shared_columns(layout: Layout) -> Affine:
+    """What both robots have: the effector, any opening, `scene`, and any rotation of the hand."""
+    return side_by_side(layout.effector, scene(layout), layout.hand_rotation)
+
+
+def scene(layout: Layout) -> Affine:
+    """The objects, the goal, and the objects' rotations."""
+    return side_by_side(layout.objects, layout.goal, layout.object_rotations)
+
+
+def fill_inputs(layout: Layout, episodes: Sequence[Episode]) -> np.ndarray:
+    """For each state but the last: the shared columns, their last change, and the last action."""
+    read, rows = shared_columns(layout), []
+    for episode in episodes:
+        shared = read(episode.states[:-1])
+        before = np.pad(episode.actions[:-1], [(1, 0), (0, 0)])
+        rows.append(np.hstack([shared, np.diff(shared, axis=0, prepend=shared[:1]), before]))
+    return np.concatenate(rows)
+
+
+def fit_fill(layout: Layout, episodes: Sequence[Episode]) -> Affine:
+    """The map from `fill_inputs` to the expert's state.
+
+    Copies, differences, velocities and earlier frames are all linear in those. Any other column,
+    such as a rotation that is not shared, stays at its usual value: a guess could be far off in a
+    new scene.
+    """
+    inputs = fill_inputs(layout, episodes).astype(np.float64)
+    states = np.concatenate([episode.states[:-1] for episode in episodes]).astype(np.float64)
+    read, matrix = shared_columns(layout), np.zeros((inputs.shape[1], states.shape[1]))
+    centred, spread = inputs - inputs.mean(axis=0), inputs.std(axis=0)
+    scaled = centred / np.where(spread > 1e-6, spread, np.inf)
+    targets, is_open = states - states.mean(axis=0), states.std(axis=0) > 1e-6
+    # The fewest inputs that explain a column: the shared ones alone, if they do so exactly.
+    for count, tolerance in ((read.size, 1e-3), (2 * read.size, 1e-3), (inputs.shape[1], 0.7)):
+        weights = np.linalg.lstsq(scaled[:, :count], targets, rcond=tolerance / 30)[0]
+        error = (scaled[:, :count] @ weights - targets).std(axis=0)
+        fits = is_open & (error <= tolerance * states.std(axis=0))
+        matrix[:count, fits] = weights[:, fits] / np.maximum(spread[:count, None], 1e-6)
+        is_open &= ~fits
+    offset = np.where(is_open, np.median(states, axis=0), states.mean(axis=0))
+    offset -= inputs.mean(axis=0) @ matrix
+
+    # Named columns are written exactly, even those that never varied in the expert's own scenes.
+    named = np.array(read.matrix.any(axis=1))
+    named[[c for r in layout.rotations if r and not r.shared for c in r.columns]] = False
+    solve = np.linalg.pinv(read.matrix[named].astype(np.float64))
+    others = read.offset + np.median(states, axis=0)[~named] @ read.matrix[~named]
+    matrix[:, named], offset[named] = 0, -others @ solve
+    matrix[: read.size, named] = solve
+    return Affine(matrix.astype(np.float32), offset.astype(np.float32))

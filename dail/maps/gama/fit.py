@@ -1,0 +1,129 @@
+"""Fitting the maps of `gama` and `anchored` through the computation graph."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dail.core.episodes import Transitions, hold_out, transitions
+from dail.core.seeding import Rng
+from dail.core.storage import load_arrays, save_arrays
+from dail.maps.alignment.graph import Alignment
+from dail.maps.alignment.passing import Passing, find_passing
+from dail.maps.alignment.trainer import MapTrainer, Start, measure_alignment
+from dail.maps.compgraph import build_compgraph
+from dail.maps.gama import EARLIER_STAGES
+from dail.maps.gama.controller import Mapped
+from dail.maps.gama.proxy import ProxyTask
+from dail.method_base import Fitted, TransferData
+from dail.nn.placeholders import CompGraph, shapes_of
+
+
+class Aligner:
+    """A run's two graphs over the proxy task. A process needs one: see `TransferData.once`.
+
+    The target task's policy is swapped in only when acting.
+    """
+
+    def __init__(self, data: TransferData) -> None:
+        self.data = data
+        trainable = self._build(is_transfer=False)
+        self.expert = ProxyTask(data.expert_body, trainable, data.budget.proxy)
+        self.learner = ProxyTask(data.body, trainable, data.budget.proxy)
+        self._trainers: dict[str, tuple[MapTrainer, tuple[Transitions, Transitions]]] = {}
+
+    @cached_property
+    def compgraph(self) -> CompGraph:
+        """With the maps, and a frozen expert to restore the earlier stages into."""
+        return self._build(is_transfer=True)
+
+    def fit_earlier(self, domain: str, part: str) -> None:
+        """Fit one of the `EARLIER_STAGES`, unless the run has it."""
+        getattr(self.expert if domain == "expert" else self.learner, part)()
+
+    def align(self, name: str) -> Fitted:
+        """Train or restore the alignment called `name`, and put the expert between its maps."""
+        data = self.data
+        nets: Alignment = self.compgraph.graph["learner"][name]
+
+        def fit(rng: Rng) -> dict[str, Any]:
+            trainer, held_out = self._trainer(name)
+            starts = trainer.fit(rng, self._tried())
+            figures = measure_alignment(self.compgraph, name, *held_out)
+            return figures | {"restart_losses": starts, "passes_objects": True}
+
+        diagnosis = data.learner.fitted(name, nets, fit)
+        mapped = Mapped(
+            data.expert.policy,
+            nets.state_map.export(),
+            nets.action_map.export(),
+            data.learner.layout.shared,
+            nets.size,
+            nets.action_map_sees_observation,
+            self._passing(nets).rewrite if diagnosis.pop("passes_objects") else None,
+            self.expert.readout() if self._must_estimate_achieved_goal() else None,
+        )
+        return Fitted(mapped, diagnosis, self.learner.learner_steps())
+
+    def try_start(self, index: int) -> None:
+        """One of gama's starts, just as `align` would make it, left where `align` finds it."""
+        scratch = self.data.learner.stages.scratch
+        assert scratch
+        trainer = self._trainer("gama")[0]
+        rng = self.data.learner.stream("fit", "gama")
+        for _ in range(index):
+            trainer.skip_start(rng)
+        loss, variables, last = trainer.try_start(rng)
+        save_arrays(scratch / f"{index}.start", variables, [loss, last])
+
+    def _build(self, *, is_transfer: bool) -> CompGraph:
+        domains = self.data.expert.domain, self.data.learner.domain
+        env = {
+            each.name: shapes_of(each.proxy_layout.spec) | {"layout": each.layout}
+            for each in domains
+        }
+        settings = self.data.settings.model_copy(update={"network": None})  # that is the expert's
+        return build_compgraph(settings, env, "ddpg", is_transfer)
+
+    def _tried(self) -> dict[int, Start]:
+        scratch = self.data.learner.stages.scratch
+        tried = {}
+        for file in scratch.glob("[0-9]*.start") if scratch else ():
+            variables, (loss, last) = load_arrays(file)
+            tried[int(file.stem)] = Start(loss, variables, last)
+        return tried
+
+    def _trainer(self, name: str) -> tuple[MapTrainer, tuple[Transitions, Transitions]]:
+        """With the earlier stages restored; and the held-out transitions of both domains."""
+        if name in self._trainers:
+            return self._trainers[name]
+        for domain, part in EARLIER_STAGES:
+            self.fit_earlier(domain, part)
+            self.compgraph.groups[domain].restore(self.data.learner.stages.folder, part)
+        expert, expert_unseen = map(transitions, hold_out(self.expert.episodes()))
+        learner, learner_unseen = map(transitions, hold_out(self.learner.episodes()))
+        held_out = expert_unseen, learner_unseen
+        nets = self.compgraph.graph["learner"][name]
+        nets.rewrite, unread = self._passing(nets)
+        weight = getattr(self.data.settings.maps, f"{name}_adversarial")
+        judges = None if nets.knows_effector else held_out  # the anchor leaves no wrong turn
+        trainer = MapTrainer(self.compgraph, name, expert, learner, weight, unread, judges)
+        self._trainers[name] = trainer, held_out
+        return trainer, held_out
+
+    def _passing(self, nets: Alignment) -> Passing:
+        expert = self.data.expert
+        return find_passing(
+            expert.layout,
+            [*expert.random_episodes, *expert.demonstrations],
+            self.data.learner.layout,
+            self.learner.play(),
+            with_effector=nets.knows_effector,
+        )
+
+    def _must_estimate_achieved_goal(self) -> bool:
+        """Whether the task's achieved goal is an effector that the learner does not observe."""
+        layout = self.data.expert.layout.in_own_frame()
+        states = self.data.expert.demonstrations[0].states
+        is_effector = np.array_equal(layout.achieved(states), states[:, layout.hand.position])
+        return is_effector and not self.data.learner.layout.has_effector

@@ -1,0 +1,77 @@
+"""Models of the expert that run beside the learner, with no environment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dail.controllers.interface import Controller
+from dail.controllers.network import Network
+from dail.core.arrays import Affine, Array, clip, join
+from dail.geometry.rotations import nearest_rotation, turn_between
+
+
+@dataclass(frozen=True)
+class VirtualExpert:
+    """Learned models of the expert's *body*: its observation and achieved goal.
+
+    `model` maps (body, action) to the body's change, and `informed_model` does so knowing the
+    objects' change. `rewrite` maps (body, objects) to the body with those objects written in.
+    The effector touches an object at about `contact` from it. `rotation` reads the hand's matrix,
+    if that is transferred.
+    """
+
+    policy: Controller
+    starts: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    effector: Affine
+    contact: float
+    model: Network
+    informed_model: Network | None
+    rewrite: Affine
+    rotation: Affine | None = None
+    least_share: float = 0.25  # dividing the objects' motion by less would magnify their noise
+
+    def nearest_start(self, position: Array) -> Array:
+        """For each of [N, position_dim] positions, the first body whose effector is nearest."""
+        xp = position.__array_namespace__()
+        places = self.effector(self.starts)[:, : position.shape[1]]
+        gaps = position[:, None, :] - places[None, :, :]
+        return xp.take(self.starts, xp.argmin(xp.sum(gaps * gaps, axis=2), axis=1), axis=0)
+
+    def advance(self, body: Array, action: Array, share: Array, moved: Array) -> Array:
+        """The body after `share` of a step in which the real objects `moved`."""
+        xp = body.__array_namespace__()
+        known = clip(body, self.low, self.high)
+        if self.informed_model is None:
+            change = self.model(join(known, action))
+        else:
+            change = self.informed_model(
+                join(known, action, moved / xp.maximum(share, self.least_share))
+            )
+        return self.straightened(clip(body + share * change, self.low, self.high))
+
+    def step(self, body: Array, action: Array) -> Array:
+        """How the effector would move."""
+        return self.model(join(clip(body, self.low, self.high), action)) @ self.effector.matrix
+
+    def turn(self, body: Array, action: Array) -> tuple[Array, Array]:
+        """The hand's [N, 9] rotation, and the [N, 3] turn that it would make."""
+        after = body + self.model(join(clip(body, self.low, self.high), action))
+        assert self.rotation
+        now, then = (nearest_rotation(self.rotation(each)) for each in (body, after))
+        return now, turn_between(now, then)
+
+    def narrowed(self, body: Array, opening: Array) -> Array:
+        """`body` with its fingers no wider than this [N, 1] `opening`."""
+        xp, way = body.__array_namespace__(), self.effector.matrix[:, -1]
+        excess = xp.maximum(self.effector(body)[:, -1:] - opening, 0.0)
+        return body - excess * (way / (way @ way))
+
+    def straightened(self, body: Array) -> Array:
+        """`body` with a true rotation. A model's small errors would soon leave it none."""
+        if self.rotation is None:
+            return body
+        xp, matrix = body.__array_namespace__(), self.rotation(body)
+        back = xp.permute_dims(self.rotation.matrix, (1, 0))
+        return body + (nearest_rotation(matrix) - matrix) @ back

@@ -1,0 +1,82 @@
+"""Any Gymnasium environment as a `Robot`."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+
+from dail.core.specs import Spec
+from dail.robots.guard import close, guarded, keep_numbers
+from dail.robots.robot import Robot, Step
+
+
+class GymnasiumRobot(Robot):
+    """Copies of an environment, stepped in turn.
+
+    Args:
+        lanes: The most copies. `env` is the first.
+        make: Makes each further copy, when that is first needed.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        env: gym.Env,
+        spec: Spec,
+        lanes: int = 1,
+        make: Callable[[], gym.Env] | None = None,
+    ) -> None:
+        super().__init__(name, env, spec, lanes)
+        self._make = make
+        self._copies = [env]
+
+    def seen_as(self, spec: Spec) -> Self:
+        """The very same copies, with their observations read as `spec` says."""
+        other = copy.copy(self)
+        other.spec = spec
+        return other
+
+    def inverse_kinematics(self, *motion: np.ndarray) -> np.ndarray:
+        """Each copy's action for its row of the `motion`."""
+        solvers = (env.get_wrapper_attr("inverse_kinematics") for env in self._copies)
+        return np.array([solve(*row) for *row, solve in zip(*motion, solvers, strict=False)])
+
+    def close(self) -> None:
+        """Close every copy."""
+        for env in self._copies:
+            close(env, self.name)
+
+    def _reset(self, seeds: Sequence[int]) -> np.ndarray:
+        while self._make and len(self._copies) < len(seeds):
+            self._copies.append(self._make())
+        with guarded(self.name):
+            observations = map(_seeded_reset, self._copies, seeds)
+            return np.stack([self.spec.to_state(each) for each in observations])
+
+    def _step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        count = len(actions)
+        step = Step(
+            actions,
+            self._states.copy(),
+            rewards=np.zeros(count),
+            terminated=np.zeros(count, bool),
+            truncated=np.zeros(count, bool),
+            infos={},
+        )
+        env_actions = self.spec.to_env_actions(actions)
+        with guarded(self.name):
+            for lane in np.flatnonzero(active).tolist():
+                observation, reward, *ends, info = self._copies[lane].step(env_actions[lane])
+                step.states[lane] = self.spec.to_state(observation)
+                step.rewards[lane : lane + 1] = reward
+                step.terminated[lane], step.truncated[lane] = ends
+                keep_numbers(info, step.infos, lane, count)
+        return step
+
+
+def _seeded_reset(env: gym.Env, seed: int) -> Any:
+    # Some suites ignore `reset`'s seed, and their copies would all play the same scenes.
+    env.unwrapped.np_random = np.random.default_rng(seed)
+    return env.reset(seed=seed)[0]
