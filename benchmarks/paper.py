@@ -69,7 +69,7 @@ def align(expert, learner, goal_dim, settings, folder, rng):
     """The maps, a function that clones an expert from episodes, and both sides' demonstrations."""
     start_tensorflow()
     from dail.compgraph import build_compgraph
-    from dail.maps.alignment.trainer import fit_alignment
+    from dail.maps.alignment.trainer import MapTrainer
     from dail.nn.fitting import fit_dynamics
     from dail.rl.ddpg.cloning import fit_clone
 
@@ -88,7 +88,7 @@ def align(expert, learner, goal_dim, settings, folder, rng):
     both.groups["expert"].restore(folder)
     fit_dynamics(both, "learner", ours, settings.model, rng)
     weight = settings.maps.gama_adversarial
-    fit_alignment(both, "gama", theirs, ours, weight, rng, held_out=(their_check, our_check))
+    MapTrainer(both, "gama", theirs, ours, weight, held_out=(their_check, our_check)).fit(rng)
     return both.graph["learner"]["gama"], clone, shown
 
 

@@ -196,7 +196,6 @@ class RetargetingMethod(Method):
     """
 
     def why_not(self, setup: Setup) -> str | None:
-        """See `Method`."""
         return setup.no_effectors or (setup.no_policy if self.needs_policy else None)
 
     @abstractmethod

@@ -78,7 +78,6 @@ class ArmController(ABC):
         return turn_between(actual, wanted)
 
     def feasible(self, reference: Reference, state: Array) -> Array:
-        """See `BodyController`."""
         xp = state.__array_namespace__()
         target = reference[EFFECTOR]
         strides = length(target.step) / self.stride

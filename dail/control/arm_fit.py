@@ -138,7 +138,6 @@ class ExpertArmFit(ArmFit):
     """The expert's own robot, for its proxy task and for trying methods out. It never practises."""
 
     def play(self) -> list[Episode]:
-        """See `BodyFit`."""
         return self.expert.random_episodes
 
     def motion(self) -> list[Episode]:
@@ -168,7 +167,6 @@ class LearnerArmFit(ArmFit):
         return first + robot.stored("more-play")
 
     def motion(self) -> list[Episode]:
-        """See `BodyFit`."""
         self.controller()
         robot = self.robot
         return robot.recordings or [

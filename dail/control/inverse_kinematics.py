@@ -16,9 +16,9 @@ import numpy as np
 from dail.control.arm import ArmController, Situation
 from dail.control.reference import BodyController, Reference, Retargeting
 from dail.controllers.behaviours import Acting, Behaviour
+from dail.controllers.wrappers import Viewed
 from dail.core.arrays import Array, no_longer_than
 from dail.geometry.frame import Frame
-from dail.geometry.poses import Posed
 from dail.robots.robot import Robot
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout
@@ -42,17 +42,17 @@ def has_kinematics(domain: Domain) -> bool:
 class WithKinematics:
     """A method's `controller` with another body controller, on a robot that has this `layout`."""
 
-    controller: Any  # a `Retargeting`, or a `Posed` one
+    controller: Any  # a `Retargeting`, or one that is `Viewed` with its rotations as matrices
     layout: Layout
 
     def on_robot(self, robot: Robot) -> Behaviour:
         """The behaviour, which drives only this `robot`."""
-        if not isinstance(self.controller, Posed):
+        if not isinstance(self.controller, Viewed):
             return Acting(self._solved(self.controller, robot, turns=False))
         inner = self._solved(self.controller.inner, robot, turns=bool(self.layout.hand.rotation))
         return Acting(replace(self.controller, inner=inner))
 
-    def _solved(self, controller: Retargeting, robot: Robot, *, turns: bool) -> Retargeting:
+    def _solved(self, controller: Any, robot: Robot, *, turns: bool) -> Retargeting:
         """Unless it `turns` the hand, keeping that upright is left to the environment's solver."""
         own, frame = controller.body, self.layout.frame
         shared = {each.name: getattr(own, each.name) for each in fields(ArmController)}
@@ -80,7 +80,6 @@ class TrueKinematics(ArmController):
         return self.replaced.feasible(reference, state)
 
     def drive(self, now: Situation) -> Array:
-        """See `ArmController`."""
         size = len(self.to_own_frame)
         motion = now.step + _CORRECTION * (now.error - now.step)
         way = no_longer_than(motion[:, :size], self.error_limit * self.stride) @ self.to_own_frame

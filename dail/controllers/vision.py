@@ -1,4 +1,4 @@
-"""Forward passes on images, and controllers for learners that see nothing else."""
+"""Forward passes on images."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dail.controllers.interface import Controller, Memory
 from dail.controllers.network import Network, activate
 from dail.core.arrays import Affine, Array, join
 from dail.core.errors import InputError
@@ -127,19 +126,3 @@ class Encoder:
     def __call__(self, state: Array) -> Array:
         code = self.code(state[:, : self.pixels])
         return join(code, self.readout(code), state[:, -self.readout.output_mean.shape[0] :])
-
-
-@dataclass(frozen=True)
-class Seeing:
-    """A controller that acts on an encoder's features."""
-
-    inner: Controller
-    encoder: Encoder
-
-    def memory(self, count: int) -> Memory:
-        """The inner controller's."""
-        return self.inner.memory(count)
-
-    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """The inner controller's action on the encoded state."""
-        return self.inner.act(self.encoder(state), memory)

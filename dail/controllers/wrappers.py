@@ -1,61 +1,63 @@
 """Memoryless changes to what another controller sees, and to the units in which it acts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from dail.controllers.interface import Controller, Memory
-from dail.core.arrays import Affine, Array, clip
+from dail.core.arrays import Array, clip
 from dail.core.errors import InputError
 from dail.core.specs import Spec, take_columns
 
 
 @dataclass(frozen=True)
-class Viewed:
-    """A controller that sees the state through `view`."""
+class Wrapper:
+    """An `inner` controller, which is shown what `seen` makes of each state."""
 
     inner: Controller
-    view: Affine
 
     def memory(self, count: int) -> Memory:
         """The inner controller's."""
         return self.inner.memory(count)
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """The inner controller's action on the viewed state."""
-        return self.inner.act(self.view(state), memory)
+        """The inner controller's action, and its next memory."""
+        return self.inner.act(self.seen(state), memory)
+
+    def seen(self, state: Array) -> Array:
+        """The inner controller's [N, its state_dim] states."""
+        return state
 
 
 @dataclass(frozen=True)
-class Rearranged:
-    """A controller whose state is these `columns` of the given one."""
+class Viewed(Wrapper):
+    """Sees the state through a `view`: an affine map, an image encoder or `Poses`."""
 
-    inner: Controller
+    view: Callable[[Array], Array]
+
+    def seen(self, state: Array) -> Array:
+        return self.view(state)
+
+
+@dataclass(frozen=True)
+class Rearranged(Wrapper):
+    """Sees these `columns` of the state."""
+
     columns: np.ndarray
 
-    def memory(self, count: int) -> Memory:
-        """The inner controller's."""
-        return self.inner.memory(count)
-
-    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """The inner controller's action on its own columns."""
-        return self.inner.act(take_columns(state, self.columns), memory)
+    def seen(self, state: Array) -> Array:
+        return take_columns(state, self.columns)
 
 
 @dataclass(frozen=True)
-class Rebounded:
-    """A controller's actions times `scale` plus `shift`, each [action_dim], kept in [-1, 1]."""
+class Rebounded(Wrapper):
+    """Its actions are times `scale` plus `shift`, each [action_dim], and kept in [-1, 1]."""
 
-    inner: Controller
     scale: np.ndarray
     shift: np.ndarray
 
-    def memory(self, count: int) -> Memory:
-        """The inner controller's."""
-        return self.inner.memory(count)
-
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """The inner controller's action in the new units."""
         action, memory = self.inner.act(state, memory)
         return clip(action * self.scale + self.shift, -1.0, 1.0), memory
 

@@ -147,12 +147,6 @@ class Spec:
             ]
         )
 
-    def to_observation(self, state: np.ndarray) -> dict[str, np.ndarray]:
-        """The goal observation in one state, or in a batch of them."""
-        observation = {key: state[..., part] for key, part in self.parts.items()}
-        shape = state.shape[:-1] + self.observation_shape
-        return observation | {"observation": observation["observation"].reshape(shape)}
-
     def to_env_actions(self, actions: np.ndarray) -> np.ndarray:
         """[N, action_dim] actions in the environment's units, shape and dtype."""
         low, high = self.action_low, self.action_high

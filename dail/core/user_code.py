@@ -4,7 +4,7 @@ import importlib
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -40,11 +40,6 @@ def import_module(name: str, folder: str) -> ModuleType:
         for each in set(sys.modules) - modules:
             if (file := _own_file(each)) and file.exists():
                 _imported[each] = _stamp(file), added
-
-
-def import_callable(reference: str, folder: str) -> Callable:
-    """The callable that `module:name` refers to."""
-    return import_object(reference, folder, ["__call__"])
 
 
 def import_object(reference: str, folder: str, methods: Sequence[str]) -> Any:

@@ -4,68 +4,83 @@ import csv
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from dail.core.errors import InputError
 from dail.datasets.csv_header import HEADER_WITHIN, Header, find_header
-from dail.datasets.csv_numbers import MISSING, Numbers, Row
+from dail.datasets.csv_numbers import MISSING, Numbers
 from dail.datasets.takes import Selection, Take, check_size
 
 log = logging.getLogger(__name__)
 _CELLS_AT_ONCE = 500_000
 _SAMPLE = 200  # rows
-_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
-_SUMMARY = re.compile(r"\b((sub)?totals?|sum|mean|average|median|min|max|std)\b", re.IGNORECASE)
+
+
+_NUMBER = re.compile(r"\s*[-+(]?\d[\d.,]*(e[-+]?\d+)?[-)]?\s*", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    """`cells` are those of the header's `numeric` columns, and `label` is the episode's."""
+
+    line: int
+    label: str
+    cells: tuple[str, ...]
 
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
     """The episodes of a table with one row for each step."""
     selection.refuse_both("a CSV")
     check_size([("the file", (path.stat().st_size,), 1)])
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        header = find_header(list(islice(file, HEADER_WITHIN)))
-        file.seek(0)
-        seen: set[str] = set()
-        rows = _rows(islice(file, header.line, None), header)
-        sample = list(islice(rows, _SAMPLE))
-        numbers = Numbers(header, sample)
-        for label, group in groupby(chain(sample, rows), key=lambda row: row.label):
-            rest = iter(group)
-            first = list(islice(rest, 2))
-            if len(first) == 1 and _is_remark(first[0], seen):
-                if any(cell.strip() for cell in first[0].cells):
-                    log.warning(
-                        "warning: line %d of %s, %r, is no step", first[0].line, path, label
-                    )
-                continue
-            if label in seen:
-                raise InputError(
-                    f"episode {label} starts again on line {first[0].line}; "
-                    "keep each episode's rows together, under a number of its own"
-                )
-            seen.add(label)
-            lines, pieces, chunk = [], [], first
-            while chunk:
-                lines += [row.line for row in chunk]
-                pieces.append(numbers.parse(chunk))
-                chunk = list(islice(rest, max(1, _CELLS_AT_ONCE // len(header.names))))
-            yield _take(label, lines, np.concatenate(pieces), header)
-        numbers.finish()
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            header = find_header(list(islice(file, HEADER_WITHIN)))
+            file.seek(0)
+            yield from _takes(_rows(islice(file, header.line, None), header), header, path)
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text; save it as CSV UTF-8") from None
+
+
+def _takes(rows: Iterator[Row], header: Header, path: Path) -> Iterator[Take]:
+    sample = list(islice(rows, _SAMPLE))
+    numbers = Numbers(header.separator, [row.cells for row in sample])
+    seen: set[str] = set()
+    for label, group in groupby(chain(sample, rows), key=lambda row: row.label):
+        rest = iter(group)
+        chunk = list(islice(rest, 2))
+        if label in seen:
+            raise InputError(
+                f"episode {label} starts again on line {chunk[0].line}; "
+                "keep each episode's rows together, under a number of its own"
+            )
+        if seen and len(chunk) == 1 and not (_NUMBER.fullmatch(label) or label.lower() in MISSING):
+            log.warning("warning: line %d of %s, %r, is no step", chunk[0].line, path, label)
+            continue
+        seen.add(label)
+        lines, pieces = [], []
+        while chunk:
+            lines += [row.line for row in chunk]
+            pieces.append(_values(chunk, numbers, header))
+            chunk = list(islice(rest, max(1, _CELLS_AT_ONCE // len(header.names))))
+        yield _take(label, lines, np.concatenate(pieces), header)
 
 
 def _rows(lines: Iterable[str], header: Header) -> Iterator[Row]:
     """The rows that say anything, with the line on which each starts."""
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
-    width, episode = len(header.names), header.names.index("episode")
-    pick, end = itemgetter(*header.numeric), header.line
+    width = len(header.names)
+    episode = header.names.index("episode")
+    pick = itemgetter(*header.numeric)
+    end = header.line
     try:
         for cells in reader:
             line, end = end + 1, header.line + reader.line_num
-            if (end > line or len(cells) < width) and _swallows_rows(cells, header):
+            if end > line and any(cell.count(header.separator) >= width - 1 for cell in cells):
                 raise _stray_quote(line)
             if len(cells) > width and "".join(cells[width:]).strip():
                 raise InputError(
@@ -73,40 +88,36 @@ def _rows(lines: Iterable[str], header: Header) -> Iterator[Row]:
                 )
             cells += [""] * (width - len(cells))
             row = Row(line, cells[episode].strip(), pick(cells))
-            if line == header.line + 1 and _is_units(row):
-                continue
-            if not row.label and any(cell.strip() for cell in row.cells):
-                if not (word := _SUMMARY.search(" ".join(cells))):
-                    raise InputError(f"line {line} has no episode; fill it in, or remove the row")
-                row = row._replace(label=word[0])
+            if line == header.line + 1 and not any(map(_NUMBER.fullmatch, (row.label, *row.cells))):
+                continue  # a row of units
             if row.label:
                 yield row
+            elif "".join(row.cells).strip():
+                raise InputError(f"line {line} has no episode; fill it in, or remove the row")
     except csv.Error:  # a cell of over 128 kB
         raise _stray_quote(end + 1) from None
-
-
-def _is_units(row: Row) -> bool:
-    words = {cell.strip().lower() for cell in row.cells} - MISSING
-    return bool(words) and not any(map(_NUMBER.fullmatch, (row.label, *words)))
-
-
-def _swallows_rows(cells: list[str], header: Header) -> bool:
-    """Whether a cell of several lines holds a row's worth of numbers, which no note would."""
-    texts = (cell.replace("\n", header.separator) for cell in cells if "\n" in cell)
-    counts = (sum(map(bool, map(_NUMBER.fullmatch, t.split(header.separator)))) for t in texts)
-    return max(counts, default=0) >= max(2, len(header.numeric) // 2)
 
 
 def _stray_quote(line: int) -> InputError:
     return InputError(f'line {line} opens a quote (") that runs on over other rows; remove it')
 
 
-def _is_remark(row: Row, episodes: set[str]) -> bool:
-    """Whether a row that stands alone is a total or a footnote, and not an episode of one step."""
-    if row.label in episodes or _NUMBER.fullmatch(row.label) or row.label.lower() in MISSING:
-        return False
-    numbered = bool(episodes) and all(map(_NUMBER.fullmatch, islice(episodes, 100)))
-    return numbered or bool(_SUMMARY.search(row.label)) or not "".join(row.cells).strip()
+def _values(rows: list[Row], numbers: Numbers, header: Header) -> np.ndarray:
+    """[rows, numeric columns], with NaN for what is missing."""
+    if numbers.mark == ".":
+        with suppress(ValueError):  # most files hold nothing but plain numbers
+            cells = chain.from_iterable([row.cells for row in rows])
+            return np.fromiter(map(float, cells), float).reshape(len(rows), -1)
+    values = np.empty((len(rows), len(rows[0].cells)))
+    for index, row in enumerate(rows):
+        for column, cell in enumerate(row.cells):
+            try:
+                values[index, column] = numbers.parse(cell, column)
+            except ValueError as fix:
+                name = header.names[header.numeric[column]]
+                where = f"line {row.line}, episode {row.label}"
+                raise InputError(f"{where}: {name} is {cell.strip()[:40]!r}{fix}") from None
+    return values
 
 
 def _take(label: str, lines: list[int], values: np.ndarray, header: Header) -> Take:

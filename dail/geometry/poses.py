@@ -5,11 +5,10 @@ own axes, and a point that is offset along them.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from dail.controllers.interface import Controller, Memory
+from dail.controllers.wrappers import Wrapper
 from dail.core.arrays import Array, join
 from dail.geometry.rotations import from_matrix, to_matrix
 
@@ -54,32 +53,10 @@ class Poses:
 
 
 @dataclass(frozen=True)
-class Posed:
-    """A controller of posed states, for the domain's own."""
-
-    inner: Any
-    poses: Poses
-
-    def memory(self, count: int) -> Memory:
-        """The inner controller's."""
-        return self.inner.memory(count)
-
-    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """The inner controller's action on the posed state."""
-        return self.inner.act(self.poses(state), memory)
-
-
-@dataclass(frozen=True)
-class Unposed:
+class Unposed(Wrapper):
     """A controller of a domain's own states, such as its expert, for posed ones."""
 
-    inner: Controller
     poses: Poses
 
-    def memory(self, count: int) -> Memory:
-        """The inner controller's."""
-        return self.inner.memory(count)
-
-    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """The inner controller's action on the state with its rotations as it knows them."""
-        return self.inner.act(self.poses.undo(state), memory)
+    def seen(self, state: Array) -> Array:
+        return self.poses.undo(state)

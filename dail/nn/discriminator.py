@@ -6,11 +6,11 @@ import numpy as np
 import tensorflow as tf
 
 from dail.config.maps import AlignmentSettings
-from dail.nn.block import Losses, Step, compile_step
+from dail.nn.block import Losses
 from dail.nn.dynamics import body_dim
 from dail.nn.mlp import IGNORED_INPUT_STD, MLP, dropout_of, fan_in_uniform
 from dail.nn.optimiser import Adam
-from dail.nn.placeholders import Placeholders, Shapes
+from dail.nn.placeholders import Shapes
 
 
 class Transition(NamedTuple):
@@ -90,21 +90,3 @@ class Discriminator(tf.Module):
             logits = self.net.forward(between)[0]
         slopes = tape.gradient(logits, between) * self.net.inputs.std
         return tf.reduce_mean(tf.reduce_sum(tf.square(slopes), axis=1))
-
-
-def discriminator_step(discriminator: Discriminator, expert: Placeholders) -> Step:
-    """An update of the discriminator alone, on transitions that are mapped already."""
-
-    def update(*inputs: tf.Tensor) -> Losses:
-        return discriminator.update(
-            Transition(*inputs[:3]), Transition(*inputs[3:6]), inputs[6], 1.0
-        )
-
-    specs = [
-        tf.TensorSpec.from_spec(expert[key], f"{side}_{key}")
-        for side in ("real", "fake")
-        for key in Transition._fields
-    ]
-    return compile_step(
-        update, *specs, tf.TensorSpec.from_spec(expert["is_training"], "is_training")
-    )

@@ -18,7 +18,7 @@ from dail.controllers.sb3 import Agent, TimeFeature
 from dail.controllers.scripted import Scripted
 from dail.controllers.stochastic import Stochastic
 from dail.controllers.storage import Kinds, kinds_of, load_stored, nodes_in
-from dail.controllers.vision import Convolutions, Encoder, ImageNetwork, Keypoints, Seeing
+from dail.controllers.vision import Convolutions, Encoder, ImageNetwork, Keypoints
 from dail.controllers.wrappers import Rearranged, Rebounded, Viewed
 from dail.core import plugins
 from dail.core.arrays import Affine
@@ -26,7 +26,7 @@ from dail.core.errors import InputError
 from dail.core.observations import ObservationForm, Part
 from dail.core.specs import Spec
 from dail.geometry.chain import Chain
-from dail.geometry.poses import Conversion, Posed, Poses, Unposed
+from dail.geometry.poses import Conversion, Poses, Unposed
 from dail.maps.gama.controller import Mapped
 from dail.maps.grounded.controller import ActionMap, Grounded
 from dail.references.direct.grip import Grip
@@ -45,8 +45,8 @@ from dail.rl.residual.controller import Geometry, Residual
 _KINDS = kinds_of(
     *(Spec, Part, ObservationForm, Affine, Network),
     *(Actor, PathActor, Stochastic, Scripted, Agent, TimeFeature, OnnxActor, Port),
-    *(Viewed, Rearranged, Rebounded, Conversion, Poses, Posed, Unposed),
-    *(Convolutions, ImageNetwork, Keypoints, Encoder, Seeing),
+    *(Viewed, Rearranged, Rebounded, Conversion, Poses, Unposed),
+    *(Convolutions, ImageNetwork, Keypoints, Encoder),
     *(Retargeting, LearnedController, ChainController, Chain, Walker, Gait, Base, Room),
     *(Pacing, GripperModel, Fingers, CartesianModel, WristModel),
     *(Reaching, Direct, Grip, Steering, Shadow, VirtualExpert, Hand, Recovery),

@@ -227,7 +227,3 @@ class Layout:
                 point = Point.of(self.pick(list(columns[start : start + size])), offset)
                 parts.append(point.transform(self.frame).read)
         return side_by_side(*parts)
-
-    def frame_change(self, size: int) -> Affine:
-        """From this domain's [N, size] positions to the expert's frame."""
-        return self.frame.affine(size)

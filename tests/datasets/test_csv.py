@@ -101,3 +101,10 @@ def test_a_last_row_without_an_action_is_the_final_state(tmp_path):
 )
 def test_faults_are_named(refusal, tmp_path, text, cause):
     assert cause in refusal("inspect", saved(tmp_path, text))
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_another_encoding_is_refused_and_merges_no_episodes(refusal, tmp_path, encoding):
+    text = "episode,observation_0,action_0\n" + "".join(f"{n},1,2\n{n},3,4\n" for n in "éè")
+    (tmp_path / "log.csv").write_text(text, encoding)
+    assert "save it as CSV UTF-8" in refusal("inspect", tmp_path / "log.csv")

@@ -42,7 +42,6 @@ class ChainController(ArmController):
         return _within(self._solve(self._inverse(joints)[1], join(target.step, *turn)), 1.0)
 
     def drive(self, now: Situation) -> Array:
-        """See `ArmController`."""
         xp = now.robot.__array_namespace__()
         count = self.chain.twists.shape[0]
         joints = now.robot[:, :count]

@@ -72,7 +72,6 @@ class Gait:
         return state.__array_namespace__().ones_like(state[:, :1])
 
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """See `BodyController`."""
         xp = state.__array_namespace__()
         velocity = reference[EFFECTOR].step
         seen = self.columns(state)
@@ -112,11 +111,9 @@ class Walker:
         return self.position(state)
 
     def feasible(self, reference: Reference, state: Array) -> Array:
-        """See `BodyController`."""
         return self._within_stride(reference[EFFECTOR].step)
 
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        """See `BodyController`."""
         target = reference[EFFECTOR]
         step = target.step
         if target.position is not None:

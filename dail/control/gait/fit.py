@@ -41,7 +41,6 @@ class GaitFit(BodyFit):
     kinds = Walker, Gait, Base
 
     def play(self) -> list[Episode]:
-        """See `BodyFit`."""
         play = Play(self.robot.spec.action_dim, GENTLE)
         return self._collect("play", play, int(_PLAY * self.budget), _PLAY_HORIZON)
 
@@ -76,7 +75,7 @@ class GaitFit(BodyFit):
     def _fit(self) -> Walker:
         layout = self.robot.layout
         scale = layout.frame.scale
-        to_own = np.linalg.inv(layout.frame_change(layout.position_dim).matrix)[:, :2]
+        to_own = np.linalg.inv(layout.frame.affine(layout.position_dim).matrix)[:, :2]
         room = find_room(self.expert)
         inwards = partial(_inwards, room, layout.position, to_own[:2] * scale) if room else None
         gait, notes = self.gait(AnyDirection(), inwards)

@@ -28,7 +28,6 @@ class AnyDirection:
     """Straight lines over the ground."""
 
     def draw(self, count: int, steps: int, speed: float, rng: np.random.Generator) -> np.ndarray:
-        """See `VelocityCommands`."""
         angle = rng.uniform(0, 2 * np.pi, (count, 1, 1))
         share = np.where(rng.random(angle.shape) < _AT_FULL_SPEED, 1, rng.random(angle.shape))
         return np.repeat(speed * share * np.dstack([np.cos(angle), np.sin(angle)]), steps, axis=1)
@@ -41,7 +40,6 @@ class LikeTheExpert:
     velocities: Sequence[np.ndarray]
 
     def draw(self, count: int, steps: int, speed: float, rng: np.random.Generator) -> np.ndarray:
-        """See `VelocityCommands`."""
         together = np.concatenate(self.velocities)
         rows = rng.integers(len(together), size=(count, 1)) + np.arange(steps)
         return together.take(rows, axis=0, mode="wrap")

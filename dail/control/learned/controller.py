@@ -14,7 +14,6 @@ class LearnedController(ArmController):
     network: Network
 
     def drive(self, now: Situation) -> Array:
-        """See `ArmController`."""
         size = self.effector_dim
         inputs = [now.robot, now.change, now.actions]
         inputs += self._in_strides(now.error[:, :size], now.step[:, :size], self.stride)

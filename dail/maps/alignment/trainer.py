@@ -133,20 +133,6 @@ class MapTrainer:
         descend(run, optimisers, len(shares) * BLOCK, draw, rate)
 
 
-def fit_alignment(
-    compgraph: CompGraph,
-    name: str,
-    expert: Transitions,
-    learner: Transitions,
-    gen_weight: float,
-    rng: np.random.Generator,
-    unread: np.ndarray | None = None,
-    held_out: tuple[Transitions, Transitions] | None = None,
-) -> list[float]:
-    """`MapTrainer.fit`, in one call."""
-    return MapTrainer(compgraph, name, expert, learner, gen_weight, unread, held_out).fit(rng)
-
-
 def measure_alignment(
     compgraph: CompGraph, name: str, expert: Transitions, learner: Transitions
 ) -> dict[str, float]:

@@ -26,11 +26,9 @@ class AnchoredMethod(Method):
     trains_networks = True
 
     def is_default(self, setup: Setup) -> bool:
-        """See `Method`."""
         return setup.is_between_effectors
 
     def why_not(self, setup: Setup) -> str | None:
-        """See `Method`."""
         return setup.no_effectors or setup.no_policy or setup.no_proxy_episodes
 
     def first_stages(self, data: TransferData) -> dict[str, Stage]:
@@ -38,7 +36,6 @@ class AnchoredMethod(Method):
         return {" ".join(each): partial(_fit_earlier, *each) for each in EARLIER_STAGES}
 
     def fit(self, data: TransferData) -> Fitted:
-        """See `Method`."""
         return aligner(data).align("anchored")
 
 
@@ -60,7 +57,6 @@ class GamaMethod(AnchoredMethod):
         return super().first_stages(data) | starts
 
     def fit(self, data: TransferData) -> Fitted:
-        """See `Method`."""
         return aligner(data).align("gama")
 
 
@@ -68,7 +64,6 @@ class FinetunedMethod(Method):
     """A residual on `anchored`'s policy, rewarded by a discriminator."""
 
     def fit(self, data: TransferData) -> Fitted:
-        """See `Method`."""
         start = aligner(data).align("anchored")
         from dail.maps.gama.finetune import finetune
 

@@ -130,7 +130,7 @@ class ProxyTask:
         if domain.proxy_sampler:
             return domain.proxy_sampler
         layout = domain.layout
-        change = layout.frame_change(layout.position_dim)
+        change = layout.frame.affine(layout.position_dim)
         places = np.concatenate(self.body.expert.paths)[:, : layout.position_dim]
         points = (places - change.offset) @ np.linalg.inv(change.matrix)
         return domain.live.wrapped(

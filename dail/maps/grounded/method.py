@@ -49,7 +49,6 @@ class GroundedMethod(Method):
     needs_body = False
 
     def is_default(self, setup: Setup) -> bool:
-        """See `Method`."""
         return setup.is_same_body
 
     def why_not(self, setup: Setup) -> str | None:
@@ -68,7 +67,6 @@ class GroundedMethod(Method):
         return None
 
     def fit(self, data: TransferData) -> Fitted:
-        """See `Method`."""
         collector = Collector(data.expert, data.learner)
         budget = data.budget.own
         grounded, figures = _grounded(collector, budget)
@@ -90,7 +88,6 @@ class GroundedMethod(Method):
         return Fitted(tuned.controller, figures | tuned.diagnosis, budget)
 
     def diagnose(self, figures: dict[str, Any]) -> dict[str, Any]:
-        """See `Method`."""
         return diagnose_dynamics(figures)
 
 

@@ -21,18 +21,15 @@ class DirectMethod(RetargetingMethod):
     """For an expert whose actions are steps of its effector, or pushes on its body."""
 
     def is_default(self, setup: Setup) -> bool:
-        """See `Method`."""
         return setup.is_between_effectors
 
     def why_not_this_expert(self, data: TransferData) -> str | None:
-        """See `Method`."""
         if data.learner.layout.body.base:
             return why_not_steering(data.expert)
         found = cartesian_expert(data.expert)
         return found if isinstance(found, str) else None
 
     def source(self, data: TransferData) -> Fitted:
-        """See `RetargetingMethod`."""
         layout = data.learner.layout
         if layout.body.base:
             return fit_steering(data.expert, layout)

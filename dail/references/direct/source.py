@@ -50,7 +50,6 @@ class Direct:
     def next_reference(
         self, state: Array, body: ArmController, memory: Memory
     ) -> tuple[Reference, Memory]:
-        """See `ReferenceSource`."""
         size = self.arm.gain.shape[1]
         real = body.effector(state)
         place = real[:, :size]

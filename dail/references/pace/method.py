@@ -32,15 +32,12 @@ class PaceMethod(Method):
     """The expert's velocities are averaged over one period of its gait, which is its own affair."""
 
     def is_default(self, setup: Setup) -> bool:
-        """See `Method`."""
         return setup.shares_velocity
 
     def why_not(self, setup: Setup) -> str | None:
-        """See `Method`."""
         return setup.no_policy if setup.shares_velocity else "it needs a `velocity`"
 
     def fit(self, data: TransferData) -> Fitted:
-        """See `Method`."""
         expert, body = data.expert, data.body
         assert isinstance(body, GaitFit)
         steps = data.settings.data.expert_task or _EXPERT_STEPS
@@ -75,7 +72,6 @@ class PaceMethod(Method):
         return Fitted(controller, notes | _figures(period, missed, velocities))
 
     def diagnose(self, figures: dict[str, Any]) -> dict[str, Any]:
-        """See `Method`."""
         return diagnose_gait(figures)
 
 

@@ -29,18 +29,15 @@ class ReplayMethod(RetargetingMethod):
     needs_policy = False
 
     def is_default(self, setup: Setup) -> bool:
-        """See `Method`."""
         return setup.is_between_effectors and bool(setup.expert.recordings)
 
     def why_not_this_expert(self, data: TransferData) -> str | None:
-        """See `Method`."""
         layout = data.expert.layout
         if layout.position_dim not in (2, 3) or layout.objects.size % layout.position_dim:
             return "it needs an effector and objects that are positions in a plane or in space"
         return None
 
     def source(self, data: TransferData) -> Fitted:
-        """See `RetargetingMethod`."""
         learner = data.learner.layout
         widest = widest_opening(learner, data.body.play()) if learner.has_gripper else 0.0
         return fit_replay(data.expert.layout, _episodes(data.expert), learner, widest)

@@ -112,7 +112,6 @@ class Replay:
         return zeros(count, sizes)
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
-        """See `ReferenceSource`."""
         xp = state.__array_namespace__()
         last = self.pieces.waypoints - 1.0
         poses = self.anchors(state)

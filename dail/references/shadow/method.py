@@ -10,11 +10,9 @@ class ShadowMethod(RetargetingMethod):
     trains_networks = True
 
     def is_default(self, setup: Setup) -> bool:
-        """See `Method`."""
         return setup.is_between_effectors
 
     def source(self, data: TransferData) -> Fitted:
-        """See `RetargetingMethod`."""
         start_tensorflow()
         from dail.references.shadow.fit import fit_shadow
 

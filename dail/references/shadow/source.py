@@ -51,7 +51,6 @@ class Shadow:
         return zeros(count, sizes) | nested(_POLICY, self.expert.policy.memory(count))
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
-        """See `ReferenceSource`."""
         xp = state.__array_namespace__()
         expert, hand, size = self.expert, self.hand, self.position_dim
         real = body.effector(state)

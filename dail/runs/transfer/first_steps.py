@@ -91,6 +91,6 @@ def _as_source_saw(
         return replace(layout, frame=frame, hand=hand), episodes
     chosen = read_json(source / runs.RESULTS)["chosen"]
     seeing: Any = load_controller(policy_file(source, chosen))[1]
-    spec = replace(learner.spec, observation_shape=seeing.encoder.readout.input_mean.shape)
-    encoded = [replace(each, states=seeing.encoder(each.states)) for each in episodes]
+    spec = replace(learner.spec, observation_shape=seeing.view.readout.input_mean.shape)
+    encoded = [replace(each, states=seeing.view(each.states)) for each in episodes]
     return parse_layout(LearnerFile(frame=frame), spec, "the encoder"), encoded

@@ -6,14 +6,13 @@ from typing import Any
 
 from dail.controllers.behaviours import Acting
 from dail.controllers.storage import save_controller
-from dail.controllers.vision import Seeing
+from dail.controllers.wrappers import Viewed
 from dail.core.episodes import count_steps
 from dail.core.errors import InputError
 from dail.core.folders import policy_file
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
 from dail.evaluation.scores import evaluate
-from dail.geometry.poses import Posed
 from dail.method_base import RetargetingMethod, Stage, TransferData
 from dail.methods import method_named, method_names
 from dail.runs.transfer.baselines import STORED_BASELINES
@@ -86,8 +85,8 @@ def fit_policies(
     controllers = {name: each.controller for name, each in fitted.items()}
     controllers |= {name: made[name] for name in baselines}
     for name in controllers.keys() - set(scored):
-        whole = Seeing(controllers[name], encoder) if encoder else controllers[name]
-        whole = Posed(whole, learner.poses) if learner.poses else whole
+        whole = Viewed(controllers[name], encoder) if encoder else controllers[name]
+        whole = Viewed(whole, learner.poses) if learner.poses else whole
         path = policy_file(data.learner.stages.folder, name)
         save_controller(path, learner.own_spec or learner.spec, whole)
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
