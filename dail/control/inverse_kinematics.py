@@ -54,7 +54,8 @@ class WithKinematics:
 
     def _solved(self, controller: Any, robot: Robot, *, turns: bool) -> Retargeting:
         """Unless it `turns` the hand, keeping that upright is left to the environment's solver."""
-        own, frame = controller.body, self.layout.frame
+        own = controller.body
+        frame = self.layout.frame
         shared = {each.name: getattr(own, each.name) for each in fields(ArmController)}
         solver = TrueKinematics(
             **(shared if turns else shared | {"rotation": None}),

@@ -28,7 +28,8 @@ def stored_model(arrays: Mapping[str, np.ndarray]) -> Network:
 def stored_arm(arrays: Mapping[str, np.ndarray], layout: Layout) -> IdentifiedArm:
     """An identified arm, from what `IdentifiedArm.arrays` gave."""
     chain = Chain(*(arrays[field.name] for field in fields(Chain)))
-    servos, actions = Affine(arrays["matrix"], arrays["offset"]), layout.spec.action_dim
+    servos = Affine(arrays["matrix"], arrays["offset"])
+    actions = layout.spec.action_dim
     history = (len(servos.matrix) - 2 * servos.size) // actions - 1
     return IdentifiedArm(layout, chain, servos, arrays["speeds"], history, [])
 

@@ -22,7 +22,8 @@ def steps_of(
     """The same for the columns that `read` gives: those, their last change, and the actions."""
     inputs, changes = [], []
     for episode in episodes:
-        robot, steps = read(episode.states), len(episode)
+        robot = read(episode.states)
+        steps = len(episode)
         change = np.diff(robot, axis=0, prepend=robot[:1])
         padded = np.pad(episode.actions, [(history, 0), (0, 0)])
         past = [padded[history - age : history - age + steps] for age in range(1, history + 1)]

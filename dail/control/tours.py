@@ -21,8 +21,11 @@ def workspace_tours(
     expert: CartesianExpert, start: np.ndarray, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """[steps, followed] paths from near `start`, as the expert's hand would go between places."""
-    arm, fingers, size = expert.arm, expert.fingers, len(expert.arm.low)
-    inset, level = _INSET * (arm.high - arm.low), np.arange(size) < 2
+    arm = expert.arm
+    fingers = expert.fingers
+    size = len(expert.arm.low)
+    inset = _INSET * (arm.high - arm.low)
+    level = np.arange(size) < 2
     low = np.where(
         level, arm.low + inset, expert.lowest
     )  # right down to the table, and not into it
@@ -31,8 +34,12 @@ def workspace_tours(
         return rng.uniform(low, np.maximum(low, arm.high - level * inset), (_TOURS, size))
 
     hand = places()
-    target, goal, speed = hand.copy(), hand.copy(), np.zeros((_TOURS, 1))
-    opening, squeeze, rows = np.tile(start[size:], (_TOURS, 1)), np.zeros((_TOURS, 1)), []
+    target = hand.copy()
+    goal = hand.copy()
+    speed = np.zeros((_TOURS, 1))
+    opening = np.tile(start[size:], (_TOURS, 1))
+    squeeze = np.zeros((_TOURS, 1))
+    rows = []
     for _ in range(_STEPS):
         arrived = np.abs(goal - target).max(axis=1, keepdims=True) < arm.speed
         anew = arrived & (rng.random((_TOURS, 1)) < _PAUSE)

@@ -46,7 +46,8 @@ def activate(values: Array, name: str) -> Array:
 
 def _erf(xp: Any, x: Array) -> Array:
     """Abramowitz and Stegun 7.1.26, good to 1.5e-7. The array API standard has no erf."""
-    t, series = 1 / (1 + 0.3275911 * xp.abs(x)), 0.0
+    t = 1 / (1 + 0.3275911 * xp.abs(x))
+    series = 0.0
     for coefficient in (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592):
         series = (series + coefficient) * t
     return xp.sign(x) * (1 - series * xp.exp(-x * x))

@@ -29,7 +29,8 @@ class Agent:
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """[N, action_dim] actions in [-1, 1], or [N, 1] choices."""
-        xp, result = state.__array_namespace__(), self.network(state)
+        xp = state.__array_namespace__()
+        result = self.network(state)
         if self.output == "argmax":
             return xp.astype(xp.argmax(result, axis=1, keepdims=True), result.dtype), memory
         result = clip(result, -self.limit, self.limit)

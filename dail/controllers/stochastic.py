@@ -29,10 +29,8 @@ class Stochastic:
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """The most likely actions: [N, 1] choices, or [N, action_dim] means clipped to [-1, 1]."""
-        xp, output = (
-            state.__array_namespace__(),
-            self.network(with_goal_error(state, self.goal_dim)),
-        )
+        xp = state.__array_namespace__()
+        output = self.network(with_goal_error(state, self.goal_dim))
         if self.choices:
             return xp.astype(xp.argmax(output, axis=1, keepdims=True), xp.float32), memory
         return clip(output[:, : self.action_dim], -1.0, 1.0), memory

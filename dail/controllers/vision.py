@@ -62,7 +62,8 @@ class Convolutions:
 
     def __call__(self, pixels: Array) -> Array:
         """[N, height * width * channels] feature maps."""
-        xp, values = pixels.__array_namespace__(), pixels / 255.0
+        xp = pixels.__array_namespace__()
+        values = pixels / 255.0
         for layer, patch in zip(self.layers, self.patches, strict=True):
             gathered = xp.take(values, xp.asarray(patch.ravel()), axis=1)
             maps = activate(layer(xp.reshape(gathered, (-1, patch.shape[2]))), "relu")
@@ -102,7 +103,8 @@ class Keypoints:
     sharpness: float = 4.0  # multiplies a feature map before its softmax
 
     def __call__(self, pixels: Array) -> Array:
-        xp, count = pixels.__array_namespace__(), self.convolutions.layers[-1].size
+        xp = pixels.__array_namespace__()
+        count = self.convolutions.layers[-1].size
         maps = self.sharpness * xp.reshape(
             self.convolutions(pixels), (-1, self.places.shape[0], count)
         )

@@ -70,7 +70,8 @@ def rebounded(controller: Controller, low: np.ndarray, high: np.ndarray, spec: S
     if spec.choices:
         return controller
     width = np.where(new_high > new_low, new_high - new_low, 1)
-    scale, shift = (high - low) / width, (high + low - new_high - new_low) / width
+    scale = (high - low) / width
+    shift = (high + low - new_high - new_low) / width
     return Rebounded(controller, scale.astype(np.float32), shift.astype(np.float32))
 
 

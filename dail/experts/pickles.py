@@ -65,7 +65,9 @@ def as_array(value: Any) -> np.ndarray:
         content, dtype, shape, order = value.arguments[:4]
         is_fortran = order == "F"
     elif kind == "scalar":
-        (dtype, content), shape, is_fortran = value.arguments, (), False
+        (dtype, content) = value.arguments
+        shape = ()
+        is_fortran = False
     else:
         raise ValueError(f"{value.origin} stands where an array should")
     if isinstance(content, Record):  # protocol 2 has no bytes, and writes them as text

@@ -93,10 +93,8 @@ def _class_name(found: Any) -> str:
 
 
 def _architecture(data: dict[str, Any]) -> tuple[tuple[str, ...], dict[str, Any]]:
-    policy, options = (
-        _class_name(_value(data["policy_class"])),
-        _value(data.get("policy_kwargs", {})),
-    )
+    policy = _class_name(_value(data["policy_class"]))
+    options = _value(data.get("policy_kwargs", {}))
     if policy not in _ACTORS:
         raise InputError(
             f"has the policy {policy}, and dail reads the MlpPolicy and MultiInputPolicy of PPO, "
@@ -115,7 +113,8 @@ def _spaces(data: dict[str, Any]) -> tuple[Spec, bool]:
     spaces = {(): observed}
     if observed.origin.endswith(".Dict"):
         spaces = {(key,): space for key, space in observed.state["spaces"].items()}
-    parts, timed = [], False
+    parts = []
+    timed = False
     for path, space in spaces.items():
         if not space.origin.endswith(".Box"):
             raise InputError(f"observes a {space.origin}, which is not a Box; {_OTHER_WAYS}")
@@ -146,7 +145,8 @@ def _actor(
     own: Spec,
     uses_sde: bool,
 ) -> Agent:
-    layers, width = [], own.state_dim
+    layers = []
+    width = own.state_dim
     for name in (name for module in modules for name in weights if name.startswith(f"{module}.")):
         if name.endswith(".bias"):
             continue
@@ -167,12 +167,18 @@ def _actor(
         if activation == name.lower() or activation not in ACTIVATIONS:
             raise InputError(f"has the activation {name}; {_OTHER_WAYS}")
 
-    mean, std, output, limit = np.zeros(width), np.ones(width), "tanh", _UNLIMITED
+    mean = np.zeros(width)
+    std = np.ones(width)
+    output = "tanh"
+    limit = _UNLIMITED
     if own.choices:
         output = "argmax"
     elif on_policy and not options.get("squash_output"):  # it acts in the environment's units
         low, high = own.action_low.ravel(), own.action_high.ravel()
-        mean, std, output, limit = (low + high) / (low - high), 2 / (high - low), "clip", 1.0
+        mean = (low + high) / (low - high)
+        std = 2 / (high - low)
+        output = "clip"
+        limit = 1.0
     elif uses_sde and not on_policy:
         limit = float(options.get("clip_mean", 2.0)) or _UNLIMITED
     inputs = np.zeros(own.state_dim, "f"), np.ones(own.state_dim, "f"), _UNLIMITED

@@ -20,7 +20,9 @@ def fit_chain(joints: np.ndarray, places: np.ndarray, rotations: np.ndarray) -> 
     Also returns the usual miss of the hand's pose, as a share of the poses' spread.
     """
     joints, places, rotations = (each.astype(np.float64) for each in (joints, places, rotations))
-    rest, spread, count = joints[0], joints.std(axis=0) + 1e-9, joints.shape[1]
+    rest = joints[0]
+    spread = joints.std(axis=0) + 1e-9
+    count = joints.shape[1]
     size = np.linalg.norm(places.std(axis=0)) + 1e-12
     upright = nearest_rotation(rotations[:1])
     swing = np.linalg.norm(turn_between(upright, rotations).std(axis=0)) + 0.05
@@ -28,7 +30,8 @@ def fit_chain(joints: np.ndarray, places: np.ndarray, rotations: np.ndarray) -> 
     def chain(numbers: np.ndarray) -> Chain:
         """Each row of `numbers` is a turn, and a step of the hand at rest; the last moves that."""
         axes, steps = numbers.reshape(-1, 2, 3).transpose(1, 0, 2)
-        twists, home = np.zeros((count, 4, 4)), np.eye(4)
+        twists = np.zeros((count, 4, 4))
+        home = np.eye(4)
         twists[:, :3, :3] = np.cross(np.eye(3), axes[:-1, None])
         twists[:, :3, 3] = size * steps[:-1] - np.cross(axes[:-1], places[0])
         home[:3, :3] = to_matrix(axes[-1:], "rotvec").reshape(3, 3) @ upright.reshape(3, 3)
@@ -41,7 +44,8 @@ def fit_chain(joints: np.ndarray, places: np.ndarray, rotations: np.ndarray) -> 
         return np.hstack([(pose[:, :3, 3] - places[rows]) / size, turns / swing])
 
     # The first guess is the Jacobian at rest, from the steps as the hand itself sees them.
-    travel, own = np.diff(joints, axis=0) / spread, inverse(rotations[:-1])
+    travel = np.diff(joints, axis=0) / spread
+    own = inverse(rotations[:-1])
     motion = turn_between(rotations[:-1], rotations[1:]), np.diff(places, axis=0) / size
     motion = np.hstack([rotate(upright, rotate(own, each)) for each in motion])  # type: ignore[assignment]
     plain = np.abs(travel).max(axis=1) <= np.percentile(np.abs(travel).max(axis=1), 90)

@@ -25,7 +25,9 @@ class Frame(Group):
 
     def affine(self, size: int) -> Affine:
         """The map from the learner's [N, size] positions to the expert's."""
-        yaw, matrix, offset = np.radians(self.yaw_degrees), np.eye(size), np.zeros(size)
+        yaw = np.radians(self.yaw_degrees)
+        matrix = np.eye(size)
+        offset = np.zeros(size)
         if size > 1:
             matrix[:2, :2] = [[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]]
         offset[: len(self.offset)] = self.offset[:size]

@@ -62,7 +62,8 @@ def estimate_frame(
     The points are the effector, then as many `objects`, then any goals. A `hint` from
     `yaw_between` decides among the turns that the points leave open.
     """
-    used, anchors = anchor_points(theirs, ours, 0), anchor_points(theirs, ours, objects)
+    used = anchor_points(theirs, ours, 0)
+    anchors = anchor_points(theirs, ours, objects)
     centres = [each[:, anchors].mean(axis=(0, 1), dtype=np.float64) for each in (theirs, ours)]
     theirs, ours = theirs[:, used] - centres[0], ours[:, used] - centres[1]
 
@@ -119,8 +120,10 @@ def _yaw(
         rng.multinomial(len(each), np.full(len(each), 1 / len(each)), _RESAMPLES) / len(each)
         for each in (theirs, ours)
     ]
-    degrees, flat = np.arange(-179, 181), theirs.reshape(len(theirs), -1)
-    costs, resampled = np.zeros(360), np.zeros((360, _RESAMPLES))
+    degrees = np.arange(-179, 181)
+    flat = theirs.reshape(len(theirs), -1)
+    costs = np.zeros(360)
+    resampled = np.zeros((360, _RESAMPLES))
     for index, yaw in enumerate(degrees.tolist()):
         turned = Frame(yaw_degrees=yaw).affine(ours.shape[2])(ours)
         distances = cdist(flat, turned.reshape(len(ours), -1))  # all that a turn changes

@@ -14,7 +14,8 @@ def spaced(path: np.ndarray, spacing: float) -> list[int]:
 
 def without_loops(path: np.ndarray, spacing: float) -> list[int]:
     """`spaced` frames, and the last. Where the path comes back to one, it goes on from there."""
-    frames, kept = [*spaced(path, spacing), len(path) - 1], [0]
+    frames = [*spaced(path, spacing), len(path) - 1]
+    kept = [0]
     while kept[-1] < len(frames) - 1:
         near = np.linalg.norm(path[frames] - path[frames[kept[-1]]], axis=1) < 1.5 * spacing
         kept.append(max(kept[-1] + 1, int(np.flatnonzero(near)[-1])))
@@ -23,7 +24,8 @@ def without_loops(path: np.ndarray, spacing: float) -> list[int]:
 
 def ever_nearer(path: np.ndarray, spacing: float) -> list[int]:
     """The frames from which `path` only gets nearer its end, by `spacing` at a time."""
-    left, frames = np.linalg.norm(path - path[-1], axis=1), [len(path) - 1]
+    left = np.linalg.norm(path - path[-1], axis=1)
+    frames = [len(path) - 1]
     for frame in reversed(range(len(path))):
         if left[frame] >= left[frames[-1]] + spacing:
             frames.append(frame)

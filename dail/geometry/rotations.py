@@ -124,7 +124,8 @@ def to_matrix(values: Array, format: str) -> Array:
 
 def from_matrix(rotation: Array, format: str, usual: Array) -> Array:
     """The inverse of `to_matrix`. Of the values that mean the same, it gives those near `usual`."""
-    xp, quaternion = rotation.__array_namespace__(), _quaternion(rotation)
+    xp = rotation.__array_namespace__()
+    quaternion = _quaternion(rotation)
     if format in ("wxyz", "xyzw"):
         values = quaternion if format == "wxyz" else join(quaternion[:, 1:], quaternion[:, :1])
         return values * _sign(xp.sum(values * usual, axis=1, keepdims=True))

@@ -42,7 +42,8 @@ def build_compgraph(
     """
     if algo not in ALGOS:
         raise unknown("algo", algo, ALGOS)
-    settings, ph = validate(Settings, params), get_ddpg_ph(env)
+    settings = validate(Settings, params)
+    ph = get_ddpg_ph(env)
     if is_transfer:
         _check_transfer(env)
     built = CompGraph(ph, {}, {}, [], [])

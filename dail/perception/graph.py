@@ -44,7 +44,8 @@ class Autoencoder(tf.Module):
 
     def __init__(self, spec: Spec, settings: PixelSettings, rng: np.random.Generator) -> None:
         super().__init__()
-        shape, size = spec.observation_shape, 2 * settings.keypoints
+        shape = spec.observation_shape
+        size = 2 * settings.keypoints
         self.pixels, self.goal_dim = spec.observation_dim, spec.goal_dim
         self.code: SpatialSoftmax | NatureCNN
         if settings.encoder == "nature_cnn":

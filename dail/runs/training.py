@@ -82,7 +82,8 @@ def train_expert(
                 from dail.rl.opposd.agent import Offline
 
                 controller: Controller = Offline(sampler.spec, recorded, settings).improve()[0]
-                steps, seconds = count_steps(recorded), time.monotonic() - started
+                steps = count_steps(recorded)
+                seconds = time.monotonic() - started
             else:
                 controller, steps, seconds = _learn(
                     sampler, folder, settings, example, reward, started
@@ -108,7 +109,8 @@ def train_expert(
 
 def check_trainable(sampler: Sampler, settings: TrainSettings) -> tuple[Episode, GoalReward | None]:
     """Refuse an environment that the settings cannot learn; else a few steps, and its reward."""
-    spec, relabels = sampler.spec, settings.algo == "ddpg" and settings.ddpg.relabel > 0
+    spec = sampler.spec
+    relabels = settings.algo == "ddpg" and settings.ddpg.relabel > 0
     if settings.algo == "ddpg":
         require_goal_task(spec, sampler.name, "; or pass --algo ppo")
         if spec.sees_pixels or settings.network == "nature_cnn":

@@ -33,7 +33,9 @@ class ReplayBuffer:
     """
 
     def __init__(self, spec: Spec, capacity: int, example: Episode, reward: GoalReward | None):
-        self.spec, self.capacity, self.reward = spec, max(capacity, spec.horizon), reward
+        self.spec = spec
+        self.capacity = max(capacity, spec.horizon)
+        self.reward = reward
         self.added = 0
         self._columns = {
             name: np.zeros((self.capacity, *values.shape[1:]), values.dtype)
@@ -131,7 +133,8 @@ class ReplayBuffer:
         def later_maximum(values: np.ndarray) -> np.ndarray:
             return np.maximum.accumulate(values[::-1])[::-1][1:]
 
-        threshold, now = self.move_threshold, achieved[:-1]
+        threshold = self.move_threshold
+        now = achieved[:-1]
         reach = np.maximum(later_maximum(achieved) - now, now + later_maximum(-achieved))
         low, high = self._goal_range
         in_range = ((achieved > low - threshold) & (achieved < high + threshold)).all(axis=1)

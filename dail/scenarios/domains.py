@@ -169,7 +169,8 @@ def _open(
 ) -> Domain:
     """`expert` is given for the learner, which takes its sizes where it has none of its own."""
     only_joints = bool(file.recordings and file.columns.joints)  # then its mjcf is not simulated
-    recipe, spec = None if only_joints else recipe_of(file, scenario, expert, first_release), None
+    recipe = None if only_joints else recipe_of(file, scenario, expert, first_release)
+    spec = None
     recordings: list[Episode] = []
     sources: Sources = {}
     owner = recipe.name.rpartition(":")[2] if recipe else "the recording"
@@ -206,7 +207,8 @@ def _open(
         recordings = [
             replace(each, states=take_columns(each.states, columns)) for each in recordings
         ]
-    sampler, proxy = sample(recipe, env, layout.spec) if recipe else None, None
+    sampler = sample(recipe, env, layout.spec) if recipe else None
+    proxy = None
     if file.proxy:
         other = Recipe(file.proxy, file.kwargs, str(scenario.path.parent))
         env = other.make()
@@ -219,7 +221,8 @@ def _open(
 
 def _needs_every_key(file: DomainFile, scenario: Scenario, env: gym.Env) -> bool:
     """Whether the table names, or its expert reads, more than a goal dict's three usual keys."""
-    space, policy = env.observation_space, getattr(file, "policy", None)
+    space = env.observation_space
+    policy = getattr(file, "policy", None)
     if file.mjcf or not isinstance(space, gym.spaces.Dict) or not set(space) > set(GOAL_KEYS):
         return False
     if any(split_key(text, GOAL_KEYS)[0] not in GOAL_KEYS for text in file.named_columns()):

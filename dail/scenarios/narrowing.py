@@ -45,7 +45,8 @@ def choose_columns(layout: Layout, episodes: Sequence[Episode], *, scenery: bool
     With `scenery`, others that change smoothly fill the places left, since a policy may read them.
     Columns that repeat what is chosen already are left out.
     """
-    size, named = layout.spec.observation_dim, named_columns(layout)
+    size = layout.spec.observation_dim
+    named = named_columns(layout)
     before = np.concatenate([each.states[:-1, :size] for each in episodes])
     after = np.concatenate([each.states[1:, :size] for each in episodes])
     causes = np.linalg.qr(_standard(np.concatenate([_causes(layout, e) for e in episodes])))[0]
@@ -54,11 +55,13 @@ def choose_columns(layout: Layout, episodes: Sequence[Episode], *, scenery: bool
     values = _standard(after)
     smoothness = (values * _standard(before)).sum(axis=0)
     scores = np.where(response > _RESPONSIVE, 1 + response, scenery * (smoothness - _SMOOTH))
-    chosen, basis = list(named), np.linalg.qr(values[:, named])[0]
+    chosen = list(named)
+    basis = np.linalg.qr(values[:, named])[0]
     for column in np.argsort(-scores)[: (scores > 0).sum()].tolist():
         left = values[:, column] - basis @ (basis.T @ values[:, column])
         if (share := np.linalg.norm(left)) > _NEW:
-            chosen, basis = [*chosen, column], np.column_stack([basis, left / share])
+            chosen = [*chosen, column]
+            basis = np.column_stack([basis, left / share])
         if len(chosen) >= len(named) + _MOST_CHOSEN:
             break
     return np.unique(chosen).astype(np.int64)
@@ -85,7 +88,8 @@ def with_goals(kept: np.ndarray, spec: Spec) -> np.ndarray:
 
 def narrowed(domain: Domain, kept: np.ndarray) -> Domain:
     """The same domain and environments, with only the `kept` observation columns in its states."""
-    layout, columns = domain.layout, with_goals(kept, domain.spec)
+    layout = domain.layout
+    columns = with_goals(kept, domain.spec)
     place = {column: index for index, column in enumerate(columns.tolist())}
 
     def sampler(wide: Sampler | None) -> Sampler | None:

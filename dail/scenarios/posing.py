@@ -65,7 +65,8 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
     needed = {*layout.body.joints, *layout.body.steady}
     rewritten = {c: own.index(c) for c in own if c not in needed} | _copies(starts, own, needed)
     kept = [column for column in range(spec.observation_dim) if column not in rewritten]
-    added, goals = 9 * len(chosen), range(spec.observation_dim, spec.state_dim)
+    added = 9 * len(chosen)
+    goals = range(spec.observation_dim, spec.state_dim)
     forth = np.array([*kept, *range(spec.state_dim, spec.state_dim + added), *goals])
     place = {column: index for index, column in enumerate(forth.tolist())}
     back = [

@@ -25,7 +25,9 @@ def with_hand_poses(
     """Takes of joint positions, with the pose of the hand that `mjcf` gives; and their table."""
     from dail.envs.builtin.mjcf_hand import Hand  # it imports MuJoCo
 
-    columns, point, width = file.columns, as_point(file.effector), takes[0].observations.shape[1]
+    columns = file.columns
+    point = as_point(file.effector)
+    width = takes[0].observations.shape[1]
     if not (file.mjcf and "effector" in file.model_fields_set) or file.env:
         raise InputError(
             "has columns.joints, which needs the robot's `mjcf`, a site or body in it as "

@@ -21,7 +21,8 @@ def scene(layout: Layout) -> Affine:
 
 def fill_inputs(layout: Layout, episodes: Sequence[Episode]) -> np.ndarray:
     """For each state but the last: the shared columns, their last change, and the last action."""
-    read, rows = shared_columns(layout), []
+    read = shared_columns(layout)
+    rows = []
     for episode in episodes:
         shared = read(episode.states[:-1])
         before = np.pad(episode.actions[:-1], [(1, 0), (0, 0)])
@@ -38,10 +39,13 @@ def fit_fill(layout: Layout, episodes: Sequence[Episode]) -> Affine:
     """
     inputs = fill_inputs(layout, episodes).astype(np.float64)
     states = np.concatenate([episode.states[:-1] for episode in episodes]).astype(np.float64)
-    read, matrix = shared_columns(layout), np.zeros((inputs.shape[1], states.shape[1]))
-    centred, spread = inputs - inputs.mean(axis=0), inputs.std(axis=0)
+    read = shared_columns(layout)
+    matrix = np.zeros((inputs.shape[1], states.shape[1]))
+    centred = inputs - inputs.mean(axis=0)
+    spread = inputs.std(axis=0)
     scaled = centred / np.where(spread > 1e-6, spread, np.inf)
-    targets, is_open = states - states.mean(axis=0), states.std(axis=0) > 1e-6
+    targets = states - states.mean(axis=0)
+    is_open = states.std(axis=0) > 1e-6
     # The fewest inputs that explain a column: the shared ones alone, if they do so exactly.
     for count, tolerance in ((read.size, 1e-3), (2 * read.size, 1e-3), (inputs.shape[1], 0.7)):
         weights = np.linalg.lstsq(scaled[:, :count], targets, rcond=tolerance / 30)[0]
@@ -57,6 +61,7 @@ def fit_fill(layout: Layout, episodes: Sequence[Episode]) -> Affine:
     named[[c for r in layout.rotations if r and not r.shared for c in r.columns]] = False
     solve = np.linalg.pinv(read.matrix[named].astype(np.float64))
     others = read.offset + np.median(states, axis=0)[~named] @ read.matrix[~named]
-    matrix[:, named], offset[named] = 0, -others @ solve
+    matrix[:, named] = 0
+    offset[named] = -others @ solve
     matrix[: read.size, named] = solve
     return Affine(matrix.astype(np.float32), offset.astype(np.float32))

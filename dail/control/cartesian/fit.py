@@ -13,7 +13,8 @@ from dail.core.regression import robust_fit
 from dail.geometry.rotations import inverse, nearest_rotation, rotate, turn_between
 from dail.scenarios.layout import Layout
 
-_RESPONSES, _INERTIAS = np.geomspace(0.05, 1, 36), (0, 0.15, 0.3, 0.45, 0.6)
+_RESPONSES = np.geomspace(0.05, 1, 36)
+_INERTIAS = (0, 0.15, 0.3, 0.45, 0.6)
 _TOLERATED = 0.1  # of a usual step; a row that is missed by more has met an obstacle
 _SAME_PLACE = 0.15  # of the way back: an error in the gain alone explains this much
 _SLIGHT = 0.15  # of the largest effect; a smaller one is the fit's noise
@@ -59,7 +60,8 @@ def without_sway(arm: CartesianModel, wrist: WristModel) -> CartesianModel | Non
 
 def _fit_steps(steps: np.ndarray, play: Sequence[Episode]) -> tuple[CartesianModel, float]:
     usual = max(float(np.median(np.linalg.norm(steps, axis=1))), 1e-12)
-    longest, size = max(map(len, play)), steps.shape[1]
+    longest = max(map(len, play))
+    size = steps.shape[1]
     actions = np.stack([np.pad(e.actions, [(0, longest - len(e)), (0, 0)]) for e in play])
     taken = np.arange(longest) < np.array([[len(each)] for each in play])
 
@@ -79,7 +81,8 @@ def _fit_steps(steps: np.ndarray, play: Sequence[Episode]) -> tuple[CartesianMod
     gain, response, inertia = (np.array(x, "f").T for x in zip(*(b[2] for b in best), strict=True))
     effects = np.linalg.norm(gain, axis=1, keepdims=True)
     gain = usual * gain * (effects > _SLIGHT * effects.max())  # a gripper's action moves no hand
-    far, speed = np.full(size, 1e9, np.float32), float(np.linalg.norm(gain) / np.sqrt(size))
+    far = np.full(size, 1e9, np.float32)
+    speed = float(np.linalg.norm(gain) / np.sqrt(size))
     error = np.percentile(np.linalg.norm([each[1] for each in best], axis=0), 25)
     return CartesianModel(gain, response, inertia, -far, far, speed), float(error)
 
@@ -105,7 +108,8 @@ def with_box(
     for sweep, path in zip(sweeps, places, strict=False):
         steps = sweep.actions @ arm.gain
         back = steps[steps @ steps[0] < 0].sum(axis=0)
-        turned, way = path[-1] - back, steps[0] / max(np.linalg.norm(steps[0]), 1e-12)
+        turned = path[-1] - back
+        way = steps[0] / max(np.linalg.norm(steps[0]), 1e-12)
         beyond = turned @ way - (path @ way).max()
         if beyond > _SAME_PLACE * np.linalg.norm(back):
             places.append(turned[None])

@@ -65,7 +65,8 @@ class ChainController(ArmController):
 
     def _inverse(self, joints: Array) -> tuple[Array, Array]:
         """The Jacobian, from fast steps to `scales`; and its damped inverse, transposed."""
-        xp, eye = joints.__array_namespace__(), constant(np.eye(6), joints)
+        xp = joints.__array_namespace__()
+        eye = constant(np.eye(6), joints)
         jacobian = self.chain(joints)[1] * self.speeds[: joints.shape[1]] / self.scales[:, None]
         square = product(jacobian, xp.permute_dims(jacobian, (0, 2, 1))) + self.damping**2 * eye
         system = xp.concat([square, jacobian], axis=2)

@@ -77,9 +77,11 @@ class IdentifiedArm:
 
     def usual_miss(self, episodes: Sequence[Episode]) -> np.ndarray:
         """The median error of the hand's next step and of any opening's, as shares of those."""
-        layout, count = self.layout, len(self.chain.rest)
+        layout = self.layout
+        count = len(self.chain.rest)
         inputs, changes = steps_of(episodes, _driven(layout), self.history)
-        guesses, joints = self.servos(inputs), inputs[:, :count]
+        guesses = self.servos(inputs)
+        joints = inputs[:, :count]
         before, after = (self.chain(each)[0] for each in (joints, joints + guesses[:, :count]))
         steps = np.concatenate([np.diff(x, axis=0) for x in effector_paths(layout, episodes)])
         pairs = [((after - before)[:, : layout.position_dim, 3], steps)]
@@ -99,7 +101,8 @@ def identify(layout: Layout, play: Sequence[Episode], history: int) -> Identifie
         return None
     if not (layout.rotation(0) or starts_upright(layout, np.stack([e.states[0] for e in play]))):
         return None
-    grips, count = layout.has_gripper, len(layout.body.joints)
+    grips = layout.has_gripper
+    count = len(layout.body.joints)
     servos, speeds, misses = fit_servos(play, _driven(layout), history, grips)
     if misses[:count].mean() > _POOR_SERVOS or misses[:count].max() > _POOR_JOINT:
         return None

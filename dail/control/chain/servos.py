@@ -29,12 +29,16 @@ def fit_servos(
     If the robot `grips`, the last column is its opening.
     """
     inputs, changes = (each.astype(np.float64) for each in steps_of(episodes, read, history))
-    size, speeds = read.size, np.percentile(np.abs(changes), 97, axis=0) + 1e-12
-    x, actions = np.c_[inputs, np.ones(len(inputs))], episodes[0].actions.shape[1]
+    size = read.size
+    speeds = np.percentile(np.abs(changes), 97, axis=0) + 1e-12
+    x = np.c_[inputs, np.ones(len(inputs))]
+    actions = episodes[0].actions.shape[1]
     lags = 2 * size + np.arange((history + 1) * actions).reshape(-1, actions)  # the newest is last
-    weights, misses = np.zeros((x.shape[1], size)), np.zeros(size)
+    weights = np.zeros((x.shape[1], size))
+    misses = np.zeros(size)
     for column in range(size):
-        rows, y = np.ones(len(x), bool), changes[:, column] / speeds[column]
+        rows = np.ones(len(x), bool)
+        y = changes[:, column] / speeds[column]
         if is_opening := grips and column == size - 1:
             rows = _between_stops(x[:, column], changes[:, column])
 
@@ -52,7 +56,8 @@ def fit_servos(
         for more in (lags[:-1, drives].ravel().tolist(), [column, -1], [size + column]) * 2:
             other = fit([*{*terms, *more}])
             if other[1] < _BETTER * best[1] and not (is_opening and other[1] > _FITS):
-                best, terms = other, [*{*terms, *more}]
+                best = other
+                terms = [*{*terms, *more}]
         weights[:, column] = best[0] * speeds[column]
         misses[column] = best[1] / (np.abs(y[rows]).mean() + 1e-12)
     return Affine(weights[:-1], weights[-1]), speeds, misses
@@ -64,19 +69,22 @@ def servo_controller(model: Affine, speeds: np.ndarray, actions: int) -> Affine:
     Its inputs are the model's without the present action; then the way to the reference, and that
     reference's step, both in units of `speeds`.
     """
-    size, known = model.size, len(model.matrix) - actions
+    size = model.size
+    known = len(model.matrix) - actions
     width = known + 2 * size + 1
     # Everything is linear in the inputs, a constant, and the plan: each row below is one of those.
     ends = np.cumsum([size, size, known - 2 * size, size, size, 1])
     place, change, past, lag, step, one, plan = np.split(
         np.eye(width + _HORIZON * actions), ends, 1
     )
-    reference, costs = place + lag * speeds, []
+    reference = place + lag * speeds
+    costs = []
     effect = np.linalg.norm(model.matrix[2 * size :] / speeds, axis=1).reshape(-1, actions).max(0)
     for action in np.split(plan, _HORIZON, axis=1):
         costs.append(_SMOOTHNESS * (effect + 1e-3) * (action - past[:, :actions]))
         change = np.hstack([place, change, past, action]) @ model.matrix + one * model.offset
-        place, past = place + change, np.hstack([action, past[:, :-actions]])
+        place = place + change
+        past = np.hstack([action, past[:, :-actions]])
         costs.append((reference - place) / speeds)
         reference = reference + step * speeds
     given, planned = np.split(np.hstack(costs), [width])

@@ -64,7 +64,8 @@ class Body:
 def find_body(layout: Layout, play: Sequence[Episode]) -> Body:
     """Columns that are mostly zero, as contact forces are, are left out: no model predicts them."""
     states = np.concatenate([each.states for each in play])
-    steady, base = layout.body.steady, None
+    steady = layout.body.steady
+    base = None
     kept = [c for c in layout.body.columns if np.mean(states[:, c] != 0) > 0.5 and c not in steady]
     if layout.body.base:
         base, kept = _find_base(layout, play, kept)
@@ -73,7 +74,8 @@ def find_body(layout: Layout, play: Sequence[Episode]) -> Body:
     body = Body(columns, base, columns)
     views = np.concatenate([body.views(each) for each in play])
     held = [*range(len(steady)), *range(columns.size, columns.size + 3 * bool(base))]
-    weights, rest = np.ones(len(held)), np.median(views[:, held], axis=0)
+    weights = np.ones(len(held))
+    rest = np.median(views[:, held], axis=0)
     spread = iqr(views[:, : len(steady)], axis=0, scale="normal")
     weights[: len(steady)] = np.divide(_STEADY, spread, out=0 * spread, where=spread > 0)
     if base:
@@ -85,7 +87,8 @@ def find_body(layout: Layout, play: Sequence[Episode]) -> Body:
 def _find_base(layout: Layout, play: Sequence[Episode], kept: list[int]) -> tuple[Base, list[int]]:
     """The base, and those of the `kept` columns that depend on neither its place nor heading."""
     assert layout.body.base
-    rotation, place = layout.pick(list(layout.body.base.columns)), layout.hand.position[:2]
+    rotation = layout.pick(list(layout.body.base.columns))
+    place = layout.hand.position[:2]
     upright = to_matrix(rotation(play[0].states[:1]), layout.body.base.format).reshape(3, 3)
     forward = np.eye(3, dtype=np.float32)[[int(abs(upright[2, 0]) > 0.7)]]
     states = np.concatenate([each.states[1:] for each in play])

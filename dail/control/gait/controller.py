@@ -42,7 +42,8 @@ class Base:
         """Which way is up for the body (3), the `vectors`, and its turn (1) and step (2) since the
         pose `before`.
         """
-        pose, up = self.pose(state), to_matrix(self.rotation(state), self.format)[:, 6:]
+        pose = self.pose(state)
+        up = to_matrix(self.rotation(state), self.format)[:, 6:]
         heading = pose[:, 2:]
         turn = seen_from(before[:, 2:], heading)[:, 1:]
         vectors = [seen_from(heading, each(state)) for each in self.vectors]

@@ -85,7 +85,8 @@ class GaitFit(BodyFit):
         self, trainer: "GaitTrainer", inwards: Callable | None, rng: Rng
     ) -> dict[str, Any]:
         nets, commands = trainer.nets, trainer.commands
-        body, rounds = nets.body, nets.settings.rounds
+        body = nets.body
+        rounds = nets.settings.rounds
         episodes = list(self.play())
         if body.base:
             speed = fast_step([body.base.place(each.states) for each in episodes])

@@ -51,8 +51,11 @@ class Walking(tf.Module):
         `start` is [N, state_dim]: a view and the last action. With a base, the velocities are
         relative to the heading there. `noise`, [N, unroll, view_dim], is added to the views.
         """
-        own, size, unroll = self.settings, self.velocity_dim, velocities.shape[1]
-        lean, share = self.body.lean, min(_MEMORIES / unroll, 1.0)
+        own = self.settings
+        size = self.velocity_dim
+        unroll = velocities.shape[1]
+        lean = self.body.lean
+        share = min(_MEMORIES / unroll, 1.0)
 
         def advance(
             index: tf.Tensor, state: tf.Tensor, error: tf.Tensor, turn: tf.Tensor, sums: tf.Tensor

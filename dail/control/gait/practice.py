@@ -61,9 +61,12 @@ class GaitPractice:
 
     def start(self, count: int, rng: np.random.Generator) -> Decide:
         """Begin `count` episodes."""
-        gait, lanes, age = self.gait, np.arange(count), np.zeros(count, int)
+        gait = self.gait
+        lanes = np.arange(count)
+        age = np.zeros(count, int)
         stretch = _STRETCH if gait.base else self.horizon
-        memory, plans = gait.memory(count), self.commands.draw(count, stretch, self.speed, rng)
+        memory = gait.memory(count)
+        plans = self.commands.draw(count, stretch, self.speed, rng)
         places: list[np.ndarray] = []
 
         def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -71,10 +74,12 @@ class GaitPractice:
             over = age >= stretch
             if gait.base:
                 places.append(gait.base.place(states))
-                gone, wanted = places[-1] - places[-_PATIENCE:][0], _PATIENCE * plans[:, 0]
+                gone = places[-1] - places[-_PATIENCE:][0]
+                wanted = _PATIENCE * plans[:, 0]
                 blocked = (gone * wanted).sum(axis=1) < _NOWHERE * np.square(wanted).sum(axis=1)
                 over |= blocked & (age > 1.5 * _PATIENCE)
-            plans[over], age[over] = self.commands.draw(over.sum(), stretch, self.speed, rng), 0
+            plans[over] = self.commands.draw(over.sum(), stretch, self.speed, rng)
+            age[over] = 0
             velocity = plans[lanes, age]
             if self.inwards:
                 velocity = velocity + self.speed * self.inwards(states)

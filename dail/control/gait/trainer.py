@@ -19,13 +19,17 @@ class GaitTrainer:
     """Fits `nets` for `commands`, through imagined episodes."""
 
     def __init__(self, nets: Walking, commands: VelocityCommands) -> None:
-        self.nets, self.commands, self.unroll = nets, commands, nets.settings.unroll
-        self.model_block, self.gait_block = Block(nets.model.step()), Block(nets.step(self.unroll))
+        self.nets = nets
+        self.commands = commands
+        self.unroll = nets.settings.unroll
+        self.model_block = Block(nets.model.step())
+        self.gait_block = Block(nets.step(self.unroll))
         self.is_prepared = False
 
     def fit(self, episodes: Sequence[Episode], rng: np.random.Generator) -> dict[str, float]:
         """Train further on all `episodes` so far, the latest last."""
-        nets, settings = self.nets, self.nets.settings
+        nets = self.nets
+        settings = self.nets.settings
         inputs, changes = nets.body.steps(episodes)
         starts = inputs[:, : nets.state_dim]
         asked = self.commands.draw(len(starts), 1, float(nets.speed), rng)[:, 0]
@@ -47,7 +51,8 @@ class GaitTrainer:
         Each imagined step gets one of the model's real `misses`. Without them, the gait bounds
         along in a way that is safe only where the model is exact.
         """
-        nets, shape = self.nets, (BLOCK, self.nets.settings.batch_size)
+        nets = self.nets
+        shape = (BLOCK, self.nets.settings.batch_size)
         rows = (len(starts) * rng.power(2, shape)).astype(int)
         velocities = self.commands.draw(rows.size, self.unroll, float(nets.speed), rng)
         return {

@@ -24,11 +24,14 @@ _RESTING = 0.005  # of their range, in a step
 def fit_fingers(layout: Layout, play: Sequence[Episode], examples: Sequence[Episode]) -> Fingers:
     """From `play`, which hardly ever grasps, and from `examples` of the task."""
     openings, actions = _grip_steps(layout, play)
-    closed, widest = float(openings.min()), widest_opening(layout, play)
+    closed = float(openings.min())
+    widest = widest_opening(layout, play)
     span = max(widest - closed, 1e-9)
     shares = (openings - closed) / span
     column = np.abs(actions[1].T @ (shares[2] - shares[1])).argmax()
-    (bias, spring, gain), inertia, sharpness = np.zeros(3), 0.0, 1.0
+    (bias, spring, gain) = np.zeros(3)
+    inertia = 0.0
+    sharpness = 1.0
     if span > STUCK:
         is_quick = np.percentile(np.abs(shares[2] - shares[1]), 98) > _QUICK
         fit = _fit_quick if is_quick else _fit_slow
@@ -78,8 +81,10 @@ def _fit_slow(shares: np.ndarray, pushes: np.ndarray) -> tuple[np.ndarray, float
         return _fit_quick(shares, pushes)
     inputs = np.column_stack([np.ones(len(change)), shares[1] - 0.5, *pushes, before])
     usual = np.median(np.abs(change[free])) + 1e-12
-    x, y = inputs[free], change[free] / usual
-    found, plain = robust_fit(x, y), np.insert(robust_fit(x[:, [0, 1, 3]], y), [2, 3], 0)
+    x = inputs[free]
+    y = change[free] / usual
+    found = robust_fit(x, y)
+    plain = np.insert(robust_fit(x[:, [0, 1, 3]], y), [2, 3], 0)
     if np.median(np.abs(x @ plain - y)) < _EXPLAINED:  # the last step then only repeats its action
         found = plain
     slight = 0 if np.median(np.abs(x @ found - y)) < _EXACT else _SLIGHT

@@ -33,7 +33,8 @@ def as_if_empty(opening: np.ndarray, actions: np.ndarray, change: np.ndarray) ->
 
     What an action does is fitted, as a line, to the steps on which nothing can be in the hand.
     """
-    fast, widest = np.percentile(np.abs(change), 99), np.percentile(opening, 97)
+    fast = np.percentile(np.abs(change), 99)
+    widest = np.percentile(opening, 97)
     still = np.abs(change) <= _STALLED * fast
     free = ~still | (opening > (1 - _AT_STOP) * widest)
     if still.all() or not fast:

@@ -33,7 +33,8 @@ class Tracking(tf.Module):
         super().__init__()
         self.settings = own = settings.tracker
         self.robot_dim, self.effector_dim = layout.robot.size, layout.effector.size
-        self.position_dim, self.action_dim = layout.position_dim, layout.spec.action_dim
+        self.position_dim = layout.position_dim
+        self.action_dim = layout.spec.action_dim
         self.followed = layout.followed
         self.held = layout.held(own.posture_weight, own.steady_weight, own.rotation_weight)
         self.state_dim = 2 * self.robot_dim + own.history * self.action_dim
@@ -61,7 +62,9 @@ class Tracking(tf.Module):
         from the effector, and moves by `steps`, [N, unroll, error_dim], in the expert's units. Both
         end with a turn if the hand can turn.
         """
-        size, stride, unroll = self.robot_dim, self.stride.value(), steps.shape[1]
+        size = self.robot_dim
+        stride = self.stride.value()
+        unroll = steps.shape[1]
         limit = LearnedController.error_limit
         offset, steps = (self._in_strides(each) for each in (offset, steps))
         sizes = [feature.size for feature in self.followed] + [3] * bool(self.turn_dim)
@@ -75,7 +78,8 @@ class Tracking(tf.Module):
             output = self.net.forward(tf.concat(seen, axis=1))[0]
             action = tf.tanh(output)
             change = self.model.net(tf.concat([state, action], axis=1))
-            robot, older = state[:, :size] + change, state[:, 2 * size : -self.action_dim]
+            robot = state[:, :size] + change
+            older = state[:, 2 * size : -self.action_dim]
             error -= self._in_strides(self._motion(state[:, :size], change))
 
             parts = tf.split(error, sizes, axis=1)

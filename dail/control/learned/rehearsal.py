@@ -60,7 +60,9 @@ class Rehearsal:
         self, states: np.ndarray, tours: np.ndarray, progress: np.ndarray
     ) -> tuple[Target, np.ndarray]:
         """The target after the [N, 1] `progress` along `tours`, and the share of a step to it."""
-        arm, size, dim = self.arm, self.position_dim, self.arm.effector_dim
+        arm = self.arm
+        size = self.position_dim
+        dim = self.arm.effector_dim
         lanes = np.arange(len(states))
         index = progress[:, 0].astype(int)
         before = tours[lanes, index]
@@ -83,7 +85,8 @@ class Rehearsal:
 
     def _tour(self, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The busy first halves of random paths, joined by straight lines."""
-        points, dim = [start], self.arm.effector_dim
+        points = [start]
+        dim = self.arm.effector_dim
         weights = np.ones(len(start), start.dtype)
         weights[dim:] = self.expert_stride / (self.arm.turn_stride or 1) / 2
 

@@ -52,7 +52,8 @@ class TrackerTrainer:
         settings: Settings,
         for_any_scene: bool = False,
     ) -> None:
-        self.for_any_scene, self.updates = for_any_scene, settings.tracker.updates
+        self.for_any_scene = for_any_scene
+        self.updates = settings.tracker.updates
         self.nets, self.layout, self.paths, self.settings = nets, layout, paths, settings
         self.model_block = Block(nets.model.step())
         self.expert_stride = fast_step([path[:, : layout.position_dim] for path in paths])
@@ -104,9 +105,11 @@ class TrackerTrainer:
     def _prepare(
         self, episodes: Sequence[Episode], inputs: np.ndarray, changes: np.ndarray
     ) -> None:
-        nets, position = self.nets, self.layout.position
+        nets = self.nets
+        position = self.layout.position
         nets.model.prepare(inputs, changes)
-        scaler, extra = nets.model.net.inputs, (0, 2 * nets.error_dim)
+        scaler = nets.model.net.inputs
+        extra = (0, 2 * nets.error_dim)
         mean, std = scaler.mean.numpy()[: nets.state_dim], scaler.std.numpy()[: nets.state_dim]
         nets.net.inputs.set(np.pad(mean, extra), np.pad(std, extra, constant_values=1))
         own_stride = fast_step([position(episode.states) for episode in episodes])
@@ -127,7 +130,8 @@ class TrackerTrainer:
 
     def _references(self, starts: np.ndarray, rng: np.random.Generator) -> Feed:
         """Half are pieces of the expert's motion, and half straight lines at any speed."""
-        nets, shape = self.nets, (BLOCK, self.settings.tracker.batch_size)
+        nets = self.nets
+        shape = (BLOCK, self.settings.tracker.batch_size)
         stride = float(nets.stride)
         offset, line = _at_random(np.ones(nets.effector_dim), stride, shape, rng)
         rows = rng.integers(len(self.expert_steps), size=(*shape, 1)) + np.arange(self.unroll)

@@ -44,7 +44,8 @@ class AnchoredAlignment(Alignment):
     ) -> dict[str, tuple[float, tf.Tensor]]:
         """The weight and the value of the cloning, anchor, dynamics and effect losses."""
         readout = graph["expert"]["readout"]
-        state, mapped = step.state, step.fake.state
+        state = step.state
+        mapped = step.fake.state
         observation = mapped[:, : -2 * self.position_dim]
 
         anchor = readout.loss(observation, state[:, self.size :][:, : self.position_dim])

@@ -46,7 +46,8 @@ class Alignment(tf.Module):
     ) -> None:
         super().__init__()
         expert, learner = env["expert"], env["learner"]
-        self.settings, self.size = settings, observation_dim(learner)
+        self.settings = settings
+        self.size = observation_dim(learner)
 
         def network(inputs: int, outputs: int) -> MLP:
             matrices = fan_in_uniform([inputs, *settings.hidden, outputs], rng, last_scale=0.3)

@@ -82,14 +82,16 @@ def _completion(layout: Layout, rows: np.ndarray) -> Affine:
     if not objects:
         return Affine(matrix, offset)
     line, exact = _linear_in(rows, effector + objects)
-    matrix[:, exact], offset[exact] = line.matrix[:, exact], line.offset[exact]
+    matrix[:, exact] = line.matrix[:, exact]
+    offset[exact] = line.offset[exact]
     robot = [column for column in layout.body.columns if not exact[column]]
     known = np.column_stack([rows[:, robot], np.ones(len(rows))])
     for column in sorted(set(np.flatnonzero(~exact).tolist()) - {*robot, *effector, *objects}):
         spread = max(rows[:, column].std(), 1e-9)
         weights = spread * robust_fit(known, rows[:, column] / spread)
         matrix[:, column] = 0
-        matrix[robot, column], offset[column] = weights[:-1], weights[-1]
+        matrix[robot, column] = weights[:-1]
+        offset[column] = weights[-1]
     return Affine(matrix, offset)
 
 

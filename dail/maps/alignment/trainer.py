@@ -54,12 +54,14 @@ class MapTrainer:
     ) -> None:
         self.nets: Alignment = compgraph.graph["learner"][name]
         self.compgraph, self.name, self.held_out = compgraph, name, held_out
-        self.gen_weight, settings = gen_weight, self.nets.settings
+        self.gen_weight = gen_weight
+        settings = self.nets.settings
         _prepare(self.nets, expert, learner, unread)
         self._columns = _columns(compgraph, expert, learner)
         self._block = Block(compgraph.targets["learner"][name], name=name)
         self._last: dict[str, float] = {}
-        self._each_try, self._updates = settings.updates // _TRIAL_SHARE or 1, settings.updates
+        self._each_try = settings.updates // _TRIAL_SHARE or 1
+        self._updates = settings.updates
         is_small = learner.action.shape[1] <= _FEW_JOINTS
         self._batch_size = math.ceil(settings.batch_size * (_BATCH_SHARE if is_small else 1))
         if self.nets.knows_effector and not is_small:
@@ -75,7 +77,8 @@ class MapTrainer:
                 self.skip_start(rng)
             starts.append(tried.get(index) or self.try_start(rng))
         while starts:
-            best, self._last = min(starts, key=lambda start: start.loss), starts[-1].last
+            best = min(starts, key=lambda start: start.loss)
+            self._last = starts[-1].last
             write_variables(self.nets, best.variables, "the best start")
             if len(starts) == _MOST_STARTS * self.nets.settings.tries or not self._has_collapsed():
                 break
@@ -162,7 +165,8 @@ def _prepare(
         expert.state[:, : nets.state_map.weights[-1].shape[1]], FIXED_OUTPUT_STD
     )
     if nets.action_map_sees_observation:
-        scaler, actions = nets.state_map.inputs, (expert.action.shape[1], 0)
+        scaler = nets.state_map.inputs
+        actions = (expert.action.shape[1], 0)
         nets.action_map.inputs.set(
             np.pad(scaler.mean.numpy(), actions),
             np.pad(scaler.std.numpy(), actions, constant_values=0.5),

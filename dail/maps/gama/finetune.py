@@ -68,7 +68,8 @@ class _Tuning:
 
     def run(self, rng: Rng) -> dict[str, Any]:
         """Train, and leave the candidate that is kept in `nets`."""
-        total, count = self.learner.settings.finetune_steps, 1 + len(_CANDIDATES)
+        total = self.learner.settings.finetune_steps
+        count = 1 + len(_CANDIDATES)
         each = int(_CHOOSING * total / count)
         losses, candidates = self._train(total - count * each, rng)
         seed = int(rng.integers(2**31))

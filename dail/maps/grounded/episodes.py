@@ -67,7 +67,8 @@ class Collector:
     @cached_property
     def expert_play(self) -> list[Episode]:
         """The expert's random episodes."""
-        expert, steps = self.expert, self.expert.settings.data.expert_play
+        expert = self.expert
+        steps = self.expert.settings.data.expert_play
         return self.stored(expert, "body-play", Play(expert.spec.action_dim), steps, short=True)
 
     @cached_property

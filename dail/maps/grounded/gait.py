@@ -68,12 +68,14 @@ def finetune(
     trial_steps = int(_TRIALS * steps / max(candidates, 2))
     training = steps - candidates * trial_steps
     cycle = min(_CYCLE_STEPS, ceil(training / _FEWEST_CYCLES))
-    blocks, total = max(_BLOCKS, _FEWEST_BLOCKS * cycle // training), training + count_steps(seen)
+    blocks = max(_BLOCKS, _FEWEST_BLOCKS * cycle // training)
+    total = training + count_steps(seen)
 
     def train(rng: Rng) -> list[dict[str, np.ndarray]]:
         """The residual's weights after each cycle."""
         trainer.prepare(transitions(collector.clean).next_state, lambda states: states)
-        earlier, snapshots = [_as_if_by(start, each) for each in seen], []
+        earlier = [_as_if_by(start, each) for each in seen]
+        snapshots = []
         with tqdm(total=total, desc="fine-tuning", unit="step", disable=None) as progress:
             for index in range(min(_FIRST_CYCLES, len(earlier))):
                 trainer.learn(earlier[index::_FIRST_CYCLES], reward, total, rng, blocks)
@@ -85,7 +87,8 @@ def finetune(
         return snapshots
 
     def run(rng: Rng) -> dict[str, Any]:
-        snapshots, trials = train(rng), []
+        snapshots = train(rng)
+        trials = []
         # One cycle's weights may fall where the next one's walk; their mean is steadier than both.
         late = range(int((1 - _AVERAGED) * len(snapshots)), len(snapshots))
         for part in np.array_split(late, candidates):
@@ -110,7 +113,8 @@ def finetune(
 
 def _as_if_by(start: Grounded, episode: Episode) -> Episode:
     """`episode`, with what `start` would have done at each step as its `raw_actions`."""
-    memory, actions = start.memory(1), []
+    memory = start.memory(1)
+    actions = []
     for state in episode.states[:-1]:
         action, memory = start.act(state[None], memory)
         actions.append(action)

@@ -21,7 +21,9 @@ from dail.nn.mlp import FIXED_OUTPUT_STD, IGNORED_INPUT_STD, MLP, fan_in_uniform
 from dail.nn.optimiser import Adam
 from dail.nn.regressor import Regressor, smooth_l1
 
-_HIDDEN, _BATCH, _RATE = (64, 64), 128, 3e-3
+_HIDDEN = (64, 64)
+_BATCH = 128
+_RATE = 3e-3
 _CORRECTION = 0.2  # its usual size, beside actions in [-1, 1]
 _SAME_MOTOR = 0.9  # the cosine between two effects; the same motor of a walker has over 0.95
 _CORRECTING = 4  # times the updates: a correction and the gains trade off, and settle slowly
@@ -80,8 +82,11 @@ class Grounding(tf.Module):
     ) -> None:
         super().__init__()
         data = transitions(expert)
-        self.model, self.settings, self.state_dim = model, settings, data.state.shape[1]
-        self.gains, self.offset = variable(gains), variable(np.zeros(gains.shape[1]))
+        self.model = model
+        self.settings = settings
+        self.state_dim = data.state.shape[1]
+        self.gains = variable(gains)
+        self.offset = variable(np.zeros(gains.shape[1]))
         sizes = [2 * self.state_dim, *_HIDDEN, gains.shape[1]]
         self.correction = MLP(fan_in_uniform(sizes, rng, last_scale=0.0), "silu", skip=True)
         self.correction.inputs.fit(
@@ -97,11 +102,9 @@ class Grounding(tf.Module):
 
     def _update(self, inputs: tf.Tensor, changes: tf.Tensor, parts: tf.Tensor) -> Losses:
         """`parts` switch the correction's linear part and its hidden layers on."""
-        state, action, net = (
-            inputs[:, : self.state_dim],
-            inputs[:, self.state_dim :],
-            self.model.net,
-        )
+        state = inputs[:, : self.state_dim]
+        action = inputs[:, self.state_dim :]
+        net = self.model.net
         varies = tf.cast(net.outputs.std > 2 * FIXED_OUTPUT_STD, tf.float32)
 
         def effective(step: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -112,7 +112,8 @@ def _best_map(collector: Collector, steps: int) -> tuple[ActionMap, dict[str, An
     learner = collector.learner
     rng = stream(learner.settings.seed, "grounded")
     budget = min(steps + 1, _MOST_STEPS) - 1
-    unit, model = budget // _UNITS, _body_model(collector)
+    unit = budget // _UNITS
+    model = _body_model(collector)
     play = Play(learner.spec.action_dim, _PLAY_STRENGTH)
     data = collector.stored(learner, "body-play", play, _PLAY * unit, short=True)
     gains = linear_gains(collector.expert_play, data)
@@ -129,7 +130,8 @@ def _best_map(collector: Collector, steps: int) -> tuple[ActionMap, dict[str, An
                 tried += collector.stored(learner, f"trial-{index}", Acting(grounded), rest)
             trials.append(_Trial(collector.likeness(tried), grounded.action_map, tried))
             log.info("round %d: likeness %.2f", index + 1, trials[-1].likeness)
-            data, best = data + tried, max(trials, key=lambda each: each.likeness)
+            data = data + tried
+            best = max(trials, key=lambda each: each.likeness)
             weakness = _weakness(best.action_map, collector.clean)
             is_last = count_steps(data) + (_NOISY + _TRIAL) * unit > budget
             finetunes = parts and steps - count_steps(data) >= _LEAST_FINETUNING

@@ -33,10 +33,12 @@ def fit_push(layout: Layout, play: list[Episode]) -> tuple[np.ndarray, float]:
     inputs = np.vstack(
         [np.hstack([e.actions[1:], s[:-1]]) for e, s in zip(play, steps, strict=True)]
     )
-    outputs, size = np.vstack([each[1:] for each in steps]), layout.spec.action_dim
+    outputs = np.vstack([each[1:] for each in steps])
+    size = layout.spec.action_dim
     unit = np.median(np.abs(outputs - inputs[:, size:])) + 1e-12
     weights = np.column_stack([robust_fit(inputs, each / unit) for each in outputs.T])
-    missed, added = outputs / unit - inputs @ weights, inputs[:, :size] @ weights[:size]
+    missed = outputs / unit - inputs @ weights
+    added = inputs[:, :size] @ weights[:size]
     error = np.median(np.abs(missed).sum(axis=1)) / (np.median(np.abs(added).sum(axis=1)) + 1e-12)
     return (weights[:size] / (np.linalg.norm(weights[:size], 2) + 1e-12)).astype("f"), float(error)
 

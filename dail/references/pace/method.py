@@ -95,7 +95,8 @@ def _by_goal(expert: ExpertExperience, goals: np.ndarray, velocities: np.ndarray
     from dail.nn.fitting import fit_regressor
     from dail.nn.regressor import Regressor
 
-    settings, rng = expert.settings.model, stream(expert.settings.seed, "pace")
+    settings = expert.settings.model
+    rng = stream(expert.settings.seed, "pace")
     model = Regressor(goals.shape[1], velocities.shape[1], settings, rng)
     expert.fitted("pace", model, partial(fit_regressor, model, goals, velocities, settings))
     return model.net.export()

@@ -36,8 +36,10 @@ def can_stroke(body: GaitFit, period: int) -> bool:
 
 def find_stroke(body: GaitFit, period: int, velocity: np.ndarray) -> tuple[Stroke, dict[str, Any]]:
     """The stroke whose mean is the [velocity_dim] `velocity`, and the share of it that it makes."""
-    layout, rng = body.robot.layout, stream(body.robot.settings.seed, "strokes")
-    steady, actions = _steady(body), layout.spec.action_dim
+    layout = body.robot.layout
+    rng = stream(body.robot.settings.seed, "strokes")
+    steady = _steady(body)
+    actions = layout.spec.action_dim
     sizes = [actions, actions, 1, steady.size * actions]
     mean, spread = np.repeat([1.5, 0, 0, 0], sizes), np.repeat([0.5, 2, 0.25, 0.25], sizes)
     spread[actions], phases = 0, slice(actions, 2 * actions)  # only differences of phase matter
@@ -68,7 +70,8 @@ def find_stroke(body: GaitFit, period: int, velocity: np.ndarray) -> tuple[Strok
         candidates = mean + spread * rng.standard_normal((count, len(mean)))
         best = candidates[np.argsort([*map(cost, tried(index, candidates))])[:kept]]
         best[:, phases] += 2 * np.pi * np.round((best[0, phases] - best[:, phases]) / (2 * np.pi))
-        before, mean = mean, weights @ best
+        before = mean
+        mean = weights @ best
         found = np.sqrt(weights @ np.square(best - mean) + np.square(mean - before) / 2)
         spread = _INERTIA * spread + (1 - _INERTIA) * found
     last = np.mean([*map(made, tried(_ROUNDS, np.tile(mean, (_LAST_TRIES, 1))))], axis=0)
@@ -84,7 +87,8 @@ def _tries(body: GaitFit, period: int) -> int:
 
 def _steady(body: GaitFit) -> Affine:
     """The `steady` columns, from their first values, in units of their spread in play."""
-    read, play = body.robot.layout.pick(body.robot.layout.body.steady), body.play()
+    read = body.robot.layout.pick(body.robot.layout.body.steady)
+    play = body.play()
     rest = np.median([read(each.states[0]) for each in play], axis=0)
     spread = iqr(np.vstack([read(each.states) for each in play]), axis=0, scale="normal")
     scale = np.divide(1, spread, out=np.zeros(read.size), where=spread > 0)

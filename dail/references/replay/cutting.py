@@ -153,7 +153,8 @@ def cut(
         )
         frame = 0
         for order, move in enumerate(_moves_or_reach(each)):
-            end, is_object = ends[order, move.index], move.index != START
+            end = ends[order, move.index]
+            is_object = move.index != START
             if is_object:
                 rows.append(_approach(each, frame, move))
                 alike["hand", order, move.index].append(rows[-1])
@@ -183,10 +184,13 @@ def _agree(rows: list[dict], field: str, size: float) -> None:
     if len(rows) < 3:
         return
     ends = np.array([row[field][-1] for row in rows])
-    places, axes = ends[:, :3], ends[:, 5::3]
-    shifts, tilts = np.median(places, axis=0) - places, np.cross(axes, np.median(axes, axis=0))
+    places = ends[:, :3]
+    axes = ends[:, 5::3]
+    shifts = np.median(places, axis=0) - places
+    tilts = np.cross(axes, np.median(axes, axis=0))
     for row, shift, tilt in zip(rows, shifts, tilts, strict=True):
-        share, is_usual = 1 - row["blend"][:, None], np.linalg.norm(shift) < 2 * _SAME_SPOT * size
+        share = 1 - row["blend"][:, None]
+        is_usual = np.linalg.norm(shift) < 2 * _SAME_SPOT * size
         if is_usual and np.median(np.linalg.norm(shifts, axis=1)) < _SAME_SPOT * size:
             for key in ("hand", "object"):
                 row[key][:, :3] += share * shift
@@ -214,7 +218,8 @@ def _piece(
     """The frames of `move`, tied to `anchor` as it lay at their start."""
     poses = each.smooth[move.start : move.end + 1]
     kept = without_loops(_weighted(poses[:, START], each.size), _SPACING * each.size)
-    hand, held = poses[kept, START], poses[kept, move.index]
+    hand = poses[kept, START]
+    held = poses[kept, move.index]
     shut = each.shut[np.minimum(move.start + np.array(kept), max(move.end - 1, move.start))]
     if lifts and hand[:, 2].max() - hand[0, 2] > _LIFTED * each.size:
         # What the demonstration cleared at its leisure may stand nearer in another scene.
@@ -243,7 +248,9 @@ def _fields(
     def along(values: np.ndarray) -> np.ndarray:
         return np.stack([np.interp(at, gone, column) for column in values.T], axis=1)
 
-    hand, held, count = _rigid(along(hand)), _rigid(along(held)), each.poses.shape[1]
+    hand = _rigid(along(hand))
+    held = _rigid(along(held))
+    count = each.poses.shape[1]
     # The gap to the scene at hand closes while the hand travels level, and not as it dips.
     left = np.linalg.norm(hand[:, :2] - hand[-1, :2], axis=1) + 0.15 * (at[-1] - at)
     return {

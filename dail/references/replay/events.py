@@ -38,14 +38,16 @@ def strokes(opening: np.ndarray, widest: float) -> list[Stroke]:
     """The strokes in a [T] course of the opening. They shut and open by turns."""
     turns, low, high, rising = [], 0, 0, None  # type: ignore[var-annotated]
     for frame, value in enumerate(opening):
-        low, high = (
-            (frame if value < opening[low] else low),
-            (frame if value > opening[high] else high),
-        )
+        low = frame if value < opening[low] else low
+        high = frame if value > opening[high] else high
         if rising is not True and value - opening[low] > _GRIP_CHANGE * widest:
-            turns, high, rising = [*turns, low], frame, True
+            turns = [*turns, low]
+            high = frame
+            rising = True
         elif rising is not False and opening[high] - value > _GRIP_CHANGE * widest:
-            turns, low, rising = [*turns, high], frame, False
+            turns = [*turns, high]
+            low = frame
+            rising = False
     found = []
     for first, last in pairwise([*turns, high if rising else low]):
         done = (opening[first : last + 1] - opening[first]) / (opening[last] - opening[first])
@@ -105,7 +107,8 @@ def _with_grip(
     last = [each for each in grips if each.start < move.end and (each.shuts or each.end < move.end)]
     if not (last and last[-1].shuts):
         return move
-    grasp, start = last[-1], move.start
+    grasp = last[-1]
+    start = move.start
     if grasp.start > start:  # it was knocked, or dropped, before the grasp that held
         start = grasp.end if grasp.end < move.end else start
     elif earliest <= grasp.end < start and np.linalg.norm(hand[grasp.end] - hand[start]) < size / 5:

@@ -111,7 +111,8 @@ def _has_goal(layout: Layout) -> bool:
 
 def _anchors(layout: Layout) -> tuple[Anchors, list[bool]]:
     """Also, whether each has a rotation."""
-    size, nothing = layout.position_dim, np.zeros((layout.spec.state_dim, 12), np.float32)
+    size = layout.position_dim
+    nothing = np.zeros((layout.spec.state_dim, 12), np.float32)
     objects = [
         layout.objects.then(picking(range(start, start + size), layout.objects.size))
         for start in range(0, layout.objects.size, size)

@@ -80,7 +80,8 @@ class PlacedPiece:
         is_fixed = xp.logical_and(self.moves > 0, xp.logical_not(fresh))
         self.anchor = xp.where(is_fixed, memory["anchor"], anchor)
 
-        first, rotation = self._demonstrated(0.0 * piece), self.hand[:, 3:]
+        first = self._demonstrated(0.0 * piece)
+        rotation = self.hand[:, 3:]
         if symmetric:
             rotation = nearer_half_turn(rotation, first[:, 3:])
         gap = join(self.hand[:, :3] - first[:, :3], turn_between(first[:, 3:], rotation))
@@ -100,7 +101,9 @@ class PlacedPiece:
 
     def reference(self, progress: Array) -> Array:
         """The pose for the hand: the demonstrated one, and what is left of the gap to it."""
-        xp, pose, blend = self.xp, self._demonstrated(progress), self.at("blend", progress)
+        xp = self.xp
+        pose = self._demonstrated(progress)
+        blend = self.at("blend", progress)
         place = pose[:, :3] + blend * self.gap[:, :3]
         # A hand that began lower than the demonstration's does not dip with it into the table.
         lowest = xp.where(

@@ -32,8 +32,10 @@ def episode_drift(
     states = np.stack(
         [np.pad(e.states, [(0, longest - len(e)), (0, 0)], "edge") for e in episodes], 1
     )
-    bodies, memory = body(states[0]), expert.policy.memory(len(episodes))
-    whole, gaps = np.ones((len(episodes), 1), np.float32), []
+    bodies = body(states[0])
+    memory = expert.policy.memory(len(episodes))
+    whole = np.ones((len(episodes), 1), np.float32)
+    gaps = []
     for now, after in pairwise(states):
         bodies = expert.rewrite(join(bodies, layout.objects(now), layout.object_rotations(now)))
         action, memory = expert.policy.act(join(bodies, layout.goal(now)), memory)
@@ -60,7 +62,8 @@ def stepping(
     def step(rows: np.ndarray) -> np.ndarray:
         effector, places, change, _, target, action = np.split(rows, ends, axis=1)
         target = target + action @ arm.gain
-        wanted, inertia = arm.response * (target - effector[:, :size]), arm.inertia
+        wanted = arm.response * (target - effector[:, :size])
+        inertia = arm.inertia
         if fingers:
             wanted = np.hstack([wanted, fingers.model.change(effector[:, size:], action)])
             inertia = np.append(inertia, fingers.model.inertia)
@@ -83,7 +86,8 @@ def stepping(
     low[:size], high[:size], low[-size:], high[-size:] = arm.low, arm.high, arm.low, arm.high
     if fingers:
         holds = fingers.holding < fingers.widest
-        low[size], high[size] = fingers.holding if holds else fingers.closed, fingers.widest
+        low[size] = fingers.holding if holds else fingers.closed
+        high[size] = fingers.widest
     return VirtualExpert(
         policy=Viewed(expert.policy, _as_affine(view, width + layout.goal.size)),
         starts=body(np.pad(expert.starts, [(0, 0), (0, layout.goal.size)])),

@@ -92,7 +92,8 @@ def _shortfall(expert: ExpertExperience, learner: Layout) -> Affine | None:
     None unless the task is to bring an object to a place and keep it there. An expert that has more
     steps than it was trained for would wander off with it.
     """
-    layout, recipe = expert.layout, expert.domain.recipe
+    layout = expert.layout
+    recipe = expert.domain.recipe
     if layout.spec.goal_dim != layout.position_dim or (recipe and recipe.any_step):
         return None
     ends = np.stack([each.states[[0, -1]] for each in expert.demonstrations], axis=1)
@@ -160,9 +161,11 @@ def object_rewrite(layout: Layout, bodies: np.ndarray) -> Affine:
     Columns that are linear in the effector and the objects, such as the achieved goal or
     object - effector, are recomputed too. Left stale, they contradict the objects.
     """
-    size, objects = bodies.shape[1], [c for columns in layout.object_columns for c in columns]
+    size = bodies.shape[1]
+    objects = [c for columns in layout.object_columns for c in columns]
     objects += [c for each in layout.rotations[1:] if each and each.shared for c in each.columns]
-    matrix, offset = np.eye(size + len(objects), size), np.zeros(size)
+    matrix = np.eye(size + len(objects), size)
+    offset = np.zeros(size)
     known = bodies[:, layout.hand.position + objects].astype(np.float64)
     known = np.hstack([known, np.ones((len(known), 1))])
     weights = np.linalg.lstsq(known, bodies, rcond=1e-9)[0]
@@ -170,8 +173,10 @@ def object_rewrite(layout: Layout, bodies: np.ndarray) -> Affine:
     linear[layout.hand.position] = False
     sources = [*layout.hand.position, *range(size, size + len(objects))]
     matrix[:, linear] = 0
-    matrix[np.ix_(sources, linear)], offset[linear] = weights[:-1, linear], weights[-1, linear]
-    matrix[:, objects], offset[objects] = np.eye(size + len(objects))[:, size:], 0
+    matrix[np.ix_(sources, linear)] = weights[:-1, linear]
+    offset[linear] = weights[-1, linear]
+    matrix[:, objects] = np.eye(size + len(objects))[:, size:]
+    offset[objects] = 0
     # What is handed in has the scenario's offsets and turns, which the body's columns lack.
     read = side_by_side(layout.objects, layout.object_rotations)
     others = np.delete(bodies.mean(axis=0), objects) @ np.delete(read.matrix[:size], objects, 0)
@@ -182,7 +187,8 @@ def object_rewrite(layout: Layout, bodies: np.ndarray) -> Affine:
 
 
 def _fit(expert: ExpertExperience, models: ExpertModels, rng: Rng) -> dict[str, float]:
-    layout, settings = expert.layout, expert.settings.model
+    layout = expert.layout
+    settings = expert.settings.model
     size = layout.spec.desired.start
 
     def pairs(episodes: list[Episode]) -> tuple[np.ndarray, np.ndarray]:

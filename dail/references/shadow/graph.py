@@ -13,7 +13,8 @@ class ExpertModels(tf.Module):
 
     def __init__(self, layout: Layout, settings: ModelSettings, rng: np.random.Generator) -> None:
         super().__init__()
-        body, actions = layout.spec.desired.start, layout.spec.action_dim
+        body = layout.spec.desired.start
+        actions = layout.spec.action_dim
         objects = layout.objects.size
         self.model = Regressor(body + actions, body, settings, rng)
         self.informed = (

@@ -38,8 +38,10 @@ def as_moving_point(
     expert: ExpertExperience, virtual: VirtualExpert
 ) -> tuple[VirtualExpert, float]:
     """`virtual` with the effector's step as its action; and that step's held-out error."""
-    layout, settings = expert.layout, expert.settings.model
-    offsets, size = _offsets(layout), layout.position_dim
+    layout = expert.layout
+    settings = expert.settings.model
+    offsets = _offsets(layout)
+    size = layout.position_dim
     model = Regressor(offsets.size, size, settings, stream(expert.settings.seed, "paths"))
     fitting, held_out = hold_out(expert.demonstrations)
 

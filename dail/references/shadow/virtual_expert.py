@@ -64,7 +64,8 @@ class VirtualExpert:
 
     def narrowed(self, body: Array, opening: Array) -> Array:
         """`body` with its fingers no wider than this [N, 1] `opening`."""
-        xp, way = body.__array_namespace__(), self.effector.matrix[:, -1]
+        xp = body.__array_namespace__()
+        way = self.effector.matrix[:, -1]
         excess = xp.maximum(self.effector(body)[:, -1:] - opening, 0.0)
         return body - excess * (way / (way @ way))
 
@@ -72,6 +73,7 @@ class VirtualExpert:
         """`body` with a true rotation. A model's small errors would soon leave it none."""
         if self.rotation is None:
             return body
-        xp, matrix = body.__array_namespace__(), self.rotation(body)
+        xp = body.__array_namespace__()
+        matrix = self.rotation(body)
         back = xp.permute_dims(self.rotation.matrix, (1, 0))
         return body + (nearest_rotation(matrix) - matrix) @ back

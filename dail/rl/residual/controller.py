@@ -23,7 +23,8 @@ class Geometry:
         return self.read.size + self.ways
 
     def __call__(self, state: Array) -> Array:
-        values, size = self.read(state), self.position_dim
+        values = self.read(state)
+        size = self.position_dim
         starts = range(0, self.ways * size, size)
         return join(values, *(length(values[:, at : at + size]) for at in starts))
 

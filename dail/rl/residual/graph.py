@@ -32,7 +32,8 @@ class ResidualNets(tf.Module):
         gradient_penalty: float = 0.0,
     ) -> None:
         super().__init__()
-        self.settings, self.actions = settings.finetune, actions
+        self.settings = settings.finetune
+        self.actions = actions
         hidden = self.settings.hidden
         self.actor = MLP(fan_in_uniform([view, *hidden, actions], rng, last_scale=0.0), "relu")
         first = [fan_in_uniform([view + actions, *hidden, 1], rng, 0.1) for _ in range(2)]
@@ -47,7 +48,8 @@ class ResidualNets(tf.Module):
 
     def set_statistics(self, views: np.ndarray) -> None:
         """Standardise every network's input by these [N, view] rows."""
-        mean, std = views.mean(axis=0), np.maximum(views.std(axis=0), 0.01)
+        mean = views.mean(axis=0)
+        std = np.maximum(views.std(axis=0), 0.01)
         self.actor.inputs.set(mean, std)
         extra = (0, self.actions)
         for each in (*self.critics, *self.targets):

@@ -61,7 +61,9 @@ class ResidualTrainer:
         blocks: int = _BLOCKS,
     ) -> None:
         """One cycle of updates, of a training of `total` steps. `reward` reads the features."""
-        nets, settings, rows = self.nets, self.nets.settings, self._rows(episodes)
+        nets = self.nets
+        settings = self.nets.settings
+        rows = self._rows(episodes)
         if not self.replay:
             nets.set_statistics(rows["view"])
         self.replay = replay = {
@@ -95,7 +97,9 @@ class ResidualTrainer:
 
     def _rows(self, episodes: Sequence[Episode]) -> dict[str, np.ndarray]:
         """The transferred action is not known after a last step, so that counts only if it fell."""
-        residual, history, parts = self.controller(), self.history, []
+        residual = self.controller()
+        history = self.history
+        parts = []
         for each in episodes:
             padded = np.pad(each.actions, [(history, 0), (0, 0)])
             past = np.hstack(
@@ -120,7 +124,8 @@ def look_ahead(
 
     Also returns the last row in each sum, and the discount that its reward got.
     """
-    rows, ahead = np.arange(len(rewards)), np.minimum(left, steps - 1)
+    rows = np.arange(len(rewards))
+    ahead = np.minimum(left, steps - 1)
     terms = [
         discount**age * (age <= ahead) * rewards.take(rows + age, mode="clip")
         for age in range(steps)

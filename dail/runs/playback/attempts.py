@@ -140,7 +140,8 @@ class _Maker:
     def _picture(self) -> np.ndarray:
         from PIL import Image
 
-        name, height = self.attempts.recipe.name, self.attempts.height or 0
+        name = self.attempts.recipe.name
+        height = self.attempts.height or 0
         try:
             pixels = self.robot.env.render()
         except Exception as error:  # OpenGL's failures have no common type

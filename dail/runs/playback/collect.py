@@ -55,7 +55,8 @@ def collect(
         raise InputError(f"robomimic's format is one file; use --out {out.with_suffix('.hdf5')}")
     writer = importlib.import_module(f"dail.datasets.{WRITERS[format]}")
     task = _dataset_name(out) if format == "minari" else _task_name(subject)
-    behaviour, record = _behaviour(subject, noise, play), {} if record is None else record
+    behaviour = _behaviour(subject, noise, play)
+    record = {} if record is None else record
     record |= {"source": subject.folder.name}
     record |= {
         "method": "play" if play else subject.method,
@@ -71,7 +72,8 @@ def collect(
 
     with ExitStack() as opened:
         sampler = opened.enter_context(subject.sampler(workers))
-        env, lanes = sampler.robot.env, 1 if video_height else sampler.robot.lanes
+        env = sampler.robot.env
+        lanes = 1 if video_height else sampler.robot.lanes
         if video_height and "rgb_array" not in (env.metadata.get("render_modes") or ()):
             raise cannot_render(subject)
         robot = sampler.robot if workers == 1 and not video_height else None
@@ -123,7 +125,8 @@ def _attempt(groups: Generator[list[bool], None, None], wanted: int, subject: Su
         tqdm(total=wanted, unit="episode", disable=None) as bar,
     ):
         for is_kept in (flag for group in groups for flag in group):
-            tried, kept = tried + 1, kept + is_kept
+            tried = tried + 1
+            kept = kept + is_kept
             bar.set_postfix(attempts=tried, refresh=False)
             bar.update(is_kept)
             if kept == wanted:
@@ -155,10 +158,8 @@ def _unfinished(out: Path, identity: dict[str, Any]) -> Iterator[Path]:
                 yield folder
                 is_over = True
             except OSError as error:
-                error.filename, is_over = (
-                    str(out) if error.errno else None,
-                    error.errno in DISK_FULL,
-                )
+                error.filename = str(out) if error.errno else None
+                is_over = error.errno in DISK_FULL
                 raise
             finally:
                 is_over = is_over or not any(folder.glob("[!.]*.safetensors"))

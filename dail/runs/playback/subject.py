@@ -134,7 +134,8 @@ def estimate_return(
     spec, controller = load_controller(policy_path(folder, method))
     if not isinstance(controller, Stochastic):
         raise InputError("--recordings needs a stochastic policy: one trained by ppo or opposd")
-    episodes, settings = rewarded_episodes(recordings, spec), TrainSettings(seed=seed)
+    episodes = rewarded_episodes(recordings, spec)
+    settings = TrainSettings(seed=seed)
     start_tensorflow()
     from dail.rl.opposd.agent import Offline
 

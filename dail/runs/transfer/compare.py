@@ -37,7 +37,8 @@ def compare(
     count = _STARTS_IN_SUITE if in_suite and not estimated else _STARTS
     first, second = (d.starts(count, stream(0, d.name, "frame")) for d in (expert, learner))
     scenes = expert.layout.scenes(first), learner.layout.in_own_frame().scenes(second)
-    starts, lines = (*scenes, expert.layout.object_count), []
+    starts = (*scenes, expert.layout.object_count)
+    lines = []
     estimate = frame_of_starts(expert.layout, first, learner.layout, second, stream(0, "check"))
     if estimated:
         learner = in_frame(learner, estimate.frame)
@@ -61,5 +62,6 @@ def compare(
 
 
 def _play(domain: Domain, steps: int) -> list[Episode]:
-    play, rng = Play(domain.spec.action_dim), stream(0, "check", domain.name)
+    play = Play(domain.spec.action_dim)
+    rng = stream(0, "check", domain.name)
     return domain.recordings or domain.live.steps(play, steps, rng, horizon=_PLAY_HORIZON)

@@ -99,7 +99,8 @@ def _clone(expert: Domain, teacher: Controller | None, settings: Settings) -> Co
     from dail.nn.placeholders import shapes_of
     from dail.rl.ddpg.cloning import fit_clone
 
-    rng, episodes = stream(settings.seed, "expert", "clone"), hold_out(expert.recordings)[0]
+    rng = stream(settings.seed, "expert", "clone")
+    episodes = hold_out(expert.recordings)[0]
     if teacher is not None and not episodes:
         episodes = expert.live.steps(
             Acting(teacher, 0.2), 4 * (settings.data.expert_task or 16_000), rng

@@ -31,7 +31,8 @@ def explain(
         at_home: The expert's score.
         on_own_robot: The chosen method's, on the expert's robot.
     """
-    method, figures = method_named(chosen), measured["methods"].get(chosen)
+    method = method_named(chosen)
+    figures = measured["methods"].get(chosen)
     if own := method.diagnose(figures):
         return measured | own
     layout = data.learner.layout
@@ -64,7 +65,8 @@ def explain(
 
 def _intended(controller: Controller, episode: Episode) -> np.ndarray:
     """[T, position_dim]. The controller is deterministic, so the same states give the same path."""
-    memory, path = controller.memory(1), []
+    memory = controller.memory(1)
+    path = []
     for state in episode.states[:-1]:
         _, memory = controller.act(state[None], memory)
         path.append(memory["target"][0])

@@ -46,7 +46,8 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
     episodes = learner.recordings[:_RECORDED_EPISODES]
     if not episodes:
         strength = GENTLE if learner.layout.walks else 1.0
-        play, rng = Play(learner.spec.action_dim, strength), stream(0, "first steps")
+        play = Play(learner.spec.action_dim, strength)
+        rng = stream(0, "first steps")
         episodes = learner.live.steps(play, STEPS, rng, horizon=_EPISODE_STEPS)
     layout, seen = _as_source_saw(source, learner, episodes)
     theirs: list[Episode] = []
@@ -63,7 +64,8 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
     usual = miss_on(beginnings) if theirs else np.array([notes["model_error"]])
     misses = miss_on(seen)
     worst = int(np.argmax(misses - 2 * usual))
-    miss, expected = misses[worst], np.broadcast_to(usual, misses.shape)[worst]
+    miss = misses[worst]
+    expected = np.broadcast_to(usual, misses.shape)[worst]
     if miss > _MARGIN + 2 * expected:
         raise InputError(
             f"--alignment {source} is for another robot: its model misses this one's first "
@@ -78,7 +80,8 @@ def _as_source_saw(
 ) -> tuple[Layout, list[Episode]]:
     """In the frame and units that `source` had, and through its encoder if it saw images."""
     theirs = reuse.stored_robots(source)
-    frame, layout = Frame(**theirs["learner frame"]), learner.layout
+    frame = Frame(**theirs["learner frame"])
+    layout = learner.layout
     if not learner.spec.sees_pixels:
         closed, scale, *weights = theirs["learner gripper units"]
         hand = replace(

@@ -89,7 +89,8 @@ def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
             f"--alignment {source} has no {_MODEL}.safetensors; give a whole run folder, or run "
             "without it"
         )
-    theirs, ours = stored_robots(source), robots(expert, learner)
+    theirs = stored_robots(source)
+    ours = robots(expert, learner)
     # Another task may bring other objects, which move the robot's columns along.
     moved = any(theirs[name] != ours[name] for name in _SIZES)
     for name in ours if learner.spec.sees_pixels else ("learner action bounds", *_COLUMNS):
@@ -125,10 +126,8 @@ def _same_recipe(source: Path, learner: Domain) -> bool:
 
 def is_same_simulation(source: Path, learner: Domain) -> bool:
     """Whether `learner` has the environment, code and models of `source`'s, its task aside."""
-    recipe, sources = (
-        runs.read_run(source)["recipes"]["learner"],
-        owned_by("learner", learner.sources),
-    )
+    recipe = runs.read_run(source)["recipes"]["learner"]
+    sources = owned_by("learner", learner.sources)
     same_name = bool(recipe and learner.recipe and recipe["name"] == learner.recipe.name)
     stored = runs.stored(source, "sources", {})
     return same_name and _same_recipe(source, learner) and sources.items() <= stored.items()

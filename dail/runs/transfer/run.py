@@ -146,7 +146,8 @@ class TransferRun:
 
     def data(self) -> tuple[TransferData, Domain, Domain]:
         """What the methods fit from; and its expert and learner with rotations as they were."""
-        stages, seed = self.stages, self.settings.seed
+        stages = self.stages
+        seed = self.settings.seed
         if self.source and reuse.fits_as_it_is(self.source, self.expert, self.learner):
             reuse.copy_learner_group(self.source, stages)
         elif self.source:
@@ -217,7 +218,8 @@ class TransferRun:
             found |= table.evaluate(domain, [name for name in names if name not in found])
             rows |= {name: found[name] for name in names if name in found}
         home = rows.get("expert", {})
-        at_home, trial = home.get("rate"), trials.get(chosen)
+        at_home = home.get("rate")
+        trial = trials.get(chosen)
         if home and at_home is None:  # returns are read as shares of the expert's
             rows = {name: row | {"of_expert": share_of(row, home)} for name, row in rows.items()}
             at_home = share_of(home, home)

@@ -35,7 +35,8 @@ def copy_expert(source: Path, stages: Stages) -> dict[str, Any]:
 def _expert_of(folder: Path) -> list[Any]:
     """All that decides the expert's episodes. Rotations are posed only if the learner has them."""
     run = runs.read_run(folder)
-    identity, learner = run["identity"], run["identity"].get("domains", {}).get("learner", {})
+    identity = run["identity"]
+    learner = run["identity"].get("domains", {}).get("learner", {})
     settings = identity.get("settings", {})
     grounded = {k: v for k, v in settings.get("grounded", {}).items() if k not in _LEARNERS}
     return [

@@ -67,10 +67,12 @@ class Table:
         return {name: found[name] for name in names}
 
     def _rows(self, domain: Domain, names: list[str]) -> dict[str, Score]:
-        settings, rows = self.settings, {}
+        settings = self.settings
+        rows = {}
         for name in names:
             log.info("evaluating %s", name)
-            behaviour, rng = self._behaviour(domain, name), stream(settings.seed, "evaluation")
+            behaviour = self._behaviour(domain, name)
+            rng = stream(settings.seed, "evaluation")
             episodes = unsolved_episodes(domain.live, behaviour, settings.episodes, rng)
             rows[name] = score_in(domain.live, episodes)
             paths = [domain.layout.position(each.states) for each in episodes[:_PATHS_KEPT]]

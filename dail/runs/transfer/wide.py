@@ -71,7 +71,8 @@ def _look(domain: Domain, seed: int, *behaviours: Behaviour) -> list[Episode]:
     if domain.recordings:
         steps = np.cumsum([len(each) for each in domain.recordings])
         return domain.recordings[: 1 + np.searchsorted(steps, _MOST_RECORDED)]
-    rng, episodes = stream(seed, domain.name, "columns"), []
+    rng = stream(seed, domain.name, "columns")
+    episodes = []
     for behaviour in behaviours:
         horizon = _EPISODE_STEPS if isinstance(behaviour, Play) else None
         episodes += domain.live.steps(behaviour, narrowing.LOOKING_STEPS, rng, horizon=horizon)
