@@ -60,7 +60,7 @@ $(VENV)/.installed: pyproject.toml setup.py constraints.txt | $(BIN)/python
 
 $(VENV)/.installed-dev: pyproject.toml setup.py constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	$(BIN)/python -m pip install --quiet --no-deps $(ARM_MODELS)
+	$(BIN)/python -m pip install --quiet --no-deps $(ARM_MODELS) examples/own_method/
 	@touch $@ $(VENV)/.installed
 
 $(VENV_LOWEST)/.installed-lowest: pyproject.toml setup.py .ci/lowest.py

@@ -14,6 +14,6 @@
 """
 
 from dail.maps.compgraph import build_compgraph
-from dail.nn.placeholders import CompGraph, get_ddpg_ph
+from dail.nn.placeholders import CompGraph, get_ddpg_ph, shapes_of
 
-__all__ = ["CompGraph", "build_compgraph", "get_ddpg_ph"]
+__all__ = ["CompGraph", "build_compgraph", "get_ddpg_ph", "shapes_of"]

@@ -110,12 +110,11 @@ class ArmController(ABC):
 
 def _way_to(target: Target, effector: Array) -> tuple[Array, Array]:
     """The [N, effector_dim] error and step. An opening with no target has neither."""
-    size = target.step.shape[1]
-    position = effector[:, :size]
-    error = target.step if target.position is None else target.position - position
-    if effector.shape[1] == size:
-        return error, target.step
-    opening = effector[:, size:]
-    if target.opening is None:
-        return join(error, 0.0 * opening), join(target.step, 0.0 * opening)
-    return join(error, target.opening - opening), join(target.step, target.opening_step)
+    size = effector.shape[1]  # which cuts the opening off again, for a hand that has none
+    opening, opening_step = effector[:, -1:], 0.0 * effector[:, -1:]
+    if target.opening is not None:
+        opening, opening_step = target.opening, target.opening_step
+    step = join(target.step, opening_step)[:, :size]
+    if target.position is None:
+        return step, step
+    return join(target.position, opening)[:, :size] - effector, step

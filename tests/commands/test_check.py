@@ -2,9 +2,9 @@ import subprocess
 import sys
 
 import pytest
-from examples import EXPERT, LEARNER, write_scenario
 
 from dail.scenarios.file import built_in, load_scenario
+from examples import EXPERT, LEARNER, write_scenario
 
 GOOD = EXPERT + LEARNER
 
@@ -47,7 +47,7 @@ def test_the_papers_names():
         (GOOD.replace("robots:push", "elsewhere"), "holds no finished run"),
         (EXPERT + "[learner]", "needs one of the keys env, mjcf and recordings"),
         (EXPERT, "learner is missing"),
-        ("version = 2\n" + GOOD, "upgrade dail"),
+        ("version = 3\n" + GOOD, "upgrade dail"),
         ("[expert", "not valid TOML"),
         ("#" * 2_000_000, "bytes at most"),
     ],

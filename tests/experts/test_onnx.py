@@ -6,8 +6,11 @@ import onnx
 import onnx.parser
 import onnxruntime
 import pytest
+from scipy.special import softmax
 
 import dail as package
+from dail.controllers.storage import save_controller
+from dail.core.folders import policy_file
 from dail.core.locations import DATA
 from dail.policies.export import export
 
@@ -76,3 +79,21 @@ def test_another_kind_of_file_is_refused(refusal, tmp_path):
     ):
         (tmp_path / name).write_text("weights")
         assert cause in refusal("evaluate", tmp_path / name, "--env", "Pendulum-v1")
+
+
+def test_a_model_for_one_row_at_an_old_opset_goes_into_a_batched_export(tmp_path):
+    text = """<ir_version: 6, opset_import: ["" : 11]>
+        policy (float[1, 3] x) => (float[1, 1] y) <int64[3] cube = {1, 3, 1}> {
+        r = Reshape(x, cube) s = Softmax(r) e = Selu(s)
+        y = ReduceMax<axes = [1], keepdims = 0>(e) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "actor.onnx")
+    expert = package.load_expert(tmp_path / "actor.onnx", "Pendulum-v1")
+    save_controller(policy_file(tmp_path, "expert"), expert.spec, expert.controller)
+    export(tmp_path, tmp_path / "again.onnx", "expert")
+    rows = np.random.default_rng(0).normal(size=(5, 3)).astype("f")
+    expected = 1.0507009873554805 * softmax(rows, axis=1).max(axis=1, keepdims=True)
+    (exported,) = onnxruntime.InferenceSession(tmp_path / "again.onnx").run(
+        None, {"observation": rows}
+    )
+    np.testing.assert_allclose(exported, expected, atol=1e-5)
+    np.testing.assert_allclose([expert(row) for row in rows], expected, atol=1e-5)

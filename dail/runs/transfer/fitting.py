@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dail.controllers.behaviours import Acting
-from dail.controllers.storage import save_controller
+from dail.controllers.storage import flatten, save_controller
 from dail.controllers.wrappers import Viewed
 from dail.core.episodes import count_steps
 from dail.core.errors import InputError
@@ -15,6 +15,7 @@ from dail.core.startup import start_tensorflow
 from dail.evaluation.scores import evaluate
 from dail.method_base import RetargetingMethod, Stage, TransferData
 from dail.methods import method_named, method_names
+from dail.policies.store import kinds_for
 from dail.runs.transfer.baselines import STORED_BASELINES
 from dail.runs.transfer.plan import Plan
 from dail.runs.transfer.sharing import make_stages
@@ -88,6 +89,7 @@ def fit_policies(
         whole = Viewed(controllers[name], encoder) if encoder else controllers[name]
         whole = Viewed(whole, learner.poses) if learner.poses else whole
         path = policy_file(data.learner.stages.folder, name)
+        kinds_for(flatten(whole, name, {}))  # refuses what could not be loaded again
         save_controller(path, learner.own_spec or learner.spec, whole)
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
     steps = {name: plan.first_steps + each.learner_steps for name, each in fitted.items()}
