@@ -120,6 +120,10 @@ def portable(identity: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(identity)
     if result.get("alignment"):
         result["alignment"] = Path(result["alignment"]).name
+    if expert := result.get("domains", {}).get("expert"):
+        given = {key: Path(expert[key]) for key in ("policy", "normalizer") if expert.get(key)}
+        names = {key: path.name for key, path in given.items() if path.is_absolute()}
+        result["domains"] = result["domains"] | {"expert": expert | names}
     if result.get("env") in ("dail/Mjcf-v0", "dail/MjcfArm-v0"):
         kwargs = result["kwargs"]
         result["kwargs"] = kwargs | {k: Path(kwargs[k]).name for k in {"path", "hand"} & {*kwargs}}

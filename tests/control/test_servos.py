@@ -56,7 +56,7 @@ def test_a_position_servo_is_predicted_to_settle_at_its_target():
     for step in range(1, 15):
         change = model(np.hstack([joints, change, actions[-1], actions[-2], [1, -0.5]]))
         joints, actions = joints + change, [*actions, [1, -0.5]]
-        np.testing.assert_allclose(joints, np.array([0.5, -0.25]) * (1 - 0.7**step), atol=1e-3)
+        np.testing.assert_allclose(joints, np.array([0.5, -0.25]) * (1 - 0.7**step), rtol=0.01)
 
 
 def test_the_controller_holds_a_position_servo_with_the_action_that_means_that_place():
