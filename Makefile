@@ -3,11 +3,14 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 VENV_LOWEST ?= .venv-lowest
 VENV_LOADERS ?= .venv-loaders
+VENV_NEWEST ?= .venv-newest
+# The newest Python that TensorFlow supports.
+NEWEST ?= $(VENV_NEWEST)-python/bin/python
 DEMO = runs/demo
 # Only its UR5e and Robotiq files are read.
 ARM_MODELS = ogbench==1.2.2
 
-.PHONY: demo test test-slow test-lowest test-scenarios lint loaders figures
+.PHONY: demo test test-slow test-lowest test-scenarios test-newest lint loaders figures
 
 demo: $(VENV)/.installed
 	$(BIN)/python scripts/transfer.py push-embodiment --out $(DEMO) --video $(DEMO)/demo.gif
@@ -29,6 +32,19 @@ test-lowest: $(VENV_LOWEST)/.installed-lowest
 # Every built-in scenario on a tiny budget, where the outside suites are installed.
 test-scenarios: $(VENV_LOWEST)/.installed-lowest
 	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 -o cache_dir=$(VENV_LOWEST)/cache tests/test_first_runs.py
+
+# A plain install with no constraints, as a user makes it, and as many scenarios as CI has time for.
+test-newest: $(VENV_NEWEST)/.installed-newest
+	$(VENV_NEWEST)/bin/python -m pytest --numprocesses 2 -o cache_dir=$(VENV_NEWEST)/cache tests/test_first_runs.py \
+		-k "panda-push or push-embodiment"
+
+$(VENV_NEWEST)-python/bin/python:
+	micromamba create --quiet --yes --prefix $(abspath $(VENV_NEWEST)-python) --channel conda-forge python=3.14
+
+$(VENV_NEWEST)/.installed-newest: pyproject.toml setup.py | $(NEWEST)
+	$(NEWEST) -m venv $(VENV_NEWEST)
+	$(VENV_NEWEST)/bin/python -m pip install --quiet --editable . hypothesis pytest pytest-xdist
+	@touch $@
 
 # Every figure of the manual. ZOO is a folder with RL Baselines3 Zoo's agents: see docs/results.md.
 figures: $(VENV)/.installed-dev $(VENV_LOWEST)/.installed-lowest

@@ -20,7 +20,7 @@ class Sweep(Group):
     first_seed: Natural = 0
     """The first of them."""
     method: Repeated = []
-    """Any of shadow, direct, replay, anchored and gama. Default: all that apply."""
+    """As for `dail transfer`."""
     episodes: Episodes = 200
     """Evaluation episodes in each run."""
     learner_steps: Annotated[list[Count], arg(metavar="N ...")] = []

@@ -17,7 +17,8 @@ class _TransferArguments(Group):
     scenario: ScenarioName
     """A built-in name or a TOML file."""
     method: Repeated = []
-    """Any of shadow, direct, replay, anchored, gama and grounded. Default: all that apply."""
+    """Any of shadow, direct, replay, anchored, gama, grounded and pace, or a plug-in's name.
+    Default: those of dail's own that apply."""
     out: Path | None = None
     """The run folder. Default: runs/SCENARIO-seedN."""
     alignment: Path | None = None

@@ -1,6 +1,7 @@
 import tomllib
 
 import pytest
+
 from examples import EXPERT, FLAT, NESTED, PICKER, write_scenario
 
 GOAL = {"goal": "desired_goal"}

@@ -4,10 +4,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import robots
-from examples import TINY, write_scenario
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
+from examples import TINY, write_scenario
 
 pytestmark = pytest.mark.slow
 

@@ -1,7 +1,6 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from examples import write_scenario
 from onnx_acting import assert_exports_faithfully
 from scipy.spatial.transform import Rotation
 from walkers import Cart, Sled
@@ -16,6 +15,7 @@ from dail.core.episodes import Episode
 from dail.references.pace.method import gait_period
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
+from examples import write_scenario
 
 pytestmark = pytest.mark.slow
 

@@ -2,13 +2,13 @@
 
 import gymnasium as gym
 import pytest
-from examples import TINY, write_scenario
 from onnx_acting import assert_exports_faithfully
 from wrists import EXPERT, table
 
 import dail as package
 from dail.core.errors import InputError
 from dail.geometry.rotations import FORMATS
+from examples import TINY, write_scenario
 
 pytestmark = pytest.mark.slow
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 import robots
-from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 
 import dail as package
 from dail.core.sources import model_sources
+from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 
 pytestmark = pytest.mark.slow
 

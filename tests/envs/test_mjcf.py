@@ -3,11 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from examples import EXPERT, write_scenario
 
 from dail.envs.making import Recipe
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
+from examples import EXPERT, write_scenario
 
 GANTRY = (Path(__file__).parents[2] / "docs" / "tutorial" / "gantry.xml").read_text()
 LEARNER = (

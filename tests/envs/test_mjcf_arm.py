@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from examples import write_scenario
 
 from dail.core.runs import is_first_release
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
+from examples import write_scenario
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ogbench"), reason="needs ogbench")
 PICK = (Path(__file__).parents[2] / "docs" / "tutorial" / "ur5e.toml").read_text()

@@ -6,11 +6,11 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
-from examples import LEARNER, TINY, write_scenario
 from experts.test_pickles import Trap
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
+from examples import LEARNER, TINY, write_scenario
 
 sb3, contrib, torch = map(pytest.importorskip, ("stable_baselines3", "sb3_contrib", "torch"))
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize  # noqa: E402

@@ -3,7 +3,6 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from examples import EXPERT, LEARNER, TINY, write_scenario
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
@@ -19,6 +18,7 @@ from dail.rl.residual.controller import Residual
 from dail.runs.transfer.api import prepared
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
+from examples import EXPERT, LEARNER, TINY, write_scenario
 
 pytestmark = pytest.mark.slow
 

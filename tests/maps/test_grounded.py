@@ -2,7 +2,6 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from bodies import Balancer
-from examples import write_scenario
 from onnx_acting import assert_exports_faithfully
 from scipy.stats import wasserstein_distance
 
@@ -12,6 +11,7 @@ from dail.core.episodes import Episode
 from dail.evaluation.likeness import Likeness
 from dail.evaluation.scores import score
 from dail.maps.grounded.controller import ActionMap
+from examples import write_scenario
 
 pytestmark = pytest.mark.slow
 

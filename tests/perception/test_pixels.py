@@ -1,10 +1,10 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from examples import TINY
 from onnx_acting import assert_exports_faithfully
 
 import dail
+from examples import TINY
 
 pytestmark = pytest.mark.slow
 

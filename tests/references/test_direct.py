@@ -5,11 +5,11 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
-from examples import PICKER, TINY, write_scenario
 from foreign import Picker
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
+from examples import PICKER, TINY, write_scenario
 
 pytestmark = pytest.mark.slow
 

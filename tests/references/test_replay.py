@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 import robots
 import wrists
-from examples import LEARNER, PICKER, write_scenario
 from foreign import pick
 from onnx_acting import assert_exports_faithfully
 
@@ -14,6 +13,7 @@ import dail as package
 from dail.references.replay.events import strokes
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
+from examples import LEARNER, PICKER, write_scenario
 
 QUICK = {
     "method": "replay",

@@ -19,11 +19,11 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import wrists
-from examples import EXPERT, LEARNER, PICKER, flags
 
 import dail
 from dail.core.locations import DATA
 from dail.envs.making import Recipe
+from examples import EXPERT, LEARNER, PICKER, flags
 
 TESTS = Path(__file__).resolve().parents[1]
 PROJECT = Path("/tmp/dail-release")  # run folders store their project's path

@@ -5,12 +5,12 @@ import shutil
 
 import careless
 import pytest
-from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 
 import dail as package
 from dail.cli import main
 from dail.core.parallel import usable_cores
 from dail.runs.sweeps import run as sweep
+from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 
 pytestmark = pytest.mark.slow
 

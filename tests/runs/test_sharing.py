@@ -7,7 +7,6 @@ import sys
 from collections import Counter
 
 import pytest
-from examples import TINY, flags, write_scenario
 
 from dail.config import Settings
 from dail.core.stages import Stages
@@ -16,6 +15,7 @@ from dail.method_base import Budget, TransferData
 from dail.runs.transfer.sharing import spare_cores
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
+from examples import TINY, flags, write_scenario
 
 
 def helpers_for(scenario, folder, **options):

@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 import pytest
-from examples import TINY, flags, write_scenario
 
 import dail as package
 from dail.runs.sweeps.job import plan_jobs
+from examples import TINY, flags, write_scenario
 
 pytestmark = pytest.mark.slow
 

@@ -4,11 +4,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import robots
-from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
 from dail.core.storage import load_arrays
+from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 
 pytestmark = pytest.mark.slow
 

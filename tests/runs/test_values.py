@@ -8,13 +8,13 @@ import sys
 import minari
 import numpy as np
 import pytest
-from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 
 import dail as package
 from dail.cli import main
 from dail.control.gripper.network import as_if_empty
 from dail.core.episodes import Episode, hold_out
 from dail.core.locations import DATA
+from examples import EXPERT, LEARNER, TINY, flags, write_scenario
 
 pytestmark = pytest.mark.slow
 

@@ -1,9 +1,9 @@
 import imageio.v3 as iio
 import pytest
-from examples import TINY, flags
 
 from dail.cli import main
 from dail.core.locations import DATA
+from examples import TINY, flags
 
 COMMAND = ["evaluate", str(DATA / "experts" / "reach-2"), "--episodes", "1", "--video"]
 

@@ -4,12 +4,12 @@ import gymnasium as gym
 import minari
 import numpy as np
 import pytest
-from examples import EXPERT, FLAT, NESTED, PICKER, TINY, write_scenario
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
+from examples import EXPERT, FLAT, NESTED, PICKER, TINY, write_scenario
 
 pytestmark = pytest.mark.slow
 

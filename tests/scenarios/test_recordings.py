@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import robots
-from examples import EXPERT, LEARNER, write_scenario
 from onnx_acting import assert_exports_faithfully
 
 import dail as package
@@ -13,6 +12,7 @@ from dail.controllers.scripted import Scripted
 from dail.core.locations import DATA
 from dail.envs.making import Recipe
 from dail.sampling.sampler import Sampler
+from examples import EXPERT, LEARNER, write_scenario
 
 pytestmark = pytest.mark.slow
 

@@ -6,11 +6,11 @@ import tomllib
 import gymnasium as gym
 import numpy as np
 import pytest
-from examples import TINY
 
 import dail as package
 from dail.envs.making import Recipe
 from dail.scenarios.file import load_scenario
+from examples import TINY
 
 pytest.importorskip("metaworld")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
