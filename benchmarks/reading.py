@@ -54,6 +54,14 @@ def measure(path: Path) -> tuple[float, float]:
     return time.process_time() - started, 1024 * (peak - before)
 
 
+def measure_pandas(path: Path) -> float:
+    import pandas
+
+    started = time.process_time()
+    pandas.read_csv(path)
+    return time.process_time() - started
+
+
 def main(formats: tuple[str, ...] = ("d4rl", "imitation", "lerobot", "csv")) -> None:
     print("| format | 1M steps, s | 10M steps, s | ratio | peak memory over the data's size |")
     print("|---|---|---|---|---|")
@@ -65,9 +73,14 @@ def main(formats: tuple[str, ...] = ("d4rl", "imitation", "lerobot", "csv")) -> 
                     path = pool.submit(partial(write, kind, Path(scratch), steps)).result()
                 with ProcessPool(1) as pool:
                     results.append(pool.submit(partial(measure, path)).result())
+                if kind == "csv":
+                    with ProcessPool(1) as pool:
+                        plain = pool.submit(partial(measure_pandas, path)).result()
         (small, _), (large, memory) = results
         share = memory / (4 * steps * (OBSERVATIONS + ACTIONS))
         print(f"| {kind} | {small:.2f} | {large:.2f} | {large / small:.1f} | {share:.2f} |")
+        if kind == "csv":
+            print(f"| csv, by `pandas.read_csv` alone | | {plain:.2f} | | |")
 
 
 if __name__ == "__main__":

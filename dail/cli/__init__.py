@@ -13,6 +13,8 @@ from collections.abc import Sequence
 from dail.core.errors import InputError, RunError, unknown
 from dail.core.version import __version__
 
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 COMMANDS = {
     "transfer": "move a skill from the expert to the learner, and evaluate it",
     "scenarios": "list the built-in scenarios",
@@ -48,7 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         return _fail(error, 2)
     except (RunError, OSError) as error:
-        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if table := getattr(error, "table", None):  # of the jobs that did not fail
+            print(table)
+        full = getattr(error, "errno", None) in _DISK_FULL
         advice = "; free some disk space, and run the same command again" if full else ""
         return _fail(f"{str(error) or type(error).__name__}{advice}", 1)
     except MemoryError as error:

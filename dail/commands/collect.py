@@ -8,6 +8,7 @@ from tyro.conf import arg
 
 from dail.commands.arguments import ActingArguments
 from dail.commands.output import only_our_output
+from dail.core.settings import Positive
 
 
 class Collect(ActingArguments):
@@ -26,6 +27,11 @@ class Collect(ActingArguments):
     play: bool = False
     """Record random play in the run's environment instead of its policy."""
 
+    rate: Positive | None = None
+    """Steps in a second. Default: from the environment's `dt`, or its render_fps."""
+    accept_changes: bool = False
+    """Carry on with an unfinished dataset although the code or its files have changed."""
+
     def run(self) -> None:
         from dail.runs.playback.collect import collect
 
@@ -42,7 +48,11 @@ class Collect(ActingArguments):
                 format=self.format,
                 successes=self.successes,
                 video_height=self.video_height if self.video else None,
+                rate=self.rate,
+                accept_changes=self.accept_changes,
                 record=record,
             )
         attempts = f", from {record['attempts']} attempts" * self.successes
         print(f"wrote {self.episodes} episodes, {steps:,} steps, to {self.out}{attempts}")
+        if record["failed"]:
+            print(f"{record['failed']} of them failed; --successes leaves such episodes out")

@@ -10,7 +10,6 @@ import inspect
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from dail.control.arm import ArmController, Situation
@@ -18,20 +17,18 @@ from dail.control.reference import BodyController, Reference, Retargeting
 from dail.controllers.behaviours import Acting, Behaviour
 from dail.controllers.wrappers import Viewed
 from dail.core.arrays import Array, no_longer_than
+from dail.envs.making import unwrapped
 from dail.geometry.frame import Frame
 from dail.robots.robot import Robot
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout
 
 _CORRECTION = 0.5  # the share of its lag that the effector makes up in a step
-_HARMLESS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
 
 def has_kinematics(domain: Domain) -> bool:
     """Whether the domain's environment offers them, with no wrapper that changes its actions."""
-    env: Any = domain.sampler and domain.sampler.robot.env
-    while isinstance(env, _HARMLESS):
-        env = env.env
+    env = domain.sampler and unwrapped(domain.sampler.robot.env)
     solve = getattr(env, "inverse_kinematics", None)
     if solve is None or domain.spec.sees_pixels:
         return False

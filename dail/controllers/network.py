@@ -40,8 +40,9 @@ def linear_network(layer: Affine) -> Network:
 
 
 def activate(values: Array, name: str) -> Array:
-    """The activation function called `name`, on each of `values`."""
-    return ACTIVATIONS[name](values.__array_namespace__(), values)
+    """The activation called `name`, on each of `values`. A parameter follows a colon: "elu:0.5"."""
+    kind, *parameters = name.split(":")
+    return ACTIVATIONS[kind](values.__array_namespace__(), values, *map(float, parameters))
 
 
 def _erf(xp: Any, x: Array) -> Array:
@@ -53,18 +54,26 @@ def _erf(xp: Any, x: Array) -> Array:
     return xp.sign(x) * (1 - series * xp.exp(-x * x))
 
 
+def _elu(xp: Any, x: Array, alpha: float = 1.0) -> Array:
+    return xp.maximum(x, 0.0) + alpha * xp.exp(xp.minimum(x, 0.0)) - alpha
+
+
+def _leaky_relu(xp: Any, x: Array, slope: float = 0.01) -> Array:
+    return xp.maximum(x, 0.0) + slope * xp.minimum(x, 0.0)
+
+
 def _softplus(xp: Any, x: Array) -> Array:
     return xp.maximum(x, 0.0) + xp.log(1 + xp.exp(-xp.abs(x)))
 
 
 # In forms that cannot overflow. Each takes the array's namespace and the array.
-ACTIVATIONS: dict[str, Callable[[Any, Array], Array]] = {
+ACTIVATIONS: dict[str, Callable[..., Array]] = {
     "relu": lambda xp, x: xp.maximum(x, 0.0),
     "tanh": lambda xp, x: xp.tanh(x),
     "silu": lambda xp, x: 0.5 * x + 0.5 * x * xp.tanh(0.5 * x),
     "sigmoid": lambda xp, x: 0.5 + 0.5 * xp.tanh(0.5 * x),
-    "elu": lambda xp, x: xp.maximum(x, 0.0) + xp.exp(xp.minimum(x, 0.0)) - 1,
-    "leakyrelu": lambda xp, x: xp.maximum(x, 0.01 * x),
+    "elu": _elu,
+    "leakyrelu": _leaky_relu,
     "gelu": lambda xp, x: 0.5 * x * (1 + _erf(xp, x * 0.5**0.5)),
     "softplus": _softplus,
     "mish": lambda xp, x: x * xp.tanh(_softplus(xp, x)),

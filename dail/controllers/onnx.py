@@ -14,6 +14,12 @@ from dail.core.errors import require_extra
 MEMORY_PREFIX = "memory_"  # such an input is fed the last step's next_memory_*, as dail exports
 
 
+def input_name(key: str) -> str:
+    """What an export calls the observation's `key`, which must not pass for an output or memory."""
+    is_taken = key == "action" or key.startswith((MEMORY_PREFIX, f"next_{MEMORY_PREFIX}"))
+    return f"observation_{key}" if is_taken else key
+
+
 @dataclass(frozen=True)
 class Port:
     """An input of a model, with its `shape` for one episode.

@@ -10,6 +10,7 @@ import numpy as np
 
 from dail.controllers.interface import Memory
 from dail.core.arrays import Array
+from dail.core.data_files import users_code
 from dail.core.errors import InputError
 from dail.core.specs import Spec
 from dail.core.user_code import failure, import_object
@@ -42,6 +43,7 @@ class Scripted:
     def _objects(self) -> list[Any]:
         return []
 
+    @users_code()
     def memory(self, count: int) -> Memory:
         """For a class, the acting method of `count` fresh objects."""
         source, objects = self.function, self._objects
@@ -63,6 +65,7 @@ class Scripted:
                 f"it is made and reset with no arguments, and needs {' or '.join(ACTING_METHODS)}",
             ) from error
 
+    @users_code()
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """Ask the code about each row in turn. It may write into what it is given."""
         methods = memory.get("objects") or [_acting_method(self.function)] * len(state)

@@ -9,10 +9,13 @@ import numpy as np
 
 from dail.controllers.interface import Controller
 from dail.controllers.scripted import Scripted
+from dail.core.data_files import Digests, noting
 from dail.core.errors import InputError
 from dail.core.relocation import moved_folder
+from dail.core.sources import MODELS, WEIGHTS, Sources, code_sources, owned_by
 from dail.core.specs import Spec
 from dail.core.storage import checksum, load_arrays, save_arrays
+from dail.core.user_code import import_module
 
 Kinds = Mapping[str, type]
 
@@ -113,3 +116,24 @@ def kind_name(kind: type) -> str:
 def kinds_of(*classes: type) -> dict[str, type]:
     """These dataclasses, by their names in a file."""
     return {kind_name(each): each for each in classes}
+
+
+def script_sources(controller: Controller | None) -> Sources:
+    """Digests of any Python code that `controller` calls, and of the weights that this names."""
+    sources: Sources = {}
+    for script in scripts_in(flatten(controller, "", {})):
+        module = script["reference"].partition(":")[0]
+        import_module(module, script["folder"])
+        sources |= code_sources([module], MODELS + WEIGHTS)
+    return sources
+
+
+def script_record(controller: Controller | None) -> Digests:
+    """`script_sources`, and the data files that the code reads as it starts, for `results.json`."""
+    scripts = scripts_in(flatten(controller, "", {}))
+    if not (controller and scripts):
+        return {}
+    with noting(Path(scripts[0]["folder"])) as files:
+        sources = script_sources(controller)
+        controller.memory(1)
+    return {**owned_by("expert", sources), **files.digests()}

@@ -65,7 +65,8 @@ class Rebounded(Wrapper):
 def rebounded(controller: Controller, low: np.ndarray, high: np.ndarray, spec: Spec) -> Controller:
     """For a `controller` whose -1 and 1 mean `low` and `high`, the same actions within `spec`."""
     (low, high), (new_low, new_high) = (
-        np.reshape(bounds, (2, -1)) for bounds in ([low, high], [spec.action_low, spec.action_high])
+        1.0 * np.reshape(bounds, (2, -1))
+        for bounds in ([low, high], [spec.action_low, spec.action_high])
     )
     if spec.choices:
         return controller

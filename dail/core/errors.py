@@ -13,6 +13,10 @@ class RunError(RuntimeError):
     """A run that started well and cannot go on; the exit status is 1."""
 
 
+class RobotError(RunError):
+    """An environment or a driver has raised."""
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a name that is not among the valid ones."""
     names = list(valid)

@@ -4,7 +4,6 @@
 They work on plain data, and the numbers here are those of version 1 for good.
 """
 
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dail.core.errors import InputError, require_extra
+from dail.core.locations import way_to
 
 Arrays = dict[str, np.ndarray]
 Fields = dict[str, Any]
@@ -44,7 +44,7 @@ def _run_record(folder: Path, record: Fields) -> Fields:
         name = f"{identity.get('scenario')}.toml"
         now = next((each for each in folder.parents if (each / name).is_file()), None)
         earlier = [each["folder"] for each in record.get("recipes", {}).values() if each]
-        record["projects"] = dict.fromkeys(earlier, os.path.relpath(now, folder)) if now else {}
+        record["projects"] = dict.fromkeys(earlier, way_to(now, folder)) if now else {}
     return record
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from dail.core.locations import way_to
 from dail.core.storage import read_json
 
 RUN = "run.json"
@@ -13,7 +14,7 @@ _KEY = "projects"
 def project_record(run: Path, project: Path) -> dict[str, dict[str, str]]:
     """For `run.json`: the way from `run` to the `project`, under every path that it has had."""
     earlier = read_json(run / RUN).get(_KEY, {}) if (run / RUN).is_file() else {}
-    way = os.path.relpath(project.resolve(), run.resolve())
+    way = way_to(project.resolve(), run.resolve())
     known = [*earlier, *(str(was) for was, _ in _moves(run)), str(project.resolve())]
     return {_KEY: dict.fromkeys(known, way)}
 
@@ -33,7 +34,7 @@ def moved_folder(run: Path, folder: str, reference: str) -> str:
 
 def _places(run: Path, path: Path) -> Iterator[Path]:
     """In the project as it lies beside the run; where it was; and in the current folder."""
-    ways = [(os.path.relpath(path, was), now) for was, now in _moves(run)]
+    ways = [(way_to(path, was), now) for was, now in _moves(run)]
     ways.sort(key=lambda each: len(each[0]))
     yield from (Path(os.path.normpath(now / way)) for way, now in ways[:1])
     yield path

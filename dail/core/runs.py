@@ -1,20 +1,28 @@
 """Run folders: which run owns one, what it was made from, and that one process writes to it."""
 
+import itertools
 import json
+import logging
+import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from dail.core.errors import InputError
+from dail.core.data_files import DataFiles, file_digest
+from dail.core.errors import InputError, RobotError
 from dail.core.relocation import RUN
 from dail.core.sources import Sources, changed
 from dail.core.storage import PARTIAL, read_json, write_json
 
+log = logging.getLogger(__name__)
+
 RESULTS = "results.json"
-OUTDATED = "results-before-changes.json"
+OUTDATED = "results-before-changes"  # and a number, from the second on
+DATA_FILES = "data files"
 PATHS = "paths"
 _SINCE = " changed since it was made"
 _LOCK = ".lock"
@@ -22,33 +30,83 @@ _FOR_GOOD = ("first release", "begun in format")  # what a migration noted in `r
 _CHECKSUMS = {"expert's checksum": "the expert's policy", "recordings' checksum": "the recordings"}
 
 
-@contextmanager
-def claim(
-    folder: Path,
-    identity: Mapping[str, Any],
-    details: Mapping[str, Any] | None = None,
-    *,
-    accept: bool = False,
-) -> Iterator[None]:
-    """Hold `folder` for the run described by `identity`; refuse it if it holds anything else.
+@dataclass(frozen=True)
+class Making:
+    """What a run is made from.
 
-    `details` are stored too, but may change between two starts of the same run. Their "sources"
-    may change only with `accept`, which takes away the results that they gave.
+    Attributes:
+        identity: What makes two starts the same run. It never changes.
+        sources: Digests of its code and models.
+        files: The data files that its code reads.
+        accept: Whether the run may carry on after those two have changed.
     """
-    details = dict(details or {})
-    check_owner(folder, identity, details.get("sources"), accept=accept)
+
+    identity: Mapping[str, Any]
+    sources: Sources
+    files: DataFiles
+    accept: bool = False
+
+
+@contextmanager
+def claim(folder: Path, making: Making, details: Mapping[str, Any]) -> Iterator[None]:
+    """Hold `folder` for a run; refuse it if it holds anything else.
+
+    `details` are stored too, but may change between two starts of the same run. An accepted
+    change sets the results aside.
+    """
+    details = dict(details)
+    check_owner(folder, making)
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        changes = check_owner(folder, identity, details.get("sources"), accept=accept)
+        changes = check_owner(folder, making)
         if changes and (folder / RESULTS).exists():
-            (folder / RESULTS).replace(folder / OUTDATED)
+            (folder / RESULTS).replace(_next_outdated(folder))
         if accepted := sorted({*stored(folder, "accepted", ()), *changes}):
             details["accepted"] = accepted
         for key in _FOR_GOOD:
             if value := stored(folder, key):
                 details[key] = value
-        write_json(folder / RUN, {"identity": identity, **details})
-        yield
+        earlier = {
+            name: was and file_digest(making.files.project / name)
+            for name, was in stored(folder, DATA_FILES, {}).items()
+        }
+
+        def record() -> None:
+            files = {DATA_FILES: earlier | making.files.digests(), "sources": making.sources}
+            write_json(folder / RUN, {"identity": making.identity, **details, **files})
+
+        record()
+        try:
+            yield
+        except RobotError as error:
+            raise RobotError(
+                f"{error}. What is finished is kept, and the same command resumes the run; add "
+                "--accept-changes if you mend the code first"
+            ) from error.__cause__
+        finally:
+            with suppress(OSError):  # on a full disk, the first record stands
+                record()
+
+
+def adopt(folder: Path, making: Making) -> None:
+    """Give a finished run that has no record of its sources today's, so that changes show."""
+    run = read_run(folder)
+    if "sources" not in run and making.sources:
+        log.warning(
+            "note: %s has no record of its code and models, so its table is of them as they were "
+            "then; `dail evaluate` scores them as they are now",
+            folder,
+        )
+    if "sources" not in run and os.access(folder, os.W_OK):
+        with locked(folder):
+            now = {"sources": making.sources, DATA_FILES: making.files.digests()}
+            write_json(folder / RUN, run | now | {"first release": True})
+
+
+def _next_outdated(folder: Path) -> Path:
+    suffixes = (f"-{number}" if number > 1 else "" for number in itertools.count(1))
+    names = (folder / f"{OUTDATED}{suffix}.json" for suffix in suffixes)
+    return next(path for path in names if not path.exists())
 
 
 @contextmanager
@@ -67,17 +125,11 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def check_owner(
-    folder: Path,
-    identity: Mapping[str, Any],
-    sources: Sources | None = None,
-    *,
-    accept: bool = False,
-) -> list[str]:
-    """Refuse a `folder` that holds another run than `identity`, or files that are no run's.
+def check_owner(folder: Path, making: Making) -> list[str]:
+    """Refuse a `folder` that holds another run, or files that are no run's.
 
-    A run that was made from other `sources` is refused too; or with `accept`, they are listed.
-    Runs of the first release have no record of theirs, and pass.
+    A run whose sources or data files have changed is refused too; or if that is accepted, they
+    are listed.
     """
     if folder.is_file():
         raise InputError(f"{folder} is a file; give --out a folder")
@@ -85,13 +137,17 @@ def check_owner(
         if any(not path.name.startswith((_LOCK, PARTIAL)) for path in folder.glob("*")):
             raise InputError(f"{folder} holds files that are not this run's; choose another --out")
         return []
-    run, wanted = read_run(folder), json.loads(json.dumps(identity))
-    names = [] if sources is None else changed(run.get("sources", sources), sources)
+    run = read_run(folder)
+    wanted = json.loads(json.dumps(making.identity))
+    if DATA_FILES in run:
+        names = changed(run["sources"], making.sources) + making.files.changed(run[DATA_FILES])
+    else:  # format 1 recorded fewer kinds of source
+        names = changed(making.sources | run.get("sources", {}), making.sources)
     edited = ", ".join(names) + _SINCE
     if difference := _difference(portable(run["identity"]), portable(wanted), ""):
         cause = edited if names and difference.endswith(_SINCE) else difference
         raise InputError(f"{folder} holds another run ({cause}); choose another --out")
-    if names and not accept:
+    if names and not making.accept:
         raise InputError(
             f"{folder} holds another run ({edited}); choose another --out. If the change leaves "
             "what robot and expert do as it was, --accept-changes carries on"

@@ -9,13 +9,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-from dail.core.user_code import is_own
+from dail.core.locations import is_own, way_to
 
 Sources = dict[str, str]  # a name that holds wherever the project lies, and a digest
 
-# Files that code may name. Other kinds are left out, since an environment may write them as logs.
+# Files that code may name, and that libraries open in C, where `data_files` cannot see it.
 MODELS = (".xml", ".mjcf", ".urdf", ".yaml", ".yml")
 WEIGHTS = (".npy", ".npz", ".pt", ".pth", ".pkl", ".onnx", ".safetensors", ".zip")
+_SETTINGS = (".json", ".toml", ".ini", ".cfg", ".csv", ".txt", ".h5", ".hdf5")
 # An environment of these gets a new version number when its behaviour changes.
 _VERSIONED = {"dail", "gymnasium", "gymnasium_robotics", "builtins", "typing", "abc", "__main__"}
 _XML_COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
@@ -56,7 +57,7 @@ def model_files(path: Path) -> list[Path]:
 def model_sources(path: Path) -> Sources:
     """Digests of `model_files`. Comments and line ends do not count."""
     return {
-        Path(os.path.relpath(file, path.parent)).as_posix(): digest(
+        way_to(file, path.parent): digest(
             b" ".join(_xml(file).split()) if _is_xml(file, path) else file.read_bytes()
         )
         for file in model_files(path)
@@ -104,9 +105,9 @@ def named_sources(values: Iterable, folder: Path, suffixes: tuple[str, ...] = MO
 def project_files(modules: Iterable[str], values: Iterable, folder: Path) -> list[Path]:
     """What another machine needs of a project: `code_files`, and what they and `values` name."""
     files = list(code_files(modules).values())
-    named = list(_named_files(values, folder, MODELS + WEIGHTS))
+    named = list(_named_files(values, folder, MODELS + WEIGHTS + _SETTINGS))
     for file in files:
-        named += _named_files(_constants(file), file.parent, MODELS + WEIGHTS)
+        named += _named_files(_constants(file), file.parent, MODELS + WEIGHTS + _SETTINGS)
     return files + [
         part for each in named for part in (model_files(each) if _is_xml(each) else [each])
     ]
@@ -114,7 +115,10 @@ def project_files(modules: Iterable[str], values: Iterable, folder: Path) -> lis
 
 def _named_files(values: Iterable, folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
     for value in values:
-        if isinstance(value, str) and value.lower().endswith(suffixes):
+        if isinstance(value, dict | list | tuple):
+            inner = value.values() if isinstance(value, dict) else value
+            yield from _named_files(inner, folder, suffixes)
+        elif isinstance(value, str) and value.lower().endswith(suffixes):
             places = (start / value for start in (folder, Path.cwd(), *sorted(folder.glob("*/"))))
             yield from islice(filter(os.path.isfile, places), 1)
 

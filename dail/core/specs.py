@@ -142,7 +142,7 @@ class Spec:
         form, raw = self.own_form, state[..., self.holders]
         return form.nest(
             [
-                raw[..., span].reshape(state.shape[:-1] + part.shape).astype(part.dtype)
+                _as_type(raw[..., span].reshape(state.shape[:-1] + part.shape), part.dtype)
                 for part, span in zip(form.parts, form.spans.values(), strict=True)
             ]
         )
@@ -153,6 +153,8 @@ class Spec:
         actions = actions.reshape(len(actions), *low.shape)
         if self.choices:
             return (low + actions).astype(low.dtype)
+        if low.dtype.kind != "f":  # whole servo ticks, say
+            return np.rint(scale_actions(actions, 1.0 * low, 1.0 * high)).astype(low.dtype)
         return scale_actions(actions, low, high).astype(low.dtype)
 
     def from_env_actions(self, actions: np.ndarray) -> np.ndarray:
@@ -161,8 +163,14 @@ class Spec:
         actions = np.reshape(actions, (len(actions), low.size))
         if self.choices:
             return (actions - low).astype(np.float32)
+        if low.dtype.kind != "f":  # whose sums might overflow
+            low, high, actions = (each.astype(np.float64) for each in (low, high, actions))
         width = np.where(high > low, high - low, 1)
         return np.clip((2 * actions - high - low) / width, -1, 1).astype(np.float32)
+
+
+def _as_type(values: np.ndarray, dtype: str) -> np.ndarray:
+    return (values if dtype.startswith("float") else np.rint(values)).astype(dtype)
 
 
 def scale_actions(actions: Any, low: Any, high: Any) -> Any:

@@ -1,6 +1,5 @@
 """Atomic, versioned files: JSON documents, and arrays in safetensors."""
 
-import errno
 import json
 import os
 import tempfile
@@ -19,7 +18,6 @@ from dail.core.errors import InputError
 
 VERSION = 2
 PARTIAL = ".partial-"
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MEND = "restore it, or remove it and run the command that made it again"
 
 

@@ -2,21 +2,29 @@
 
 import importlib
 import sys
-import sysconfig
 import traceback
 from collections.abc import Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
+from dail.core.data_files import file_digest, note_again, noting, users_code
 from dail.core.errors import InputError
+from dail.core.locations import PACKAGE, is_own
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-_LIBRARIES = ("site-packages", "dist-packages")
+
+class _Import(NamedTuple):
+    """A module's file `stamp`, the environment ids that it registered, and the files it read."""
+
+    stamp: tuple[int, int]
+    registered: set[str]
+    read: dict[Path, str | None]
+
+
 # Python has one table of modules for the whole process, so this record of it is global too.
 _searched: list[str] = []  # the folders that were added to `sys.path`
-_imported: dict[str, tuple[tuple[int, int], set[str]]] = {}  # file stamps, and environment ids
+_imported: dict[str, _Import] = {}
 
 
 def import_module(name: str, folder: str) -> ModuleType:
@@ -29,7 +37,8 @@ def import_module(name: str, folder: str) -> ModuleType:
     _forget_stale(name.partition(".")[0])
     modules, registered = set(sys.modules), set(_registry())
     try:
-        return importlib.import_module(name)
+        with noting(Path(folder)) as files, users_code():
+            return importlib.import_module(name)
     except Exception as error:  # the module is the user's code
         raise InputError(
             f"cannot import {name!r} ({failure(error)}); it must be installed, "
@@ -39,7 +48,9 @@ def import_module(name: str, folder: str) -> ModuleType:
         added = set(_registry()) - registered
         for each in set(sys.modules) - modules:
             if (file := _own_file(each)) and file.exists():
-                _imported[each] = _stamp(file), added
+                _imported[each] = _Import(_stamp(file), added, files.read)
+        if name in _imported:
+            note_again(_imported[name].read)
 
 
 def import_object(reference: str, folder: str, methods: Sequence[str]) -> Any:
@@ -51,17 +62,11 @@ def import_object(reference: str, folder: str, methods: Sequence[str]) -> Any:
     return found
 
 
-def is_own(file: Path) -> bool:
-    """Whether `file` is the user's own code: not Python's, an installed package's or dail's."""
-    homes = (_PACKAGE, Path(sysconfig.get_path("stdlib")))
-    return not (set(_LIBRARIES) & set(file.parts) or any(map(file.is_relative_to, homes)))
-
-
 def failure(error: BaseException) -> str:
     """The exception, and the last place in the user's own code that it came through."""
     frames = traceback.extract_tb(error.__traceback__)
     real = [each for each in frames if not each.filename.startswith("<")]
-    outside = [each for each in real if not Path(each.filename).is_relative_to(_PACKAGE)]
+    outside = [each for each in real if not Path(each.filename).is_relative_to(PACKAGE)]
     own = [each for each in outside if is_own(Path(each.filename))]
     text = ": ".join(filter(None, (type(error).__name__, str(error))))
     if isinstance(error, ImportError) and not own:
@@ -93,14 +98,18 @@ def _forget_stale(wanted: str) -> None:
     tops = {name.partition(".")[0] for name in stale}
     for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
         del sys.modules[name]
-        for identifier in _imported.pop(name, (None, ()))[1]:
+        for identifier in _imported.pop(name).registered if name in _imported else ():
             _registry().pop(identifier, None)
 
 
 def _is_stale(name: str) -> bool:
     if not (file := _own_file(name)):
         return False
-    if name in _imported and (not file.exists() or _stamp(file) != _imported[name][0]):
+    if (was := _imported.get(name)) and (
+        not file.exists()
+        or _stamp(file) != was.stamp
+        or any(file_digest(path) != first for path, first in was.read.items())
+    ):
         return True
     found = None if "." in name else PathFinder.find_spec(name)
     return bool(found and found.origin and Path(found.origin).resolve() != file)

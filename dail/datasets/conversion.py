@@ -3,19 +3,23 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from dail.core.columns import parse_columns, split_key
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
-from dail.core.observations import FLAT_KEY, ObservationForm, Part
+from dail.core.observations import FLAT_KEY, NOWHERE, ObservationForm, Part
 from dail.core.settings import Group, Texts
 from dail.core.sources import digest
 from dail.core.specs import Spec
 from dail.datasets import read_recording
+from dail.datasets.clock import at_one_rate
 from dail.datasets.takes import Selection, Take
+from dail.datasets.units import factors
 
 log = logging.getLogger(__name__)
 _MOTION = ("observations", "achieved", "desired", "actions")
@@ -37,14 +41,56 @@ class Columns(Group):
     degrees: bool = False
 
 
-def read_takes(paths: Sequence[Path], columns: Columns) -> list[Take]:
-    """Every take, with its final observation joined on and its columns as `columns` says."""
+def read_takes(paths: Sequence[Path], columns: Columns, *, may_thin: bool = False) -> list[Take]:
+    """Every take, with its final observation joined on and its columns as `columns` says.
+
+    All get the units of the first. If they `may_thin` their rows, they get the slowest rate.
+    """
     selection = Selection(columns.keys, columns.split)
-    return [
-        _arrange(replace(take, name=f"{path}: episode {take.name}"), columns)
-        for path in paths
-        for take in read_recording(path, selection).takes()
-    ]
+    takes: list[Take] = []
+    first = None
+    for path in paths:
+        for take in read_recording(path, selection).takes():
+            take = replace(take, name=f"{path}: episode {take.name}")
+            first = first or take
+            takes.append(_arrange(_like(first, take), columns))
+    return at_one_rate(takes, may_thin=may_thin)
+
+
+def _like(first: Take, take: Take) -> Take:
+    """`take` in the units of the `first`, whose columns it must have."""
+    for theirs, ours in ((first.keys, take.keys), (first.names, take.names)):
+        if theirs and ours and theirs != ours:
+            own, other = next(pair for pair in zip_longest(ours, theirs) if pair[0] != pair[1])
+            raise InputError(
+                f"{take.name} has {own} where {first.name} has {other}; record both alike, or "
+                "list the keys that they share as columns.keys"
+            )
+    converted = {
+        key: getattr(take, key) * factors(units, first.units[key])
+        for key, units in take.units.items()
+        if len(units) == len(first.units.get(key, ())) and units != first.units.get(key, ())
+    }
+    return replace(take, units=first.units, **converted) if converted else take
+
+
+def in_order_of(take: Take, spec: Spec) -> Take:
+    """`take`, with each key's columns where the environment of `spec` has that key."""
+    own = {name.replace("/", "."): each for name, each in spec.columns_by_key.items()}
+    places = [own.get(name.replace("/", "."), [NOWHERE] * size) for name, size in take.keys]
+    found = np.array([column for each in places for column in each], np.int64)
+    if not spec.form or len(found) != spec.observation_dim:
+        return take
+    usual = np.arange(len(found))
+    if ((found == usual) | (found == NOWHERE)).all():
+        return take
+    if not np.array_equal(np.sort(found), usual):
+        raise InputError(
+            f"{take.name} has the keys {', '.join(name for name, _ in take.keys)}, and the "
+            f"environment an observation {spec.own_form.summary()}; list them in its order as "
+            "columns.keys"
+        )
+    return replace(take, observations=take.observations[:, np.argsort(found)], keys=())
 
 
 def by_index(text: str, take: Take) -> str:
@@ -149,22 +195,18 @@ def _arrange(take: Take, columns: Columns) -> Take:
     whole = take.observations if take.final is None else np.vstack([take.observations, take.final])
     flat = Spec(whole.shape[1:], 0, np.zeros(0), np.zeros(0), 1)
 
-    def pick(key: str, recorded: np.ndarray | None) -> np.ndarray | None:
-        text = getattr(columns, key)
+    arrays: dict[str, Any] = {"observations": whole}
+    units = dict(take.units)
+    fields = {"observation": "observations", "achieved_goal": "achieved", "desired_goal": "desired"}
+    for key, field in fields.items():
+        if (text := getattr(columns, key)) is None:
+            continue
         try:
-            return (
-                recorded
-                if text is None
-                else whole[:, parse_columns(by_index(text, take), flat, "the recording")]
-            )
+            picked = parse_columns(by_index(text, take), flat, "the recording")
         except InputError as error:
             raise InputError(f'columns.{key} = "{text}" {error}') from None
-
-    return replace(
-        take,
-        observations=pick("observation", whole),  # type: ignore[arg-type]
-        achieved=pick("achieved_goal", take.achieved),
-        desired=pick("desired_goal", take.desired),
-        final=None,
-        keys=() if columns.observation else take.keys,
-    )
+        arrays[field] = whole[:, picked]
+        if take.units:
+            units[field] = tuple(take.units["observations"][column] for column in picked)
+    keys = () if columns.observation else take.keys
+    return replace(take, **arrays, final=None, keys=keys, units=units)

@@ -4,48 +4,105 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 from dail.core.errors import InputError
+from dail.datasets.csv_numbers import NUMBER
 from dail.datasets.takes import MAX_COLUMNS, check_size
 
 HEADER_WITHIN = 50  # lines
 _GROUPS = ("observation", "action", "achieved_goal", "desired_goal")
 _INDEX = re.compile(r"(?<=[a-z])[_. ]*[\[(](\d+)[\])]")  # observation[3]
-_UNIT = re.compile(r"\s*[\[(].*[\])]$")  # observation_3 (m)
+_UNIT = re.compile(r"\s*[\[(](.*)[\])]$")  # observation_3 (m)
+_STEPS = ("step", "timestep", "time_step", "frame", "frame_index")
+_TIMES = ("time", "timestamp", "t")
 
 
 @dataclass(frozen=True)
 class Header:
-    """`line` counts from 1. `groups` has each group's columns, in the order of their numbers."""
+    """A table's columns. `groups` has each group's places, in the order of their numbers.
+
+    `line` is that of the header's last row, from 1. `units` are in lower case, or empty.
+    """
 
     line: int
     separator: str
     names: list[str]
+    units: list[str]
     groups: dict[str, list[int]]
 
-    @property
+    @cached_property
     def numeric(self) -> list[int]:
         """The places of all groups, one group after another."""
         return [place for places in self.groups.values() for place in places]
 
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each group lies among the `numeric` columns."""
+        ends = pairwise(accumulate(map(len, self.groups.values()), initial=0))
+        return {group: slice(*span) for group, span in zip(self.groups, ends, strict=True)}
+
+    @cached_property
+    def group_units(self) -> dict[str, tuple[str, ...]]:
+        """The units of each group's columns."""
+        return {key: tuple(self.units[i] for i in places) for key, places in self.groups.items()}
+
+    @property
+    def episode(self) -> int:
+        """The place of the episode's column."""
+        return self.names.index("episode")
+
+    @cached_property
+    def time(self) -> int | None:
+        """The place of any column of times."""
+        return next((self.names.index(name) for name in _TIMES if name in self.names), None)
+
+    @property
+    def clocks(self) -> list[int]:
+        """The places of any columns that count steps, and then that of `time`."""
+        steps = [self.names.index(name) for name in _STEPS if name in self.names]
+        return steps + ([] if self.time is None else [self.time])
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    """The cells of one line; none if they cannot be told apart with this `separator`."""
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # a cell of over 128 kB
+        return []
+
 
 def find_header(lines: Sequence[str]) -> Header:
-    """The header among a file's first `lines`, below any title."""
+    """The header among a file's first `lines`, below any title, with any row of units."""
     found = []
     for number, text in enumerate(lines, 1):
-        for separator in ",;\t|":
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+        for separator in ",;\t|" if "episode" in text.lower() else "":
+            cells = cells_of(text, separator)
             names = list(map(_name, cells))
             if "episode" in names and len(names) > 1:
-                found.append((number, separator, names))
+                found.append((number, separator, names, list(map(_unit, cells))))
     if not found:
         raise InputError(
             "no header row with the columns episode, observation_0 and action_0 was found; add "
             "one, separate cells with commas, semicolons or tabs, and save the file as UTF-8"
         )
     best = max(found, key=lambda each: any(name.startswith(_GROUPS) for name in each[2]))
-    return Header(*best, _groups(best[2]))
+    header = Header(*best, _groups(best[2]))
+    below = cells_of("".join(lines[header.line : header.line + 1]), header.separator)
+    below += [""] * (len(header.names) - len(below))
+    if any(NUMBER.fullmatch(below[place]) for place in (header.episode, *header.numeric)):
+        return header
+    units = [
+        own or cell.strip("[]() ").lower() for own, cell in zip(header.units, below, strict=False)
+    ]
+    return replace(header, line=header.line + 1, units=units)
+
+
+def _unit(cell: str) -> str:
+    match = _UNIT.search(_INDEX.sub("", cell.strip().lower()))
+    return match[1].strip() if match else ""
 
 
 def _name(cell: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+NUMBER = re.compile(r"\s*[-+(]?\d[\d.,]*(e[-+]?\d+)?[-)]?\s*", re.IGNORECASE)
 _OTHER = {".": ",", ",": "."}
 # By its decimal mark, a number whose thousands are marked too.
 _GROUPED = {

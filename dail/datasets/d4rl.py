@@ -48,7 +48,10 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
         arrays = {key: joined(group, key) for key, group in found.items()}
     never = np.zeros((rows, 1), bool)
     terminals, timeouts = (arrays.get(key, never)[:, 0] > 0.5 for key in ("terminals", "timeouts"))
-    for index, span in enumerate(spans(np.flatnonzero(terminals | timeouts) + 1, rows)):
+    ends = terminals | timeouts
+    if "next_observations" in arrays:
+        ends[:-1] |= _breaks(arrays["next_observations"][:-1], arrays["observations"][1:])
+    for index, span in enumerate(spans(np.flatnonzero(ends) + 1, rows)):
         yield Take(
             str(index),
             arrays["observations"][span],
@@ -57,3 +60,13 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
             final=arrays["next_observations"][span][-1:] if "next_observations" in arrays else None,
             terminated=bool(terminals[span.stop - 1]),
         )
+
+
+def _breaks(reached: np.ndarray, following: np.ndarray) -> np.ndarray:
+    """Flags the rows that the next one does not continue. Columns that seldom do say nothing."""
+    breaks = np.zeros(len(reached), bool)
+    for here, there in zip(reached.T, following.T, strict=False):
+        differs = np.abs(1.0 * here - there) > 1e-5 * (1 + np.abs(here))
+        if 2 * differs.sum() < len(differs):
+            breaks |= differs
+    return breaks

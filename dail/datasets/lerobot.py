@@ -33,6 +33,8 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
     keys = selection.pick(others, _usual(others, _STATES))
     wanted = [_EPISODE, *acted, *keys, *({_REWARD, _FRAME} & set(names))]
     check_size(header for file in files for header in _headers(file, wanted))
+    info = _info(path)
+    column_names = tuple(name for key in (*keys, *acted) for name in _column_names(info, key))
     seen: set[int] = set()
     pieces = (piece for file in files for piece in _pieces(file, wanted))
     for number, group in groupby(pieces, key=lambda piece: piece[0]):
@@ -49,6 +51,8 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
                 np.hstack([columns[key] for key in acted]),
                 columns.get(_REWARD),
                 keys=tuple((key, columns[key].shape[1]) for key in keys),
+                names=column_names,
+                period=1 / info["fps"] if info.get("fps") else None,
             )
 
 
@@ -62,6 +66,12 @@ def totals(path: Path, selection: Selection) -> Totals:
 
 def _info(path: Path) -> dict[str, Any]:
     return json.loads((path / "meta" / "info.json").read_bytes())
+
+
+def _column_names(info: dict[str, Any], key: str) -> list[str]:
+    names = info.get("features", {}).get(key, {}).get("names") or []
+    listed = next(iter(names.values())) if isinstance(names, dict) else names  # v2's "motors"
+    return [f"{key}: {name}" for name in listed] if isinstance(listed, list) else []
 
 
 def _split(path: Path, selection: Selection) -> range | None:

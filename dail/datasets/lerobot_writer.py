@@ -1,6 +1,7 @@
 """Writing LeRobot's format, v3.0. Each episode has a Parquet file, and any video, of its own."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -13,102 +14,90 @@ import pandas as pd
 from dail.core.episodes import Episode
 from dail.core.storage import write_bytes
 from dail.datasets.arrow import pa, pq
-from dail.datasets.writing import Clip, Origin, frame_rate
+from dail.datasets.lerobot_statistics import Statistics
+from dail.datasets.writing import Clip, Origin
 
 CAMERA = "observation.images.camera"
 _CHUNK = 1000  # files in a folder
 _DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 _VIDEO = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 _STATE, _SCENE = "observation.state", "observation.environment_state"
-_SAMPLED = 20  # videos whose frames give the camera's statistics
-
-
-class _Statistics:
-    """Of each column of all rows so far. LeRobot's policies normalise by them."""
-
-    def __init__(self) -> None:
-        self.count, self.sums, self.low, self.high = 0, 0.0, np.inf, -np.inf  # type: Any, Any, Any, Any
-
-    def add(self, rows: np.ndarray) -> None:
-        rows = rows.reshape(len(rows), -1).astype(np.float64)
-        self.count += len(rows)
-        self.sums = self.sums + np.array([rows.sum(axis=0), np.square(rows).sum(axis=0)])
-        self.low, self.high = np.minimum(self.low, rows.min(0)), np.maximum(self.high, rows.max(0))
-
-    def listed(self, *shape: int) -> dict[str, list]:
-        mean, square = self.sums / self.count
-        values = {"min": self.low, "max": self.high, "mean": mean}
-        values["std"] = np.sqrt((square - mean**2).clip(0))
-        return {k: v.reshape(-1, *shape).tolist() for k, v in values.items()} | {
-            "count": [self.count]
-        }
 
 
 def write_clips(folder: Path, origin: Origin, clips: Iterable[Clip]) -> None:
     """Write the dataset in the empty `folder`, one episode at a time."""
-    rate, total, episodes = frame_rate(origin.env), 0, []
+    rate = origin.rate
+    total = 0
+    seeds = []
+    episodes = []
     features: dict[str, Any] = {}
-    statistics: dict[str, _Statistics] = {}
+    statistics: dict[str, Statistics] = defaultdict(Statistics)
     for number, (episode, seed, video) in enumerate(clips):
         place = dict(zip(("chunk_index", "file_index"), divmod(number, _CHUNK), strict=True))
-        frames, columns = np.arange(len(episode)), _columns(origin, episode, bool(video))
-        columns |= {"timestamp": (frames / rate).astype("f"), "frame_index": frames}
-        columns |= {
+        frames = np.arange(len(episode))
+        columns = _columns(origin, episode, bool(video)) | {
+            "timestamp": (frames / rate).astype("f"),
+            "frame_index": frames,
             "episode_index": 0 * frames + number,
             "index": total + frames,
             "task_index": 0 * frames,
         }
         _write_table(folder / _DATA.format(**place), columns)
         for key, values in columns.items():
-            statistics.setdefault(key, _Statistics()).add(values)
             features[key] = {"dtype": str(values.dtype), "shape": [values[0].size], "names": None}
-        row = {
-            "episode_index": number,
-            "tasks": [origin.task],
-            "length": len(episode),
-            "seed": seed,
-        }
-        row |= {"dataset_from_index": total, "dataset_to_index": total + len(episode)}
+        counted = {key: (values, len(values)) for key, values in columns.items()}
+        # With any other column, the dataset would not open once LeRobot has appended to it.
+        row = {"episode_index": number, "tasks": [origin.task], "length": len(episode)}
         row |= {f"data/{key}": value for key, value in place.items()}
-        row |= {f"meta/episodes/{key}": 0 for key in place}
+        row |= {"dataset_from_index": total, "dataset_to_index": total + len(episode)}
         if video:
             write_bytes(folder / _VIDEO.format(video_key=CAMERA, **place), video.read_bytes())
             times = {"from_timestamp": 0.0, "to_timestamp": len(episode) / rate}
             row |= {f"videos/{CAMERA}/{key}": value for key, value in (place | times).items()}
-            for picture in (
-                islice(iio.imiter(video, plugin="FFMPEG"), 0, None, 10) if number < _SAMPLED else ()
-            ):
-                statistics.setdefault(CAMERA, _Statistics()).add(picture.reshape(-1, 3) / 255)
-                features[CAMERA] = _camera(picture.shape, rate)
-        episodes.append(row)
+            pictures = np.array(list(islice(iio.imiter(video, plugin="FFMPEG"), 0, None, 10)))
+            counted[CAMERA] = pictures[:, ::4, ::4].reshape(-1, 3) / 255, len(pictures)
+            features[CAMERA] = _camera(pictures.shape[1:], rate)
+        for key, rows in counted.items():
+            statistics[key].add(*rows)
+            own = _listed(key, Statistics().add(*rows))
+            row |= {f"stats/{key}/{name}": value for name, value in own.items()}
+        row |= {f"meta/episodes/{key}": 0 for key in place}
+        episodes.append(pa.Table.from_pylist([row]))
+        if number % _CHUNK == _CHUNK - 1:
+            episodes[-_CHUNK:] = [pa.concat_tables(episodes[-_CHUNK:]).combine_chunks()]
+        seeds.append(seed)
         total += len(episode)
 
+    features["action"]["names"] = [f"action[{index}]" for index in range(origin.spec.action_dim)]
     names = [f"{p.name}[{index}]" for p in origin.spec.own_form.parts for index in range(p.size)]
     for key in {_STATE, _SCENE} & set(features):
         features[key]["names"] = names
     info = {
         "codebase_version": "v3.0",
         "robot_type": origin.record["env"],
-        "total_episodes": len(episodes),
+        "total_episodes": len(seeds),
         "total_frames": total,
         "total_tasks": 1,
         "chunks_size": _CHUNK,
         "data_files_size_in_mb": 100,
         "video_files_size_in_mb": 200,
         "fps": rate,
-        "splits": {"train": f"0:{len(episodes)}"},
+        "splits": {"train": f"0:{len(seeds)}"},
         "data_path": _DATA,
         "video_path": _VIDEO if CAMERA in features else None,
         "features": features,
     }
-    stats = {key: each.listed(*(1, 1) * (key == CAMERA)) for key, each in statistics.items()}
-    for name, document in (("info", info), ("stats", stats), ("dail", origin.record)):
+    stats = {key: _listed(key, each) for key, each in statistics.items()}
+    record = origin.record | {"seeds": seeds}
+    for name, document in (("info", info), ("stats", stats), ("dail", record)):
         write_bytes(folder / "meta" / f"{name}.json", json.dumps(document, indent=1).encode())
     tasks = pd.DataFrame({"task_index": [0]}, index=pd.Index([origin.task], object))
     write_bytes(folder / "meta" / "tasks.parquet", tasks.to_parquet())
-    _write_table(
-        folder / "meta/episodes/chunk-000/file-000.parquet", pa.Table.from_pylist(episodes)
-    )
+    _write_table(folder / "meta/episodes/chunk-000/file-000.parquet", pa.concat_tables(episodes))
+
+
+def _listed(key: str, statistics: Statistics) -> dict[str, list]:
+    return statistics.listed(1, 1) if key == CAMERA else statistics.listed()
 
 
 def _columns(origin: Origin, episode: Episode, filmed: bool) -> dict[str, np.ndarray]:
@@ -122,7 +111,7 @@ def _columns(origin: Origin, episode: Episode, filmed: bool) -> dict[str, np.nda
     return columns | ({} if episode.successes is None else {"next.success": episode.successes})
 
 
-def _camera(shape: tuple[int, ...], rate: int) -> dict[str, Any]:
+def _camera(shape: tuple[int, ...], rate: float) -> dict[str, Any]:
     facts = {"height": shape[0], "width": shape[1], "channels": 3, "fps": rate, "codec": "h264"}
     facts |= {"pix_fmt": "yuv420p", "is_depth_map": False}
     info = {f"video.{key}": value for key, value in facts.items()} | {"has_audio": False}

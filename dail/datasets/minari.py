@@ -21,7 +21,8 @@ from dail.core.errors import InputError
 from dail.core.specs import GOAL_KEYS, Spec, is_bounded
 from dail.core.storage import write_bytes
 from dail.datasets.takes import Selection, Take, Totals, check_size, hdf5_headers, table
-from dail.datasets.writing import Clip, Origin, hdf5_file
+from dail.datasets.writing import USUAL_RATE, Clip, Origin, hdf5_file
+from dail.envs.making import step_rate
 from dail.envs.spaces import NUMBERS, leaves
 
 Key = tuple[str | int, ...]  # the way to an array in an episode, such as ("observations", "arm")
@@ -188,7 +189,9 @@ def dataset_id(name: str) -> str:
 
 def write(folder: Path, name: str, env: gym.Env, spec: Spec, episodes: Sequence[Episode]) -> None:
     """Write `episodes` of `env`, in its own units, as a dataset in the empty `folder`."""
-    write_clips(folder, Origin(env, spec, name, {}), map(Clip, episodes))
+    write_clips(
+        folder, Origin(env, spec, name, {}, step_rate(env) or USUAL_RATE), map(Clip, episodes)
+    )
 
 
 def write_clips(folder: Path, origin: Origin, clips: Iterable[Clip]) -> None:
@@ -202,7 +205,7 @@ def write_clips(folder: Path, origin: Origin, clips: Iterable[Clip]) -> None:
             group.attrs.update(id=number, total_steps=len(episode))
             group.attrs.update({} if seed is None else {"seed": seed})
             for part, values in origin.observations(episode).items():
-                group[_hdf5_name(("observations", *part.path))] = values
+                group[_hdf5_name(("observations", *map(_without_slash, part.path)))] = values
             last = np.arange(len(episode)) == len(episode) - 1
             group["actions"] = spec.to_env_actions(episode.actions)
             group["rewards"] = np.asarray(episode.rewards, np.float64)
@@ -239,5 +242,10 @@ def _storable(env: gym.Env) -> Any:
 
 def _as_space(tree: Any) -> gym.Space:
     if isinstance(tree, dict):
-        return gym.spaces.Dict({key: _as_space(each) for key, each in tree.items()})
+        return gym.spaces.Dict({_without_slash(key): _as_space(each) for key, each in tree.items()})
     return gym.spaces.Tuple(map(_as_space, tree)) if isinstance(tree, tuple) else tree
+
+
+def _without_slash(key: Any) -> Any:
+    """HDF5 would make two keys of "arm/tip"."""
+    return key.replace("/", ".") if isinstance(key, str) else key

@@ -1,5 +1,6 @@
 """robomimic: HDF5 with a group per demonstration. `dones` marks success, not an episode's end."""
 
+import json
 import logging
 import math
 import re
@@ -22,6 +23,8 @@ from dail.datasets.takes import (
 
 log = logging.getLogger(__name__)
 
+UNSCALED = "actions_unscaled"  # where dail had to scale `actions` to [-1, 1]
+
 
 def read(path: Path, selection: Selection) -> Iterator[Take]:
     """The demonstrations of a robomimic file, in the order of their numbers."""
@@ -36,7 +39,11 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
                 "robomimic's scripts/dataset_states_to_obs.py, and give the file that it writes"
             )
         wanted = _observation_keys(_part(demos[0], "obs"), selection)
-        scalars = [["actions", *["rewards"] * ("rewards" in demo)] for demo in demos]
+        scalars = [
+            [UNSCALED if UNSCALED in demo else "actions", *["rewards"] * ("rewards" in demo)]
+            for demo in demos
+        ]
+        settings = json.loads(file["data"].attrs.get("env_args", "{}")).get("env_kwargs") or {}
         for_each = zip(demos, scalars, strict=True)
         check_size(hdf5_headers(_part(demo, key) for demo, own in for_each for key in wanted + own))
         for name, demo, own in zip(names, demos, scalars, strict=True):
@@ -58,6 +65,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
                 rewards[0] if rewards else None,
                 final=joined(after, name, slice(-1, None)) if whole else None,
                 keys=tuple((k.removeprefix("obs/"), math.prod(demo[k].shape[1:])) for k in wanted),
+                period=1 / settings["control_freq"] if settings.get("control_freq") else None,
             )
 
 

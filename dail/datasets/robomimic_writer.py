@@ -7,6 +7,7 @@ from pathlib import Path
 import imageio.v3 as iio
 import numpy as np
 
+from dail.datasets.robomimic import UNSCALED
 from dail.datasets.writing import Clip, Origin, hdf5_file
 
 CAMERA = "camera_image"
@@ -17,6 +18,8 @@ _VALID = 10  # one in this many demonstrations is in the mask "valid"
 def write_clips(path: Path, origin: Origin, clips: Iterable[Clip]) -> None:
     """Write the file at `path`, one episode at a time."""
     spec, names, total = origin.spec, [], 0
+    # robomimic's policies end in a tanh, and cannot learn an action beyond 1.
+    is_wide = not spec.choices and max(-spec.action_low.min(), spec.action_high.max()) > 1
     with hdf5_file(path) as file:
         data = file.create_group("data")
         for number, (episode, seed, video) in enumerate(clips):
@@ -32,7 +35,10 @@ def write_clips(path: Path, origin: Origin, clips: Iterable[Clip]) -> None:
                     demo.create_dataset(
                         f"{group}/{CAMERA}", data=rows, compression="gzip", chunks=rows[:1].shape
                     )
-            demo["actions"] = spec.to_env_actions(episode.actions).reshape(len(episode), -1)
+            actions = spec.to_env_actions(episode.actions).reshape(len(episode), -1)
+            demo.update(
+                {"actions": episode.actions, UNSCALED: actions} if is_wide else {"actions": actions}
+            )
             demo["rewards"] = np.asarray(episode.rewards, np.float64)
             last = np.arange(len(episode)) == len(episode) - 1
             demo["dones"] = (
@@ -43,6 +49,8 @@ def write_clips(path: Path, origin: Origin, clips: Iterable[Clip]) -> None:
         data.attrs.update(
             total=total, env_args=json.dumps(env_args), dail=json.dumps(origin.record)
         )
+        if is_wide:
+            data.attrs.update(action_low=spec.action_low, action_high=spec.action_high)
         is_valid = np.arange(len(names)) % _VALID == _VALID - 1
         file["mask/train"] = np.array(names, "S")[~is_valid]
         file["mask/valid"] = np.array(names, "S")[is_valid]

@@ -1,8 +1,8 @@
 """One recorded episode as its file has it, and the checks and limits that all formats share."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -71,7 +71,9 @@ class Take:
     """T actions in the robot's own units, with T or T + 1 observations. Arrays have two axes.
 
     `final` is the last observation, where a format keeps it apart. `keys` has the name and the
-    width of each array that was joined into `observations`.
+    width of each array that was joined into `observations`. Where the file says so, `names` are
+    those of its observation and action columns, `units` those of each array's columns, and
+    `period` the seconds in a step.
     """
 
     name: str
@@ -84,6 +86,9 @@ class Take:
     terminated: bool = False
     action_bounds: tuple[np.ndarray, np.ndarray] | None = None
     keys: tuple[tuple[str, int], ...] = ()
+    names: tuple[str, ...] = ()
+    units: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    period: float | None = None
 
 
 def table(values: Any) -> np.ndarray:
@@ -130,14 +135,14 @@ def check_take(take: Take, first: Take) -> None:
             "it needs as many, or one more"
         )
     expected = {"observations": rows, "actions": steps, "rewards": steps, "achieved": rows}
-    for field, count in (expected | {"desired": rows, "final": 1}).items():
-        array, model = getattr(take, field), getattr(first, field)
+    for key, count in (expected | {"desired": rows, "final": 1}).items():
+        array, model = getattr(take, key), getattr(first, key)
         if array is None:
             continue
-        what = f"episode {take.name}'s {field}" + " goals" * (field in ("achieved", "desired"))
+        what = f"episode {take.name}'s {key}" + " goals" * (key in ("achieved", "desired"))
         if array.dtype.kind not in "biuf":
             raise InputError(f"{what} are not numbers but {array.dtype}")
-        width = 1 if field == "rewards" else (array if model is None else model).shape[1]
+        width = 1 if key == "rewards" else (array if model is None else model).shape[1]
         if array.shape != (count, width) or not width:
             raise InputError(f"{what} have shape {array.shape}, not {(count, width or 1)}")
         if not np.isfinite(array).all():

@@ -16,7 +16,7 @@ from dail.core.observations import Part
 from dail.core.specs import Spec
 from dail.envs.spaces import leaves
 
-_USUAL_RATE = 20
+USUAL_RATE = 20  # steps a second, where nothing says
 
 
 class Clip(NamedTuple):
@@ -35,6 +35,7 @@ class Origin:
     spec: Spec
     task: str
     record: dict[str, Any]
+    rate: float  # steps a second
 
     def observations(self, episode: Episode) -> dict[Part, np.ndarray]:
         """The [T + 1, ...] values of each part of the environment's own observation."""
@@ -44,11 +45,6 @@ class Origin:
         )
         native = replace(self.spec, form=replace(form, parts=flat))
         return dict(zip(form.parts, native.to_env_observation(episode.states), strict=True))
-
-
-def frame_rate(env: gym.Env) -> int:
-    """Steps in a second, as the environment declares it."""
-    return round(env.metadata.get("render_fps") or _USUAL_RATE)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import io
+import math
 import warnings
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -11,6 +12,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from dail.core.data_files import users_code
 from dail.core.errors import InputError
 from dail.core.relocation import moved_file, moved_folder
 from dail.core.runs import is_first_release
@@ -24,6 +26,7 @@ from dail.robots.planar import PlanarRobot
 from dail.robots.robot import Robot
 
 MJCF, MJCF_ARM = "dail/Mjcf-v0", "dail/MjcfArm-v0"
+_HARMLESS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 _SIMULATORS = ("dail", "gymnasium", "gymnasium_robotics", "metaworld")
 
 
@@ -43,7 +46,7 @@ class Recipe:
         """A new environment. `extra` keyword arguments go on top of the recipe's."""
         identifier = register(self.name, self.folder)
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"), users_code():
                 return gym.make(identifier, disable_env_checker=True, **(self.kwargs | extra))
         except InputError:
             raise
@@ -64,9 +67,12 @@ class Recipe:
             env: The first copy, if that is open already.
         """
         env = env or self.make()
-        if env.spec and env.spec.vector_entry_point == PLANAR_VECTOR and not (spec and spec.form):
+        is_planar = env.spec and env.spec.vector_entry_point == PLANAR_VECTOR
+        if is_planar and unwrapped(env) is env.unwrapped and not (spec and spec.form):
             return PlanarRobot(self.name, env, describe(env, self.name))
-        return GymnasiumRobot(self.name, env, spec or describe(env, self.name), copies, self.make)
+        robot = GymnasiumRobot(self.name, env, spec or describe(env, self.name), copies, self.make)
+        robot.is_simulation = is_simulation(self, env)
+        return robot
 
     def sources(self, env: gym.Env) -> Sources:
         """Digests of the code and the models that `env`, made by this recipe, comes from."""
@@ -98,12 +104,25 @@ class Recipe:
         return replace(self, kwargs=self.kwargs | more)
 
 
+def base_env(name: str, kwargs: dict[str, Any] | None, render_mode: str | None) -> gym.Env:
+    """An environment to wrap: with all of its own wrappers, but without its time limit."""
+    drawing = {"render_mode": render_mode} if render_mode else {}
+    return unwrapped(Recipe(name, kwargs or {}).make(**drawing, max_episode_steps=-1))
+
+
 def is_simulation(recipe: Recipe, env: gym.Env) -> bool:
     """Whether `env` is all dail's or Gymnasium's code, so that other processes may open it too."""
     named = [recipe.name, *(each for each in recipe.kwargs.values() if isinstance(each, str))]
     return not any(":" in each for each in named) and all(
         type(each).__module__.partition(".")[0] in _SIMULATORS for each in _layers(env)
     )
+
+
+def unwrapped(env: gym.Env) -> gym.Env:
+    """`env` without the outer wrappers that change no action and no observation."""
+    while isinstance(env, _HARMLESS):
+        env = env.env
+    return env
 
 
 def _layers(env: gym.Env) -> list[gym.Env]:
@@ -125,3 +144,12 @@ def register(name: str, folder: str = ".") -> str:
         hint = f"did you mean {' or '.join(close)}? " if close else ""
         raise InputError(f"unknown environment {name!r}; {hint}For your own, write module:Id")
     return identifier
+
+
+def step_rate(env: gym.Env) -> float | None:
+    """Steps in a second, from the environment's `dt` or else its frame rate; None with neither."""
+    period = env.get_wrapper_attr("dt") if env.has_wrapper_attr("dt") else None
+    rate = 1 / period if isinstance(period, float) and period else env.metadata.get("render_fps")
+    if not rate:
+        return None
+    return round(rate) if math.isclose(rate, round(rate), rel_tol=1e-4) else round(float(rate), 4)

@@ -64,7 +64,8 @@ def _same_scenario(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     def made_of(record: Mapping[str, Any]) -> list:
         identity = runs.portable(record["identity"]) | {"settings": None, "alignment": None}
         if by_sources:
-            return [identity, record["sources"] | {"the alignment": None}]
+            files = record.get(runs.DATA_FILES, {})
+            return [identity, record["sources"] | {"the alignment": None}, files]
         return [identity, [each and each["folder"] for each in record.get("recipes", {}).values()]]
 
     return made_of(one) == made_of(other)

@@ -18,6 +18,7 @@ from dail.evaluation.scores import share_of
 
 # Runs that differ only in these belong to one line of the table.
 _REPEATS = ("seed", "episodes")
+_TEXTS = ("scenario", "settings", "method")
 
 
 def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
@@ -51,7 +52,7 @@ def load_runs(folders: Sequence[Path]) -> pd.DataFrame:
             if row["rate"] is not None or row.get("mean_return") is not None
         ]
     if not rows:
-        raise InputError("none of these runs has a score; give folders of evaluated runs")
+        raise InputError("there is no finished run with a score; give folders of evaluated runs")
     return pd.DataFrame(rows)
 
 
@@ -83,7 +84,7 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
 
 def summary_text(folders: Sequence[Path]) -> str:
     """The Markdown table over the runs in `folders`."""
-    return _markdown(summarise(load_runs(folders)))
+    return _markdown(summarise(load_runs(folders))) + _unfinished(folders)
 
 
 def write_report(folders: Sequence[Path], out: Path | None) -> str:
@@ -97,23 +98,37 @@ def write_report(folders: Sequence[Path], out: Path | None) -> str:
     elif out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} is not an empty folder; choose another --out")
     summary = summarise(table)
+    scores = _markdown(summary) + _unfinished(folders)
     with new_folder(out) as scratch:
         for name, frame in (("runs", table), ("summary", summary)):
             frame.map(_as_cell).to_csv(scratch / f"{name}.csv", index=False, float_format="%.6g")
         drawn = draw_all(table, summary, scratch)
         pictures = "\n\n".join(f"![{path.stem}]({path.name})" for path in drawn)
-        text = f"# Scores\n\n{_markdown(summary)}\n\n{pictures}\n"
+        text = f"# Scores\n\n{scores}\n\n{pictures}\n"
         (scratch / "report.md").write_text(text, "utf-8")
-    return f"{_markdown(summary)}\n\nwrote {out}"
+    return f"{scores}\n\nwrote {out}"
 
 
 def _results_under(folder: Path) -> list[Path]:
-    if (folder / runs.RESULTS).is_file():
-        return [folder / runs.RESULTS]
-    found = [path for path in folder.rglob(runs.RESULTS) if path.parent.name != "expert-training"]
-    if not found:
+    found = [each / runs.RESULTS for each in _holding(folder, runs.RESULTS)]
+    if not (found or _holding(folder, runs.RUN)):
         raise InputError(f"{folder} holds no finished run; give the --out of a transfer or a sweep")
     return found
+
+
+def _holding(folder: Path, name: str) -> list[Path]:
+    """The run folders at or below `folder` that have a file of this `name`."""
+    if (folder / runs.RUN).is_file() or (folder / runs.RESULTS).is_file():
+        return [folder] * (folder / name).is_file()
+    found = (path.parent for path in folder.rglob(name))
+    return [each for each in found if each.name != "expert-training" and each.name[0] != "."]
+
+
+def _unfinished(folders: Sequence[Path]) -> str:
+    """A mean over the seeds that did not crash would look better than it is."""
+    begun = {each for folder in folders for each in _holding(folder, runs.RUN)}
+    names = [_plain(str(each)) for each in sorted(begun) if not (each / runs.RESULTS).is_file()]
+    return f"\n\nBegun and not finished, so in no row: {', '.join(names)}" if names else ""
 
 
 def _leaves(settings: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
@@ -137,17 +152,18 @@ def _as_cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
-def _markdown(summary: pd.DataFrame) -> str:
-    def plain(value: Any) -> Any:
-        return (
-            re.sub(r"([\\`*<>|\[\]&!])", r"\\\1", " ".join(value.split()))
-            if isinstance(value, str)
-            else value
-        )
+def _plain(value: Any) -> Any:
+    """Text stays text in Markdown."""
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"([\\`*<>|\[\]&!])", r"\\\1", " ".join(value.split()))
 
+
+def _markdown(summary: pd.DataFrame) -> str:
     shown = summary.drop(columns=[name for name in ("settings", "cap") if not summary[name].any()])
     if (summary["score"] == "success").all():
         shown = shown.drop(columns="score")
     formats = [".0f" if name == "learner_steps" else ".3f" for name in shown]
-    shown = shown.map(plain).astype(object).where(shown.notna(), None)
-    return shown.to_markdown(index=False, floatfmt=formats, missingval="")
+    shown = shown.map(_plain).astype(object).where(shown.notna(), None)
+    texts = [index for index, name in enumerate(shown) if name in _TEXTS]
+    return shown.to_markdown(index=False, floatfmt=formats, missingval="", disable_numparse=texts)

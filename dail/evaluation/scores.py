@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dail.controllers.behaviours import Behaviour, Uniform
+from dail.controllers.behaviours import Behaviour, OpenLoop, Uniform
 from dail.core.episodes import Episode
 from dail.core.errors import RunError
 from dail.envs.spaces import first_steps_failed
@@ -13,21 +13,34 @@ from dail.sampling.sampler import Sampler
 
 Score = dict[str, Any]
 _TRIES = 5  # at most this many resets for each episode asked for
+_SOLVED_STARTS = 40  # in a row; a task with nine in ten is then seldom taken for holding
 _GLANCE, _FULL_VALIDATION = 16, 100  # episodes
 
 
 def unsolved_episodes(
     sampler: Sampler, behaviour: Behaviour, count: int, rng: np.random.Generator
 ) -> list[Episode]:
-    """Up to `count` episodes whose first step is not already a success."""
+    """Up to `count` episodes whose first step is not already a success; any, if the task holds."""
     kept: list[Episode] = []
     tried = 0
     while len(kept) < count and tried < _TRIES * count:
         more = min(count - len(kept), _TRIES * count - tried)
         episodes = sampler.episodes(behaviour, more, rng, until_success=sampler.any_step)
-        tried += len(episodes)
         kept += [each for each in episodes if each.successes is None or not each.successes[0]]
+        if not tried and len(kept) < count / 2 and starts_solved(sampler, behaviour):
+            return episodes
+        tried += len(episodes)
     return kept
+
+
+def starts_solved(sampler: Sampler, behaviour: Behaviour | None = None) -> bool:
+    """Whether the task is to hold on, as in balancing: every first step is a success."""
+    rng = np.random.default_rng(0)
+    behaviour = behaviour or OpenLoop(np.zeros((1, sampler.spec.action_dim), np.float32))
+    if sampler.spec.step_limit == 1:
+        return True  # then that step is the whole task
+    firsts = (sampler.episodes(behaviour, 1, rng, 1)[0].successes for _ in range(_SOLVED_STARTS))
+    return all(each is not None and each[0] for each in firsts)
 
 
 def score(episodes: Sequence[Episode], *, judged: bool = True) -> Score:
@@ -43,8 +56,6 @@ def score(episodes: Sequence[Episode], *, judged: bool = True) -> Score:
         low, high = binomtest(wins, len(flags)).proportion_ci(method="wilson")
         row = {"rate": wins / len(flags), "low": float(low), "high": float(high)}
         row["any_step_rate"] = float(np.mean([np.any(each) for each in flags]))
-    elif judged:
-        row = {"rate": 0.0, "low": 0.0, "high": 1.0, "any_step_rate": 0.0}
     elif mean_return is not None and len(returns) > 1:
         margin = float(t.ppf(0.975, len(returns) - 1) * sem(returns))
         row |= {"return_low": mean_return - margin, "return_high": mean_return + margin}
@@ -58,9 +69,8 @@ def share_of(row: Score, home: Score) -> float | None:
 
 
 def score_in(sampler: Sampler, episodes: Sequence[Episode]) -> Score:
-    """`score`, judged if the environment reports success. None are left if all start solved."""
-    flagged = any(episode.successes is not None for episode in episodes)
-    return score(episodes, judged=flagged or not episodes)
+    """`score`, judged if the environment reports success."""
+    return score(episodes, judged=any(each.successes is not None for each in episodes))
 
 
 def evaluate(sampler: Sampler, behaviour: Behaviour, count: int, rng: np.random.Generator) -> Score:

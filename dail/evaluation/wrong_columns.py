@@ -1,15 +1,21 @@
 """Signs that a scenario names the wrong columns. Each check returns a warning, or None."""
 
+from collections.abc import Sequence
+from itertools import permutations
+
 import numpy as np
 
-from dail.core.episodes import transitions
+from dail.core.arrays import length
+from dail.core.episodes import Episode, transitions
 from dail.evaluation.evidence import NEAR, Evidence
 from dail.evaluation.mismatches import gripper_mismatch
 from dail.evaluation.motion import fast_step, first_touches, spread_of
+from dail.scenarios.layout import Layout
 
 _EFFECTOR = "the learner's `effector` seems to name the wrong columns: "
 _OBJECTS = "the learner's `objects` seem to name the wrong columns: "
 _FEWEST_TOUCHES = 5
+_NEARER = 0.75
 _DRIVEN = 0.5  # the share of an object's motion that the effector's may explain, in play
 
 
@@ -20,6 +26,8 @@ def in_any_frame(found: Evidence) -> str | None:
     return (
         _driven_object(found)
         or _not_the_achieved_goal(found)
+        or _axes_in_other_order(found.expert, found.demonstrations, "expert")
+        or _axes_in_other_order(found.learner, [*found.motion, *found.attempts], "learner")
         or _touches_from_afar(found)
         or gripper_mismatch(found.expert, found.demonstrations, "expert")
         or gripper_mismatch(found.learner, found.motion, "learner")
@@ -73,6 +81,35 @@ def _not_the_achieved_goal(found: Evidence) -> str | None:
             )
             return f"{start} is its achieved goal, and the learner's is not"
     return None
+
+
+def _axes_in_other_order(layout: Layout, episodes: Sequence[Episode], name: str) -> str | None:
+    """An object that is pushed or carried is near the effector, and goes its way."""
+    size = layout.position_dim
+    if not layout.object_count:
+        return None
+    own = layout.in_own_frame()
+    touches = []
+    for episode in episodes:
+        hand = own.position(episode.states)
+        place = own.objects(episode.states)[:, :size]
+        steps, moves = np.diff(hand, axis=0), np.diff(place, axis=0)
+        moved = length(moves)[:, 0] > 0.2 * fast_step([hand])
+        if moved.any():
+            touches.append(np.stack([hand[1:], place[1:], steps, moves])[:, moved])
+    if len(touches) < _FEWEST_TOUCHES:
+        return None
+    hand, place, steps, moves = np.concatenate(touches, axis=1)
+    orders = list(map(list, permutations(range(size)))) if size <= 3 else [list(range(size))]
+    gaps = [np.percentile(length(hand[:, order] - place), 75) for order in orders]
+    along = [np.sum(steps[:, order] * moves) for order in orders]
+    best = int(np.argmin(gaps))
+    if gaps[best] > _NEARER * gaps[0] or along[best] <= max(2 * along[0], 0):
+        return None
+    return (
+        f"the {name}'s `effector` and `objects` seem to have their columns in different orders: "
+        f"they only touch with the effector's in the order {orders[best]}"
+    )
 
 
 def _touches_from_afar(found: Evidence) -> str | None:

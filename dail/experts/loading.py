@@ -6,14 +6,11 @@ import numpy as np
 
 from dail.controllers.interface import Controller
 from dail.controllers.scripted import Scripted
-from dail.controllers.storage import flatten, scripts_in
 from dail.controllers.wrappers import rearranged
 from dail.core.errors import InputError
 from dail.core.folders import policy_path
-from dail.core.sources import MODELS, WEIGHTS, Sources, code_sources
 from dail.core.specs import Spec
-from dail.core.user_code import import_module
-from dail.experts.sb3 import read_agent
+from dail.experts.sb3 import is_none, read_agent
 from dail.policies.store import load_controller
 from dail.scenarios.domains import Domain, blaming
 from dail.scenarios.file import Scenario
@@ -40,23 +37,13 @@ def read_expert(path: Path, spec: Spec, normalizer: Path | None = None) -> Contr
         except InputError as error:
             raise InputError(f"the domain {error}; name a policy trained on it") from None
     for each in filter(None, (path, normalizer)):
-        if not each.is_file():
+        if not (each.is_file() or is_none(each)):
             raise InputError(f"there is no file {each}; check the path")
     if path.suffix.lower() == ".zip":
         return read_agent(path, normalizer, spec)
     from dail.experts.onnx import read_onnx
 
     return read_onnx(path, spec)
-
-
-def expert_sources(controller: Controller | None) -> Sources:
-    """Digests of any Python code that `controller` calls, and of the weights that this names."""
-    sources: Sources = {}
-    for script in scripts_in(flatten(controller, "", {})):
-        module = script["reference"].partition(":")[0]
-        import_module(module, script["folder"])
-        sources |= code_sources([module], MODELS + WEIGHTS)
-    return sources
 
 
 def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:

@@ -1,12 +1,13 @@
 """An `.onnx` expert, with its inputs matched to the environment's observation."""
 
 import math
+import re
 from pathlib import Path
 
 import numpy as np
 
 from dail.controllers.interface import Controller
-from dail.controllers.onnx import MEMORY_PREFIX, OnnxActor, Port
+from dail.controllers.onnx import MEMORY_PREFIX, OnnxActor, Port, input_name
 from dail.controllers.wrappers import rebounded
 from dail.core.errors import InputError, require_extra
 from dail.core.specs import Spec
@@ -18,13 +19,18 @@ with require_extra("onnx", "reading an ONNX expert"):
 _ACTION_NAMES = ("action", "actions")  # without either, the first output is the action
 
 
+_KEEP_VALUES = ("Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Cast")
 _RANDOM = ("Random", "Multinomial", "Bernoulli")  # how the names of such operators begin
 
 
 def read_onnx(path: Path, spec: Spec) -> Controller:
-    """The model at `path`, as a controller for `spec`. It must act in the environment's units."""
+    """The model at `path`, as a controller for `spec`.
+
+    It acts in the environment's units; or if it ends in a tanh, across the environment's bounds.
+    """
     try:
-        actor = _actor(onnx.load(path), spec)
+        model = onnx.load(path)
+        actor = _actor(model, spec)
         action = actor.act(np.zeros((1, spec.state_dim), np.float32), actor.memory(1))[0]
         if action.size != spec.action_dim:
             raise InputError(
@@ -40,11 +46,15 @@ def read_onnx(path: Path, spec: Spec) -> Controller:
             f"({type(error).__name__}: {error}); export it again"
         ) from error
     ones = np.ones(spec.action_dim)
+    is_unit = np.allclose([-1.0 * spec.action_low, spec.action_high], 1)
+    if not is_unit and _is_squashed(model.graph, actor.action):
+        return actor
     return rebounded(actor, -ones, ones, spec)
 
 
 def _actor(model: onnx.ModelProto, spec: Spec) -> OnnxActor:
     graph = model.graph
+    _name_memories(graph)
     weights = {each.name for each in graph.initializer}
     given = [each for each in graph.input if each.name not in weights]
     memories = [each for each in given if each.name.startswith(MEMORY_PREFIX)]
@@ -62,6 +72,30 @@ def _actor(model: onnx.ModelProto, spec: Spec) -> OnnxActor:
         tuple(_port(each, None) for each in memories),
         action,
     )
+
+
+def _is_squashed(graph: onnx.GraphProto, output: str) -> bool:
+    maker = next((node for node in graph.node if output in node.output), None)
+    if maker and maker.op_type in _KEEP_VALUES:
+        return _is_squashed(graph, maker.input[0])
+    return bool(maker and maker.op_type == "Tanh")
+
+
+def _name_memories(graph: onnx.GraphProto) -> None:
+    """Give a recurrent state, such as `h_in` with `h_out`, the names that dail's exports have."""
+    named = [each for each in graph.output if each.name in _ACTION_NAMES] or graph.output
+    outputs = {each.name: each for each in graph.output if each.name != named[0].name}
+    for port in list(graph.input):
+        name = port.name
+        later = [re.sub(r"(?<![a-z])in(?=put|\b|_)", "out", name), re.sub(r"0$", "n", name)]
+        later += [f"{name}_out", f"next_{name}", f"new_{name}"]
+        found = next((outputs[each] for each in later if each in outputs), None)
+        if not found or _shape(found) != _shape(port) or name.startswith(MEMORY_PREFIX):
+            continue
+        port.name = MEMORY_PREFIX + name
+        graph.node.insert(0, onnx.helper.make_node("Identity", [port.name], [name]))
+        graph.node.append(onnx.helper.make_node("Identity", [found.name], [f"next_{port.name}"]))
+        found.name = f"next_{port.name}"
 
 
 def _port(value: onnx.ValueInfoProto, columns: np.ndarray | None) -> Port:
@@ -82,9 +116,10 @@ def _shape(port: onnx.ValueInfoProto) -> tuple[int, ...]:
 
 def _match_inputs(shapes: dict[str, tuple[int, ...]], spec: Spec) -> dict[str, list[int]]:
     """The state columns for each input: by its name, or all of them if the observation is flat."""
-    keys = spec.columns_by_key
-    if len(shapes) == len(keys) == 1:
-        keys = dict.fromkeys(shapes, *keys.values())
+    keys = {input_name(key): columns for key, columns in spec.columns_by_key.items()}
+    keys |= spec.columns_by_key
+    if len(shapes) == len(spec.columns_by_key) == 1:
+        keys = dict.fromkeys(shapes, *spec.columns_by_key.values())
     for name, shape in shapes.items():
         if len(keys.get(name, ())) != math.prod(shape):
             raise InputError(

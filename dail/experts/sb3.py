@@ -2,6 +2,8 @@
 
 import base64
 import json
+import logging
+import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -19,8 +21,11 @@ from dail.core.observations import FLAT_KEY, ObservationForm, Part
 from dail.core.specs import Spec
 from dail.experts.pickles import Record, as_array, read_pickle, read_state_dict
 
+log = logging.getLogger(__name__)
+
 MAX_BYTES = 2**30  # of one file in the archive, unpacked
 _UNLIMITED = 1e30
+_ANYONES = ("vecnormalize.pkl", "vec_normalize.pkl")  # names that do not say whose they are
 _ON_POLICY = ("mlp_extractor.shared_net", "mlp_extractor.policy_net", "action_net")
 _SQUASHED = ("actor.latent_pi", "actor.mu")
 # A policy class, and the modules of its actor from input to output.
@@ -56,7 +61,11 @@ def read_agent(path: Path, normalizer: Path | None, spec: Spec) -> Controller:
             f"{path} is not a Stable-Baselines3 agent, or is damaged ({type(error).__name__}: "
             f"{error}); give the .zip that model.save wrote"
         ) from error
-    if normalizer:
+    if normalizer is None:
+        normalizer = _own_normalizer(path, data, agent.network, own, modules == _ON_POLICY)
+        if normalizer:
+            log.warning("note: %s is read with the normalizer %s", path.name, normalizer)
+    if normalizer and not is_none(normalizer):
         agent = replace(agent, network=_normalised(agent.network, normalizer, own.own_form))
     controller: Controller = agent
     given = spec.own_form.spans.get(FLAT_KEY, ())
@@ -73,7 +82,65 @@ def read_agent(path: Path, normalizer: Path | None, spec: Spec) -> Controller:
             f"{path} is for another environment. This one {error}; use the one that it was "
             "trained in, with the same wrappers"
         ) from None
-    return rebounded(controller, own.action_low, own.action_high, spec)
+    bounds = [np.reshape([each.action_low, each.action_high], (2, -1)) for each in (own, spec)]
+    if spec.choices or np.allclose(bounds[0], bounds[1]):
+        return rebounded(controller, own.action_low, own.action_high, spec)
+    if np.allclose(bounds[0], [[-1], [1]]):  # it was trained under RescaleAction
+        return controller
+    raise InputError(
+        f"{path} acts within {bounds[0].tolist()}, and this environment within "
+        f"{bounds[1].tolist()}; use the one that it was trained in, with the same wrappers"
+    )
+
+
+def is_none(normalizer: Path) -> bool:
+    """Whether the user has said that an agent has none."""
+    return normalizer.name.lower() == "none" and not normalizer.exists()
+
+
+def normalizers_beside(path: Path) -> list[Path]:
+    """Where the normalizer of the agent at `path` may lie: first, under the agent's own name."""
+    step = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1.pkl", path.stem)  # a CheckpointCallback's
+    names = [f"{path.stem}{joint}vecnormalize.pkl" for joint in "._/"] + [step]
+    names += _ANYONES
+    # RL Baselines3 Zoo keeps it one folder down, beside the arguments.
+    names += [f"{each.parent.name}/vecnormalize.pkl" for each in path.parent.glob("*/args.yml")]
+    return [path.parent / name for name in names if (path.parent / name).is_file()]
+
+
+def _own_normalizer(
+    path: Path, data: dict[str, Any], network: Network, own: Spec, on_policy: bool
+) -> Path | None:
+    """The `VecNormalize` that the agent was trained behind, if it had one.
+
+    An on-policy agent keeps a raw observation only behind one. An off-policy agent always does,
+    and behind one, that is its last observation before it was normalised.
+    """
+    raw, seen = (_last(data.get(key), own) for key in ("_last_original_obs", "_last_obs"))
+    for file in normalizers_beside(path):
+        if file.name not in _ANYONES or file.parent.name == path.stem:
+            return file
+        if raw is not None and (on_policy or seen is None):
+            return file
+        if raw is not None and seen is not None:
+            behind = _normalised(network, file, own.own_form)
+            scaled = (raw - behind.input_mean) / behind.input_std
+            if np.abs(scaled - seen).sum() < 0.5 * np.abs(raw - seen).sum():
+                return file
+    if raw is not None and on_policy:
+        raise InputError(
+            f"{path} was trained behind VecNormalize; give its vecnormalize.pkl as the normalizer, "
+            'or "none" if that left the observations as they were'
+        )
+    return None
+
+
+def _last(entry: Any, own: Spec) -> np.ndarray | None:
+    """The [state_dim] observation of the first environment, from an entry of `data`."""
+    if (value := _value(entry)) is None:
+        return None
+    parts = [value[part.path[0]] if part.path else value for part in own.own_form.parts]
+    return np.concatenate([as_array(each)[0] for each in parts], axis=None)
 
 
 def _value(entry: Any) -> Any:
@@ -162,11 +229,7 @@ def _actor(
     on_policy = modules == _ON_POLICY
     activation = "tanh" if on_policy else "relu"
     if "activation_fn" in options:
-        name = _class_name(options["activation_fn"])
-        activation = name.removeprefix("torch.nn.modules.activation.").lower()
-        if activation == name.lower() or activation not in ACTIVATIONS:
-            raise InputError(f"has the activation {name}; {_OTHER_WAYS}")
-
+        activation = _activation(options["activation_fn"])
     mean = np.zeros(width)
     std = np.ones(width)
     output = "tanh"
@@ -184,6 +247,21 @@ def _actor(
     inputs = np.zeros(own.state_dim, "f"), np.ones(own.state_dim, "f"), _UNLIMITED
     network = Network(*inputs, tuple(layers), activation, None, mean.astype("f"), std.astype("f"))
     return Agent(network, output, limit)
+
+
+def _activation(found: Any) -> str:
+    """As `Network` names it. A `functools.partial` may set the one parameter of some."""
+    name = _class_name(found)
+    kind = name.removeprefix("torch.nn.modules.activation.").lower()
+    if kind == name.lower() or kind not in ACTIVATIONS:
+        raise InputError(f"has the activation {name}; {_OTHER_WAYS}")
+    if not isinstance(found, Record):
+        return kind
+    _, given, named, _ = found.state
+    values = [*given[:1], *(value for key, value in (named or {}).items() if key != "inplace")]
+    if values and kind not in ("leakyrelu", "elu"):
+        raise InputError(f"has the activation {name} with the settings {values}; {_OTHER_WAYS}")
+    return ":".join([kind, *(repr(float(each)) for each in values)])
 
 
 def _normalised(network: Network, path: Path, form: ObservationForm) -> Network:

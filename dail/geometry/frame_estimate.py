@@ -65,9 +65,10 @@ def estimate_frame(
     used = anchor_points(theirs, ours, 0)
     anchors = anchor_points(theirs, ours, objects)
     centres = [each[:, anchors].mean(axis=(0, 1), dtype=np.float64) for each in (theirs, ours)]
+    magnitudes = [np.sqrt(np.square(each[:, used]).mean()) + 1e-12 for each in (theirs, ours)]
     theirs, ours = theirs[:, used] - centres[0], ours[:, used] - centres[1]
 
-    scale = _scale(theirs, ours)
+    scale = _scale(theirs, ours, magnitudes[0] / magnitudes[1])
     theirs, ours = theirs[:_COMPARED], ours[:_COMPARED]
     yaw, decided = _yaw(theirs, scale * ours, rng, hint) if ours.shape[2] > 1 else (0, True)
     change = Frame(yaw_degrees=yaw, scale=scale).affine(ours.shape[2])
@@ -97,8 +98,12 @@ def _lengths(scenes: np.ndarray) -> np.ndarray:
     return np.sqrt(np.square(ways).sum(axis=2).mean(axis=0))
 
 
-def _scale(theirs: np.ndarray, ours: np.ndarray) -> float:
-    """A change of unit, unless every length agrees on another factor."""
+def _scale(theirs: np.ndarray, ours: np.ndarray, magnitude: float) -> float:
+    """A change of unit, unless every length agrees on another factor.
+
+    Starts that hardly differ say nothing of a unit. So unless several lengths agree, the ratio of
+    the positions' own `magnitude` must bear the change out.
+    """
     lengths = np.array([_lengths(theirs), _lengths(ours)])
     telling = (lengths > _NEGLIGIBLE * lengths.max(axis=1, keepdims=True)).all(axis=0)
     if not telling.any():
@@ -109,7 +114,8 @@ def _scale(theirs: np.ndarray, ours: np.ndarray) -> float:
     agree = len(ratios) > 1 and np.abs(ratios - middle).max() < _SAME_LENGTH
     if agree and gaps.min() > _SAME_LENGTH:
         return float(f"{np.exp(middle):.3g}")
-    return float(_UNIT_FACTORS[gaps.argmin()])
+    unit = float(_UNIT_FACTORS[gaps.argmin()])
+    return unit if agree or abs(np.log(magnitude / unit)) < abs(np.log(magnitude)) else 1.0
 
 
 def _yaw(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dail.controllers.interface import Memory, act_repeatably
+from dail.controllers.onnx import input_name
 from dail.controllers.storage import flatten, rebuild, scripts_in
 from dail.core.arrays import join
 from dail.core.errors import InputError, require_extra
@@ -69,7 +70,10 @@ def _traced(spec: Spec, tree: Any, arrays: dict[str, np.ndarray], first: Memory)
         ndx.astype(action + low, ndx.int64) if spec.choices else scale_actions(action, low, high)
     )
 
-    inputs = observation | {f"memory_{name}": value for name, value in memory.items()}
+    if not spec.choices and spec.action_low.dtype.kind != "f":
+        action = ndx.round(action)
+    inputs = {input_name(name): value for name, value in observation.items()}
+    inputs |= {f"memory_{name}": value for name, value in memory.items()}
     outputs = {"action": ndx.reshape(action, (-1, *spec.action_low.shape))}
     outputs |= {f"next_memory_{name}": after[name] for name in memory}
     return ndx.build(inputs, outputs)

@@ -8,11 +8,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from dail.core.errors import InputError, RunError
+from dail.core.data_files import users_code
+from dail.core.errors import InputError, RobotError
 from dail.core.user_code import failure
 
 log = logging.getLogger(__name__)
-SUCCESS_KEYS = ("is_success", "success")
+SUCCESS_KEYS = ("is_success", "success", "succeed", "succeeded")
+_MOST_NUMBERS = 1000  # in one entry of `info`; more is a picture, and would fill the memory
 _MAYBE_NUMBERS = (float, int, np.generic, np.ndarray, list, tuple)
 
 
@@ -20,14 +22,12 @@ _MAYBE_NUMBERS = (float, int, np.generic, np.ndarray, list, tuple)
 def guarded(name: str) -> Iterator[None]:
     """Around calls into the environment `name`: whatever goes wrong there becomes one line."""
     try:
-        yield
+        with users_code():
+            yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     except (Exception, SystemExit) as error:  # the environment is the user's code
-        raise RunError(
-            f"{name} raised {failure(error)}. What is finished is kept, and the same command "
-            "resumes the run; add --accept-changes if you mend the code first"
-        ) from error
+        raise RobotError(f"{name} raised {failure(error)}") from error
 
 
 def close(env: gym.Env, name: str) -> None:
@@ -61,7 +61,7 @@ def _numbers(value: Any) -> np.ndarray | None:
         array = np.asarray(value)
     except ValueError:  # lists of different lengths
         return None
-    return array if array.dtype.kind in "biuf" else None
+    return array if array.dtype.kind in "biuf" and array.size <= _MOST_NUMBERS else None
 
 
 def _success(key: str, value: Any) -> np.ndarray:

@@ -43,6 +43,13 @@ class GymnasiumRobot(Robot):
         solvers = (env.get_wrapper_attr("inverse_kinematics") for env in self._copies)
         return np.array([solve(*row) for *row, solve in zip(*motion, solvers, strict=False)])
 
+    def reopen(self) -> None:
+        """Close every copy, and make one anew."""
+        if self._make:
+            self.close()
+            self.env = self._make()
+            self._copies[:] = [self.env]
+
     def close(self) -> None:
         """Close every copy."""
         for env in self._copies:

@@ -36,6 +36,8 @@ class Robot(ABC):
         lanes: The most episodes that it runs side by side.
     """
 
+    is_simulation = True  # if that is known; anything else may be a real robot
+
     def __init__(self, name: str, env: gym.Env, spec: Spec, lanes: int) -> None:
         self.name = name
         self.env = env

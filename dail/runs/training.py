@@ -12,6 +12,7 @@ from dail.controllers.interface import Controller
 from dail.controllers.storage import save_controller
 from dail.controllers.vision import NATURE_LAYERS, check_image
 from dail.core import runs
+from dail.core.data_files import noting
 from dail.core.episodes import Episode, count_steps, episodes_checksum
 from dail.core.errors import InputError
 from dail.core.folders import policy_file
@@ -19,7 +20,7 @@ from dail.core.parallel import robot_copies
 from dail.core.relocation import project_record
 from dail.core.seeding import stream
 from dail.core.settings import storable
-from dail.core.sources import Sources, owned_by
+from dail.core.sources import owned_by
 from dail.core.startup import start_tensorflow
 from dail.core.storage import read_json, write_json
 from dail.datasets.conversion import rewarded_episodes
@@ -29,6 +30,7 @@ from dail.envs.spaces import require_goal_task
 from dail.evaluation.scores import evaluate, probe
 from dail.robots.planar import PlanarRobot
 from dail.sampling.sampler import Sampler
+from dail.sampling.sharing import needs_trial, obey, try_copies
 
 # Settings that change how fast a run goes, and may differ when it is carried on.
 PACE = {"workers", "spare_cores", "copies", "checkpoint_seconds", "accept_changes"}
@@ -41,12 +43,9 @@ def with_copies(settings: AnySettings, *folders: Path | None) -> AnySettings:
     return settings.model_copy(update={"copies": robot_copies(asked, settings.workers, *folders)})
 
 
-def origin(
-    folder: Path, project: Path, sources: Sources, settings: TrainSettings
-) -> dict[str, Any]:
-    """What `run.json` records for later commands: sources, the project's place, and copies."""
-    pace = {"copies": settings.copies, "workers": settings.workers}
-    return {"sources": sources, **project_record(folder, project), **pace}
+def origin(folder: Path, project: Path, settings: TrainSettings) -> dict[str, Any]:
+    """What `run.json` records for later commands: the project's place, and the copies."""
+    return project_record(folder, project) | settings.model_dump(include={"copies", "workers"})
 
 
 def train_expert(
@@ -59,7 +58,10 @@ def train_expert(
     storable(recipe.kwargs)
     settings = with_copies(settings, folder)
     made = recipe.as_in_first_release() if runs.is_first_release(folder) else recipe
-    with Sampler.of(made, settings.copies, settings.workers, spread=True) as sampler:
+    with (
+        noting(Path(recipe.folder)) as files,
+        Sampler.of(made, settings.copies, settings.workers, spread=True) as sampler,
+    ):
         example, reward = check_trainable(sampler, settings)
         recorded = []
         if recordings:
@@ -72,9 +74,13 @@ def train_expert(
             "recordings' checksum": episodes_checksum(recorded) or None,
         }
         sources = owned_by("expert", recipe.sources(sampler.robot.env))
-        details = origin(folder, Path(recipe.folder), sources, settings)
+        making = runs.Making(identity, sources, files, settings.accept_changes)
+        runs.check_owner(folder, making)
+        if needs_trial(sampler):
+            obey(sampler, try_copies(sampler))
+        details = origin(folder, Path(recipe.folder), settings)
         details["recipes"] = {"expert": asdict(recipe)}
-        with runs.claim(folder, identity, details, accept=settings.accept_changes):
+        with runs.claim(folder, making, details):
             if (folder / runs.RESULTS).exists() and policy_file(folder, "expert").exists():
                 return read_json(folder / runs.RESULTS)
             start_tensorflow()

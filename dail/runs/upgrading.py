@@ -72,9 +72,8 @@ def _files(folder: Path) -> Iterator[Path]:
         "proxy-training/*/checkpoints",
     ):
         yield from sorted(folder.glob(f"{home}/[!.]*.safetensors"))
-    yield from filter(
-        Path.is_file, (folder / name for name in (runs.OUTDATED, runs.RESULTS, runs.RUN))
-    )
+    yield from sorted(folder.glob(f"{runs.OUTDATED}*.json"))
+    yield from filter(Path.is_file, (folder / runs.RESULTS, folder / runs.RUN))
 
 
 def _upgrade_minari(file: Path) -> bool:

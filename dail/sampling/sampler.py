@@ -78,6 +78,11 @@ class Sampler:
         """The same robot, seen through `wrap`. Its module must not import TensorFlow."""
         return Sampler(partial(_wrapped, self, wrap), spare=self.spare)
 
+    def run_one_at_a_time(self) -> None:
+        """From now on, no two episodes of one process overlap, and no spare core helps."""
+        self.robot.lanes = 1
+        self.spare = ProcessPool()
+
     def first_state(self, seed: int) -> np.ndarray:
         """The [1, state_dim] state after a reset."""
         return self.robot.reset([seed])

@@ -20,18 +20,26 @@ def viewed(episodes: Sequence[Episode], view: View | None) -> list[Episode]:
 
 
 class ViewedSampler(Sampler):
-    """The environments and workers of `inner`, which closes them. `spec` fits the view."""
+    """The environments and workers of `inner`, which closes them. `spec` fits the view.
 
-    def __init__(self, inner: Sampler, view: View, spec: Spec) -> None:
+    `check` is shown the episodes as they were, and may refuse them.
+    """
+
+    def __init__(
+        self, inner: Sampler, view: View, spec: Spec, check: Callable[[list[Episode]], None]
+    ) -> None:
         super().__init__(lambda: inner.robot, any_step=inner.any_step, spare=inner.spare)
-        self._inner, self._view, self.spec = inner, view, spec
+        self._inner = inner
+        self._view = view
+        self._check = check
+        self.spec = spec
 
     def __reduce__(self) -> tuple:
-        return ViewedSampler, (self._inner, self._view, self.spec)
+        return ViewedSampler, (self._inner, self._view, self.spec, self._check)
 
     def here(self) -> Sampler:
         """The same environments in this process."""
-        return ViewedSampler(self._inner.here(), self._view, self.spec)
+        return ViewedSampler(self._inner.here(), self._view, self.spec, self._check)
 
     def first_state(self, seed: int) -> np.ndarray:
         """The viewed [1, state_dim] state after a reset."""
@@ -40,6 +48,7 @@ class ViewedSampler(Sampler):
     def episodes(self, behaviour: Behaviour, *given: Any, **named: Any) -> list[Episode]:
         """As `Sampler.episodes`, with viewed states for the behaviour and in the result."""
         found = self._inner.episodes(_Viewing(behaviour, self._view), *given, **named)
+        self._check(found)
         return viewed(found, self._view)
 
 

@@ -26,6 +26,7 @@ from dail.geometry.poses import Poses
 from dail.robots.guard import guarded
 from dail.robots.proxy import reach_spec
 from dail.sampling.sampler import Sampler
+from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.file import DomainFile, Scenario
 from dail.scenarios.layout import Layout
 from dail.scenarios.parsing import (
@@ -37,7 +38,13 @@ from dail.scenarios.parsing import (
 )
 from dail.scenarios.policy_key import is_code, reads_other_keys
 from dail.scenarios.recipes import recipe_of
-from dail.scenarios.recorded import recorded, with_hand_poses, with_own_keys
+from dail.scenarios.recorded import (
+    in_one_unit,
+    recorded,
+    state_units,
+    with_hand_poses,
+    with_own_keys,
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ class Domain:
     sources: Sources = field(default_factory=dict)  # of its code, models and recordings
     poses: Poses | None = None  # what made its states, if they are posed
     own_spec: Spec | None = None  # of the states that they were made from
+    notes: list[str] = field(default_factory=list)  # on what was changed as it was opened
 
     @property
     def spec(self) -> Spec:
@@ -185,7 +193,8 @@ def _open(
         if spec.sees_pixels:
             file = _for_images(file, spec, is_learner=bool(expert))
     if file.recordings:
-        takes = read_takes([scenario.resolve(path) for path in file.recordings], file.columns)
+        paths = [scenario.resolve(path) for path in file.recordings]
+        takes = read_takes(paths, file.columns, may_thin=not expert)
         sources[f"recording {', '.join(file.recordings)}"] = takes_digest(takes)
         if only_joints:
             takes, file, models = with_hand_poses(takes, file, scenario)
@@ -202,11 +211,17 @@ def _open(
     layout = parse_layout(file, with_named_goal(file, spec, owner, same_body), owner)
     if not layout.has_effector and getattr(file, "frame", None) == "auto":
         raise InputError('needs an `effector` for frame = "auto"; declare the frame')
-    if layout.spec is not spec:
-        columns = layout.spec.columns_in(spec)
-        recordings = [
-            replace(each, states=take_columns(each.states, columns)) for each in recordings
-        ]
+    notes: list[str] = []
+    if recordings:
+        units = np.append(state_units(takes[0], spec), "")
+        columns = np.arange(spec.state_dim)
+        if layout.spec is not spec:
+            columns = np.asarray(layout.spec.columns_in(spec))
+            recordings = [replace(e, states=take_columns(e.states, columns)) for e in recordings]
+        recordings, notes = in_one_unit(recordings, units[columns], layout)
+    if expert and layout.has_gripper and not expert.has_gripper:
+        layout = replace(layout, hand=replace(layout.hand, gripper=GripperColumns([])))
+        notes.append("the expert has no `gripper`, so the learner's is not used")
     sampler = sample(recipe, env, layout.spec) if recipe else None
     proxy = None
     if file.proxy:
@@ -216,7 +231,7 @@ def _open(
         spec = describe(env, other.name, every_key=bool(recipe) and every_key)
         proxy = sample(other, env, _proxy_spec(file, spec, layout))
     name = "learner" if expert else "expert"
-    return Domain(name, layout, recipe, sampler, proxy, recordings, sources)
+    return Domain(name, layout, recipe, sampler, proxy, recordings, sources, notes=notes)
 
 
 def _needs_every_key(file: DomainFile, scenario: Scenario, env: gym.Env) -> bool:

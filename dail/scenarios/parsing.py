@@ -230,4 +230,4 @@ def check_pair(expert: Layout, learner: Layout) -> None:
                 f"{sizes[1]} for the learner; {fix}"
             )
     if learner.has_effector and expert.has_gripper != learner.has_gripper:
-        raise InputError("only one domain has a `gripper`; give it for both or for neither")
+        raise InputError("only the expert has a `gripper`; give the learner one, or leave both out")

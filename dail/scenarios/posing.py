@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
 
+from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.observations import NOWHERE, ObservationForm
 from dail.geometry.poses import Conversion, Poses
@@ -16,6 +18,7 @@ from dail.scenarios.layout import Layout
 
 STARTS = 8  # resets that show how a domain writes its rotations
 NEAR_ZERO = 0.3  # radians
+_FASTEST_TURN = 0.5  # radians in a step
 _UNIT = 0.1  # how far a quaternion's length, or a matrix's rows, may be from those of a rotation
 
 
@@ -60,6 +63,9 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
     if not chosen:
         return domain
 
+    check = partial(_check_angles, domain.name, chosen)
+    check(domain.recordings)
+
     # Matrices go after the observation, which loses the columns that they stand for.
     own = [column for each in chosen.values() for column in each.columns]
     needed = {*layout.body.joints, *layout.body.steady}
@@ -97,7 +103,7 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
             things=tuple(map(_with_rotation, layout.things, rotations[1:])),
             body=replace(layout.body, columns=robot),
         ),
-        sampler=domain.sampler and ViewedSampler(domain.sampler, poses, spec),
+        sampler=domain.sampler and ViewedSampler(domain.sampler, poses, spec, check),
         recordings=viewed(domain.recordings, poses),
         poses=poses,
         own_spec=domain.spec,
@@ -150,3 +156,19 @@ def _check(rotation: RotationColumns, starts: np.ndarray, key: str) -> None:
             f"{key}: its `rotation` reads {np.round(worst.astype(float), 2).tolist()}, which is no "
             f"rotation in {rotation.format}; correct its columns or `format`. Angles are in radians"
         )
+
+
+def _check_angles(
+    name: str, rotations: dict[int, RotationColumns], episodes: list[Episode]
+) -> None:
+    """Angles that start near zero show their unit only once they move: by whole turns, and fast."""
+    for index, rotation in rotations.items():
+        for episode in episodes if rotation.format in ("angle", "euler_xyz", "rotvec") else ():
+            angles = episode.states[:, rotation.columns]
+            fast = np.percentile(np.abs(np.diff(angles, axis=0)), 75, axis=0)
+            if ((np.ptp(angles, axis=0) > 4 * np.pi) & (fast > _FASTEST_TURN)).any():
+                raise InputError(
+                    f"[{name}] {('effector', 'objects')[index > 0]}: its `rotation` runs from "
+                    f"{angles.min():.3g} to {angles.max():.3g} in one episode, as degrees would; "
+                    "give it in radians"
+                )

@@ -1,6 +1,7 @@
 """A domain's recordings: what its table calls their columns, and their episodes."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,9 @@ from dail.core.episodes import Episode, count_steps
 from dail.core.errors import InputError
 from dail.core.sources import Sources, model_sources
 from dail.core.specs import Spec, check_width
-from dail.datasets.conversion import by_index, check_actions, infer_spec, to_episodes
+from dail.datasets.conversion import by_index, check_actions, in_order_of, infer_spec, to_episodes
 from dail.datasets.takes import Take
+from dail.datasets.units import DEGREES, factors
 from dail.scenarios.file import DomainFile, Scenario, as_point
 from dail.scenarios.layout import Layout
 
@@ -39,11 +41,15 @@ def with_hand_poses(
     except InputError as error:
         raise InputError(f'columns.joints = "{columns.joints}" {error}') from None
     path = scenario.resolve(file.mjcf)
-    hand = Hand(str(path), point.position, columns.joint_names, columns.degrees)
+    units = takes[0].units.get("observations") or [""] * width
+    degrees = columns.degrees or any(units[each] in DEGREES for each in joints)
+    hand = Hand(str(path), point.position, columns.joint_names, degrees)
+    hand.check(np.concatenate([each.observations[:, joints] for each in takes]))
     takes = [
         replace(
             each,
             observations=np.hstack([each.observations, hand.poses(each.observations[:, joints])]),
+            units=each.units and {**each.units, "observations": (*units, *"mmm", *[""] * 9)},
         )
         for each in takes
     ]
@@ -90,6 +96,7 @@ def recorded(
                     f"{take.name} has no {key}; say where it is, as in "
                     f'columns.{key} = "observation[0:2]"'
                 )
+    takes = [in_order_of(take, spec) for take in takes] if spec else takes
     spec = spec or infer_spec(takes, expert.spec.goal_dim if expert and not file.goal else 0)
     check_width(spec, "its recording")
     check_actions(takes, spec, clip=file.columns.clip_actions)
@@ -100,3 +107,34 @@ def recorded(
             f"its recordings hold {count_steps(episodes)} steps; record {least} or more"
         )
     return spec, episodes
+
+
+def state_units(take: Take, spec: Spec) -> np.ndarray:
+    """The [state_dim] units that a recording names for the columns of its episodes, or ""."""
+    sizes = {
+        "observations": spec.observation_dim,
+        "achieved": spec.goal_dim,
+        "desired": spec.goal_dim,
+    }
+    return np.array([u for key, size in sizes.items() for u in take.units.get(key) or [""] * size])
+
+
+def in_one_unit(
+    episodes: list[Episode], units: np.ndarray, layout: Layout
+) -> tuple[list[Episode], list[str]]:
+    """Positions in the effector's unit and rotations in radians, and a note on what changed.
+
+    `units` are those of the state's columns. A gripper's are left to the scenario's table.
+    """
+    wanted = units.astype(object)
+    goals = range(layout.spec.observation_dim, layout.spec.state_dim)
+    places = [*layout.hand.position, *chain(*layout.object_columns), *goals]
+    wanted[places] = next(filter(None, units[layout.hand.position]), "m")
+    for rotation in filter(None, (*layout.rotations, layout.body.base)):
+        wanted[list(rotation.columns)] = "rad"
+    scales = factors(units.tolist(), wanted.tolist()).astype(np.float32)
+    changes = sorted({f"{units[i]} to {wanted[i]}" for i in np.flatnonzero(scales != 1)})
+    if not changes:
+        return episodes, []
+    converted = [replace(each, states=each.states * scales) for each in episodes]
+    return converted, [f"the recordings' columns are converted from {', and from '.join(changes)}"]

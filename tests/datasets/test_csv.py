@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dail.datasets import csv, read_recording
+from dail.datasets import csv_cells, read_recording
 
 NAMES = ["episode", *sorted(f"observation_{index}" for index in range(11)), "action_0", "reward"]
 ROWS = [
@@ -43,7 +43,7 @@ def saved(folder, text):
 @pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
 @pytest.mark.parametrize("cells", [30, 10**6])
 def test_any_way_of_saving_reads_the_same(tmp_path, monkeypatch, text, cells):
-    monkeypatch.setattr(csv, "_CELLS_AT_ONCE", cells)
+    monkeypatch.setattr(csv_cells, "_CELLS_AT_ONCE", cells)
     takes = list(read_recording(saved(tmp_path, text)).takes())
     assert [take.name for take in takes] == ["0", "1"]
     np.testing.assert_array_equal(

@@ -60,7 +60,7 @@ def test_a_sweep_runs_skips_what_is_finished_and_reports(dail, tmp_path):
 WITH_A_PROGRESS_BAR = """
 from functools import partial
 from types import SimpleNamespace
-from dail.runs.sweeps.local import run_here
+from dail.runs.sweeps.job import run_here
 job = SimpleNamespace(run=partial(exec, "import tqdm; tqdm.tqdm(disable=True)", {}))
 print([error for _, error in run_here([job], 1)])
 """

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from dail.core.specs import GOAL_KEYS
-from dail.envs.making import Recipe
+from dail.envs.making import base_env
 
 
 class Altered(gym.Wrapper):
@@ -39,8 +39,8 @@ class Altered(gym.Wrapper):
         order: tuple[int, ...] | None = None,
         render_mode: str | None = None,
     ) -> None:
-        drawing = {"render_mode": render_mode} if render_mode else {}
-        super().__init__(Recipe(base, base_kwargs or {}).make(**drawing).unwrapped)
+        super().__init__(base_env(base, base_kwargs, render_mode))
+        self.metadata = self.env.metadata
         self._control, self._world = _turn(control_degrees), _turn(world_degrees)
         self._scale, self._lag, self._delay, self._noise = control_scale, lag, delay, noise
         self._offset, self._points = np.array(world_offset), [list(p) for p in planar_points]

@@ -7,7 +7,7 @@ import gymnasium as gym
 import mujoco
 import numpy as np
 
-from dail.envs.making import Recipe
+from dail.envs.making import base_env
 
 
 class AlteredBody(gym.Wrapper):
@@ -33,9 +33,8 @@ class AlteredBody(gym.Wrapper):
     ) -> None:
         if not (mass > 0 and armature >= 0 and friction >= 0 and np.size(gears)):
             raise ValueError("mass must be over 0, armature and friction 0 or more, gears not []")
-        drawing = {"render_mode": render_mode} if render_mode else {}
-        robot: Any = Recipe(base, base_kwargs or {}).make(**drawing).unwrapped
-        super().__init__(robot)
+        super().__init__(base_env(base, base_kwargs, render_mode))
+        robot: Any = self.unwrapped
         self.metadata, model = robot.metadata, robot.model
         model.actuator_gear[:, 0] *= np.resize(gears, model.nu)
         model.body_mass[:] *= mass

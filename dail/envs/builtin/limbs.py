@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium.envs.mujoco.half_cheetah_v5 import HalfCheetahEnv
 from gymnasium.envs.mujoco.swimmer_v5 import SwimmerEnv
 
-from dail.envs.making import Recipe
+from dail.envs.making import base_env
 
 
 def three_legged_cheetah(**kwargs: Any) -> gym.Env:
@@ -66,8 +66,7 @@ class SpeedPattern(gym.Wrapper):
     ) -> None:
         if not (top > 0 and period > 0):
             raise ValueError("top and period must be over 0")
-        drawing = {"render_mode": render_mode} if render_mode else {}
-        super().__init__(Recipe(base).make(**drawing).unwrapped)
+        super().__init__(base_env(base, None, render_mode))
         self.top, self.period, self.phase, self.metadata = top, period, 0.0, self.env.metadata
         size = gym.spaces.flatdim(self.env.observation_space) + 2
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float64)

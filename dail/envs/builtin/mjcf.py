@@ -11,6 +11,7 @@ import numpy as np
 from dail.core.errors import InputError
 from dail.envs.builtin import mjcf_model
 from dail.envs.builtin.goal_env import MujocoGoalEnv, goal_space
+from dail.envs.builtin.mjcf_actuators import check_bounds, hold_pose
 from dail.envs.builtin.mjcf_model import BALL, FREE, HINGE, OURS, SLIDE, find, find_joints
 from dail.envs.builtin.mjcf_pads import Pads
 from dail.envs.kinematics import action_for_rates, joint_limits, joint_step
@@ -50,7 +51,9 @@ class MjcfEnv(MujocoGoalEnv):
             raise ValueError("dimensions must be 2 or 3, and control_period and tolerance positive")
         self.dimensions, self.tolerance, self._goal_distance = dimensions, tolerance, goal_distance
         self._start_spread, self._object_spread = start_spread, object_spread
-        self._path, self._first_release, self._period = path, first_release, control_period
+        self._path = path
+        self._first_release = first_release
+        self.dt = control_period
         spec, key = mjcf_model.read_spec(path)
         own = [joint.name for joint in spec.joints]
         with mjcf_model.loading(path):
@@ -58,7 +61,6 @@ class MjcfEnv(MujocoGoalEnv):
             marker = {"size": [tolerance] * 3, "rgba": [0.2, 0.8, 0.3, 0.5]}
             spec.worldbody.add_site(name=f"{OURS}goal", **marker)
             self.model = model = spec.compile()
-        mjcf_model.check_actuators(model, path)
         model.vis.global_.bvactive = 0  # only for display, and slow with fine meshes
         self._substeps = int(np.ceil(control_period / model.opt.timestep - 1e-9))
         model.opt.timestep = control_period / self._substeps
@@ -136,7 +138,7 @@ class MjcfEnv(MujocoGoalEnv):
 
         # From the last controls: a position servo's middle is far from its joint, and saturates.
         data.ctrl = np.clip(data.ctrl, low, high - 0.05 * (high - low))
-        rates = joints / self._period
+        rates = joints / self.dt
         return data.ctrl + (high - low) / 2 * action_for_rates(simulate, rates, model.nu)
 
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> np.ndarray:
@@ -154,6 +156,7 @@ class MjcfEnv(MujocoGoalEnv):
 
     def _arrange(self) -> None:
         """Finish `_home`, the pose that episodes start near."""
+        check_bounds(self.model, self._path)
         self._home = mjcf_model.settled(self.model, self._home, self._object_joints, self._path)
 
     def _find_parts(self, effector: str, objects: Sequence[str]) -> None:
@@ -231,6 +234,7 @@ class MjcfEnv(MujocoGoalEnv):
             joined = mjcf_model.meet_equalities(model, data)
             within = (np.abs(data.qpos[address].clip(low, high) - data.qpos[address]) < 1e-3).all()
             if joined and within and not mjcf_model.has_overlap(data):
+                hold_pose(model, data)
                 return
         raise InputError(
             "every start pose has bodies that overlap, or breaks an equality constraint; mend "

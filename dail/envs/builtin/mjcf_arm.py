@@ -12,6 +12,7 @@ from dail.core.errors import InputError, unknown
 from dail.envs.builtin import mjcf_table
 from dail.envs.builtin.fetch_scene import SPREAD, draw_scene
 from dail.envs.builtin.mjcf import MjcfEnv
+from dail.envs.builtin.mjcf_actuators import Servos, check_bounds, hold_pose
 from dail.envs.builtin.mjcf_model import (
     HINGE,
     ancestors,
@@ -20,6 +21,7 @@ from dail.envs.builtin.mjcf_model import (
     loading,
     names,
     read_spec,
+    settled,
 )
 from dail.envs.builtin.mjcf_pads import Pads
 from dail.envs.kinematics import joint_limits, joint_step, turn_between, within_bounds
@@ -28,25 +30,12 @@ _WIDE_SERVO = 4.0  # radians of control range; random targets within more only f
 _TRIES = 50  # poses from which the start is searched for, the file's own first
 
 
-def servo_joints(model: mujoco.MjModel) -> np.ndarray:
-    """[nu]: the hinge whose angle each actuator's control is the target of, or -1."""
-    gain, joints = model.actuator_gainprm[:, 0], model.actuator_trnid[:, 0]
-    is_servo = (
-        (model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT.value)
-        & (model.actuator_biastype == mujoco.mjtBias.mjBIAS_AFFINE.value)
-        & np.isclose(model.actuator_biasprm[:, 1], -gain)
-        & (model.actuator_gear[:, 0] == 1)
-        & (gain > 0)
-    )
-    return np.where(is_servo & np.isin(joints, np.flatnonzero(model.jnt_type == HINGE)), joints, -1)
-
-
 def has_wide_servos(path: str) -> bool:
     """Whether the model in this file is such an arm."""
     with loading(path):
         model = read_spec(path)[0].compile()
-    spans = np.ptp(model.actuator_ctrlrange, axis=1)
-    return bool((spans[servo_joints(model) >= 0] > _WIDE_SERVO).any())
+    servos = Servos.of(model, np.flatnonzero(model.jnt_type == HINGE))
+    return bool((servos.spans(model) > _WIDE_SERVO).any())
 
 
 class MjcfArmEnv(MjcfEnv):
@@ -109,13 +98,16 @@ class MjcfArmEnv(MjcfEnv):
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict]:
         """Hold the servos' targets, and the other controls, for one control period."""
-        controls, servos = np.array(action, np.float64), self._servos
-        controls[servos] = self._angles() + self.leads * controls[servos].clip(-1, 1)
+        controls = np.array(action, np.float64)
+        own = self._servos.actuators
+        controls[own] = self._servos.controls(
+            self._angles() + self.leads * controls[own].clip(-1, 1)
+        )
         return super().step(controls)
 
     def inverse_kinematics(self, step: np.ndarray, opening: float) -> np.ndarray:
         """The action that moves the hand by `step` metres, and widens the gap by `opening`."""
-        model, data, joints = self.model, self.data, self._driven
+        model, data, joints = self.model, self.data, self._servos.joints
         mujoco.mj_comPos(model, data)
         turn = -self._turn() if self._bodies else None
         rest = self._home[model.jnt_qposadr[joints]]
@@ -124,10 +116,12 @@ class MjcfArmEnv(MjcfEnv):
         if self._pads:
             wanted = self._pads.gap(model, data) + opening
             action = np.array([np.interp(wanted, self._gaps, c) for c in self._gap_controls.T])
-        action[self._servos] = within_bounds(change / (self._speed * self._period))
+        action[self._servos.actuators] = within_bounds(change / (self._speed * self.dt))
         return action
 
     def _furnish(self, spec: mujoco.MjSpec) -> None:
+        for key in spec.keys if self._hand_file or self._scene else ():
+            key.qvel = key.act = []  # too short for what is added
         if self._hand_file:
             mjcf_table.mount_hand(spec, self._hand_file, self._mount)
         for body in spec.bodies:
@@ -147,14 +141,15 @@ class MjcfArmEnv(MjcfEnv):
         self._base, self._is_body = top, effector not in names(model, "site")
 
     def _arrange(self) -> None:
-        model, data, joints = self.model, self.data, servo_joints(self.model)
-        self._servos = np.flatnonzero(np.isin(joints, self._joints))
-        self._driven = joints[self._servos]
-        gains, dofs = model.actuator_biasprm[self._servos], model.jnt_dofadr[self._driven]
-        lag = (model.dof_damping[dofs] - gains[:, 2]) / -gains[:, 1]  # seconds
-        self.leads = self._speed * (lag + self._period / 2)
+        model = self.model
+        data = self.data
+        self._servos = Servos.of(model, self._joints[model.jnt_type[self._joints] == HINGE])
+        own = self._servos.actuators
+        check_bounds(model, self._path, but=own)
+        self.leads = self._speed * (self._servos.lags(model) + self.dt / 2)
         low, high = model.actuator_ctrlrange.T.astype(np.float32)
-        low[self._servos], high[self._servos] = -1, 1
+        low[own] = -1
+        high[own] = 1
         self.action_space = gym.spaces.Box(low, high)
         if self._grips:
             self._pads = self._find_pads(self._hand)
@@ -163,7 +158,7 @@ class MjcfArmEnv(MjcfEnv):
         if self._scene:
             self._point_down(self._pads or Pads.find(model, data, self._hand))
         else:
-            super()._arrange()
+            self._home = settled(model, self._home, self._object_joints, self._path)
         self._start_axes, self._start_point = self._axes().copy(), self._point().copy()
         if self._pads:
             self._measure_gripper(self._pads)
@@ -220,7 +215,9 @@ class MjcfArmEnv(MjcfEnv):
         low, high = model.actuator_ctrlrange.T
         controls, gaps = np.linspace(low, high, 5), []
         data.qpos = self._home
-        controls[:, self._servos] = self._angles()
+        controls[:, self._servos.actuators] = self._servos.controls(self._angles())
+        mujoco.mj_forward(model, data)
+        hold_pose(model, data)
         for each in controls:
             data.ctrl = each
             mujoco.mj_step(model, data, int(0.5 / model.opt.timestep))
@@ -228,7 +225,7 @@ class MjcfArmEnv(MjcfEnv):
         self._gaps, self._gap_controls = np.sort(gaps), controls[np.argsort(gaps)]
 
     def _angles(self) -> np.ndarray:
-        return self.data.qpos[self.model.jnt_qposadr[self._driven]]
+        return self.data.qpos[self.model.jnt_qposadr[self._servos.joints]]
 
     def _axes(self) -> np.ndarray:
         return self._effector.xmat.reshape(3, 3)

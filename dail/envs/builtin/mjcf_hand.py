@@ -34,9 +34,9 @@ class Hand:
             raise InputError("columns.joint_names must be hinges and slides")
         self.units = np.where((model.jnt_type[self.joints] == HINGE) & degrees, np.pi / 180, 1)
 
-    def poses(self, recorded: np.ndarray) -> np.ndarray:
-        """From [T, joints] positions to [T, 12]: the hand's place in metres, and its matrix."""
-        model, data = self.model, mujoco.MjData(self.model)
+    def check(self, recorded: np.ndarray) -> None:
+        """Refuse [N, joints] positions that cannot be this robot's, in this unit."""
+        model = self.model
         names = [model.joint(index).name for index in self.joints]
         if recorded.shape[1] != len(names):
             raise InputError(
@@ -52,8 +52,25 @@ class Hand:
                 f"{recorded[:, index].max():.3g}, and its range is {low[index]:.3g} to "
                 f"{high[index]:.3g}; check columns.degrees, and the order of columns.joints"
             )
-        hand, poses = getattr(data, self.kind)(self.id), np.zeros((len(recorded), 12))
-        for pose, row in zip(poses, positions, strict=True):
+        hinges = model.jnt_type[self.joints] == HINGE
+        past_a_turn = np.abs(recorded[:, hinges]).max(axis=0) > 2.1 * np.pi
+        if (self.units != 1).any() and hinges.sum() > 1 and not past_a_turn.any():
+            raise InputError(
+                "no hinge is recorded beyond 6.6, so they read radians; leave columns.degrees out"
+            )
+        if (self.units == 1).all() and 2 * past_a_turn.sum() > max(hinges.sum(), 2):
+            raise InputError(
+                f"hinges are recorded up to {np.abs(recorded[:, hinges]).max():.3g}, which is not "
+                "in radians; set columns.degrees = true"
+            )
+
+    def poses(self, recorded: np.ndarray) -> np.ndarray:
+        """From [T, joints] positions to [T, 12]: the hand's place in metres, and its matrix."""
+        model = self.model
+        data = mujoco.MjData(model)
+        hand = getattr(data, self.kind)(self.id)
+        poses = np.zeros((len(recorded), 12))
+        for pose, row in zip(poses, recorded * self.units, strict=True):
             data.qpos[model.jnt_qposadr[self.joints]] = row
             mujoco.mj_kinematics(model, data)
             pose[:3], pose[3:] = hand.xpos, hand.xmat

@@ -42,6 +42,8 @@ def read_spec(path: str) -> tuple[mujoco.MjSpec, np.ndarray]:
             spec = mujoco.MjSpec.from_file(f"{path}.xml", {f"{file.name}.xml": file.read_bytes()})
         else:
             spec = mujoco.MjSpec.from_file(path)
+        if not spec.keys and file.suffix != ".urdf":
+            spec.compile()  # only then does it list the keyframes of attached models
     first = np.array(spec.keys[0].qpos if spec.keys else [])
     for key in spec.keys:
         key.qpos, key.ctrl = [], []
@@ -84,16 +86,6 @@ def positions_of(model: mujoco.MjModel, joints: np.ndarray) -> np.ndarray:
     """The indices in `qpos` of these joints."""
     owners = np.searchsorted(model.jnt_qposadr, np.arange(model.nq), side="right") - 1
     return np.flatnonzero(np.isin(owners, joints))
-
-
-def check_actuators(model: mujoco.MjModel, path: str) -> None:
-    """Refuse a model whose actions would have no bounds."""
-    if not model.nu:
-        raise InputError(f"{path} has no actuators; add some, each with a ctrlrange")
-    free = np.flatnonzero(model.actuator_ctrllimited == 0)
-    if free.size:
-        listed = ", ".join(model.actuator(each).name or f"number {each + 1}" for each in free)
-        raise InputError(f"in {path}, these actuators have no ctrlrange: {listed}; give each one")
 
 
 def check_stable(data: mujoco.MjData, path: str) -> None:

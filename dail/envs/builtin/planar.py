@@ -26,6 +26,11 @@ class PlanarEnv(MujocoGoalEnv):
         self.action_space = gym.spaces.Box(-1, 1, (self.task.arm.links,), np.float32)
         self.observation_space = goal_space(_first(self.task.reset([np.random.default_rng(0)])))
 
+    @property
+    def dt(self) -> float:
+        """Seconds in a step."""
+        return self.task.arm.control_period
+
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
         """Draw a start pose and a goal."""
         super().reset(seed=seed)

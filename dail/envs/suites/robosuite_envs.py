@@ -9,6 +9,7 @@ import gymnasium as gym
 import mujoco
 import numpy as np
 
+from dail.core.errors import InputError
 from dail.envs.kinematics import TURN_GAIN, joint_step, turn_between, within_bounds
 
 _PICTURE = 360  # pixels, each way
@@ -61,6 +62,9 @@ class Robosuite(gym.Env):
         camera: str = "frontview",
         **options: Any,
     ) -> None:
+        self.dt = 1 / options.get("control_freq", 20)
+        if not isinstance(robot, str):
+            raise InputError(f"robot = {robot} must be the name of one arm, such as 'Panda'")
         with _seeded(0):
             import robosuite
             from robosuite.controllers.composite import composite_controller_factory as factory

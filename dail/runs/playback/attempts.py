@@ -17,7 +17,7 @@ from dail.core.processes import PerProcess, ProcessPool
 from dail.core.seeding import draw_seeds, stream
 from dail.core.specs import Spec
 from dail.core.storage import load_arrays, replacing, save_arrays
-from dail.datasets.writing import Clip, frame_rate
+from dail.datasets.writing import Clip
 from dail.envs.making import Recipe
 from dail.robots.robot import Robot
 from dail.runs.playback.video import cannot_draw, drawing_robot
@@ -32,7 +32,8 @@ _KEYFRAMES = 2  # as LeRobot has it: training reads single frames at random
 class Attempts:
     """Episodes of `behaviour` in groups of `lanes`, up to any `limit`, stored in `folder`.
 
-    With `successes`, failed ones are only counted. With a `height` in pixels, they are filmed.
+    With `successes`, failed ones are only counted. If the task `is_holding`, episodes that start
+    solved count. With a `height` in pixels, they are filmed, at `rate` frames a second.
     """
 
     folder: Path
@@ -43,7 +44,9 @@ class Attempts:
     lanes: int
     limit: int | None
     successes: bool
+    is_holding: bool
     height: int | None
+    rate: float
 
     def kept(self, workers: int, robot: Robot | None) -> Generator[list[bool], None, None]:
         """For each group in turn, which of its attempts are kept.
@@ -81,6 +84,7 @@ class Attempts:
                 own: dict[str, Any] = {
                     field: arrays[key] for field in _FIELDS if (key := f"{lane}.{field}") in arrays
                 }
+                own["rewards"] = np.nan_to_num(own["rewards"])  # a robot may have none
                 episode = Episode(
                     **own, raw_actions=own["actions"], terminated=notes["terminated"][lane]
                 )
@@ -116,7 +120,7 @@ class _Maker:
             import imageio.v3 as iio
 
             options: dict[str, Any] = {
-                "fps": frame_rate(self.robot.env),
+                "fps": own.rate,
                 "output_params": ["-g", str(_KEYFRAMES), "-threads", "1"],
             }
             with replacing(own._file(group, ".mp4")) as scratch:
@@ -135,7 +139,7 @@ class _Maker:
         if episode.successes is None:
             return False
         judged = episode.successes.any() if self.attempts.recipe.any_step else episode.successes[-1]
-        return bool(judged and not (episode.successes[0] and len(episode) > 1))
+        return bool(judged and (self.attempts.is_holding or not episode.successes[0]))
 
     def _picture(self) -> np.ndarray:
         from PIL import Image

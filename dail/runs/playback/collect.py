@@ -1,6 +1,7 @@
 """`dail collect`: a policy's episodes as a Minari, LeRobot or robomimic dataset."""
 
 import importlib
+import logging
 import os
 import shutil
 from collections.abc import Generator, Iterator
@@ -14,16 +15,21 @@ from tqdm import tqdm
 
 from dail.controllers.behaviours import Acting, Behaviour, Play, Uniform
 from dail.controllers.stochastic import Stochastic
-from dail.controllers.storage import fingerprint
+from dail.controllers.storage import fingerprint, script_sources
 from dail.core import runs
+from dail.core.data_files import noting
 from dail.core.errors import InputError, RunError, unknown
-from dail.core.storage import DISK_FULL, PARTIAL, VERSION, require_new
+from dail.core.storage import PARTIAL, VERSION, require_new
 from dail.core.version import __version__
 from dail.datasets import minari
-from dail.datasets.writing import Clip, Origin
+from dail.datasets.writing import USUAL_RATE, Clip, Origin
+from dail.envs.making import step_rate
+from dail.evaluation.scores import starts_solved
 from dail.runs.playback.attempts import Attempts
 from dail.runs.playback.subject import Subject
 from dail.runs.playback.video import cannot_render
+
+log = logging.getLogger(__name__)
 
 WRITERS = {"minari": "minari", "lerobot": "lerobot_writer", "robomimic": "robomimic_writer"}
 _HOPELESS = 100  # attempts for each success
@@ -41,12 +47,15 @@ def collect(
     format: str = "minari",
     successes: bool = False,
     video_height: int | None = None,
+    rate: float | None = None,
+    accept_changes: bool = False,
     record: dict[str, Any] | None = None,
 ) -> int:
     """Record `episodes` and return their steps. A stochastic policy samples its actions.
 
     With `successes`, it goes on until that many have succeeded. With a `video_height` in pixels,
-    they are filmed. What the dataset says of its making is also put into `record`.
+    they are filmed. `rate` is the steps in a second, for an environment that does not say. What the
+    dataset says of its making is also put into `record`.
     """
     require_new(out)
     if format not in WRITERS:
@@ -71,34 +80,52 @@ def collect(
     record |= {"seed": seed, "noise": noise, "only_successes": successes, "episodes": episodes}
 
     with ExitStack() as opened:
-        sampler = opened.enter_context(subject.sampler(workers))
+        files = opened.enter_context(noting(Path(subject.recipe.folder)))
+        running = opened.enter_context(ExitStack())
+        sampler = running.enter_context(subject.sampler(workers))
         env = sampler.robot.env
+        script_sources(subject.controller)  # which notes the files that its module reads
+        is_holding = successes and starts_solved(sampler)
+        rate = rate or step_rate(env)
+        if not rate and (format == "lerobot" or video_height):
+            log.warning(
+                "note: %s has no `dt` and no render_fps, so it is written as %d steps a second; "
+                "--rate gives the real number",
+                subject.recipe.name,
+                USUAL_RATE,
+            )
+        rate = rate or USUAL_RATE
         lanes = 1 if video_height else sampler.robot.lanes
         if video_height and "rgb_array" not in (env.metadata.get("render_modes") or ()):
             raise cannot_render(subject)
         robot = sampler.robot if workers == 1 and not video_height else None
         if robot is None:  # other processes step it, and a real robot can be open only once
-            opened.close()
+            running.close()
         identity = {"command": "collect", "height": video_height, "copies": lanes, **record}
         record |= {"version": VERSION, "dail": __version__}
-        with _unfinished(out, identity) as folder:
+        making = runs.Making(identity, subject.sources, files, accept_changes)
+        with _unfinished(out, making) as folder:
             limit = None if successes else episodes
             given = subject.recipe, sampler.spec, behaviour, seed, lanes, limit, successes
-            attempts = Attempts(folder, *given, video_height)
+            attempts = Attempts(folder, *given, is_holding, video_height, rate)
             record |= {
                 "attempts": _attempt(attempts.kept(workers, robot), episodes, subject),
                 "steps": 0,
+                "failed": None,
             }
 
             def counted() -> Iterator[Clip]:
                 for clip in islice(attempts.clips(), episodes):
                     record["steps"] += len(clip.episode)
+                    if (flags := clip.episode.successes) is not None:
+                        won = flags.any() if subject.recipe.any_step else flags[-1]
+                        record["failed"] = (record["failed"] or 0) + (not won)
                     yield clip
 
             whole = folder / "whole" / out.name
             shutil.rmtree(whole.parent, ignore_errors=True)  # of a run that was killed here
             (whole.parent if format == "robomimic" else whole).mkdir(parents=True)
-            writer.write_clips(whole, Origin(env, sampler.spec, task, record), counted())
+            writer.write_clips(whole, Origin(env, sampler.spec, task, record, rate), counted())
             require_new(out)
             whole.replace(out)
     return record["steps"]
@@ -140,28 +167,28 @@ def _attempt(groups: Generator[list[bool], None, None], wanted: int, subject: Su
 
 
 @contextmanager
-def _unfinished(out: Path, identity: dict[str, Any]) -> Iterator[Path]:
-    """A hidden folder beside `out`, from which the same command carries on after a kill.
+def _unfinished(out: Path, making: runs.Making) -> Iterator[Path]:
+    """A hidden folder beside `out`, from which the same command carries on after any failure.
 
-    It is removed if there is nothing in it to keep, or no room on the disk.
+    It is removed once the dataset is whole, or if it holds no episode.
     """
     folder = out.with_name(PARTIAL + out.name)
     made = [each for each in out.resolve().parents if not each.exists()]
     try:
-        runs.check_owner(folder, identity)
+        runs.check_owner(folder, making)
     except InputError as error:
         raise InputError(f"{error}, or remove that unfinished folder") from None
     is_over = False
     try:
-        with runs.claim(folder, identity):
+        with runs.claim(folder, making, {}):
             try:
                 yield folder
                 is_over = True
             except OSError as error:
                 error.filename = str(out) if error.errno else None
-                is_over = error.errno in DISK_FULL
                 raise
             finally:
+                shutil.rmtree(folder / "whole", ignore_errors=True)
                 is_over = is_over or not any(folder.glob("[!.]*.safetensors"))
     finally:
         if is_over:

@@ -1,8 +1,8 @@
 """A finished run's policy, or an expert's file, with the environment to run it in."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,10 @@ from dail.config import TrainSettings
 from dail.controllers.behaviours import Acting
 from dail.controllers.interface import Controller
 from dail.controllers.stochastic import Stochastic
+from dail.controllers.storage import script_sources
 from dail.controllers.wrappers import rearranged, rebounded
 from dail.core import runs
+from dail.core.data_files import DataFiles
 from dail.core.errors import InputError
 from dail.core.folders import policy_path
 from dail.core.parallel import robot_copies
@@ -26,10 +28,19 @@ from dail.datasets.conversion import rewarded_episodes
 from dail.envs.making import Recipe
 from dail.envs.spaces import describe
 from dail.evaluation.scores import Score, evaluate, probe
-from dail.experts.loading import expert_sources, named_expert
+from dail.experts.loading import named_expert
 from dail.policies.policy import Policy
 from dail.policies.store import load_controller
+from dail.runs.transfer.copies import COPIES
 from dail.sampling.sampler import Sampler
+from dail.sampling.sharing import (
+    Verdict,
+    calls_script,
+    needs_trial,
+    obey,
+    shares_memory,
+    try_copies,
+)
 from dail.scenarios.policy_key import is_code, is_file
 
 log = logging.getLogger(__name__)
@@ -44,6 +55,8 @@ class Subject:
     recipe: Recipe
     spec: Spec
     controller: Controller
+    sources: Sources  # of the environment and the policy, as they are now
+    verdicts: dict[str, Verdict]  # on sharing, where the run's own still hold
     copies: int | None = None  # of the environment; by default, as many as the run had
 
     @classmethod
@@ -65,12 +78,16 @@ class Subject:
             recipe = Recipe(env, kwargs or {}, str(Path.cwd()))
             with closing(recipe.make()) as made:
                 spec = describe(made, recipe.name, every_key=True)
+                sources = owned_by("environment", recipe.sources(made))
             controller = named_expert(str(folder), Path.cwd(), spec, normalizer)
-            return cls(folder, "expert", recipe, spec, controller)
+            sources |= owned_by("expert", script_sources(controller))
+            return cls(folder, "expert", recipe, spec, controller, sources, {})
 
         path = policy_path(folder, method)
         domain = "expert" if path.stem == "expert" else "learner"
-        stored = {"name": env} if env else runs.read_run(folder)["recipes"][domain]
+        table = runs.stored(folder, "identity", {}).get("domains", {}).get(domain, {})
+        other = {"name": env, "any_step": table.get("success") == "any_step"}
+        stored = other if env else runs.read_run(folder)["recipes"][domain]
         if not stored:
             raise InputError(f"the {domain} in {folder} has no environment; name one with --env")
         recipe = Recipe(**stored).as_seen_from(folder)
@@ -79,7 +96,11 @@ class Subject:
         with closing(recipe.make()) as made:
             spec = describe(made, recipe.name, every_key=bool(own.form))
             sources = owned_by(domain, recipe.sources(made))
-        _warn_of_changes(folder, sources | owned_by("expert", expert_sources(controller)))
+        sources |= owned_by("expert", script_sources(controller))
+        found = runs.stored(folder, COPIES, {})
+        verdicts = {"robot": found.get(domain), "script": found.get("script")}
+        if _note_changes(folder, sources, Path(recipe.folder)) or env or kwargs:
+            verdicts = {}
         try:
             controller = rearranged(controller, own, spec)
         except InputError as error:
@@ -87,24 +108,38 @@ class Subject:
         bounds = [[each.action_low.ravel(), each.action_high.ravel()] for each in (own, spec)]
         if not np.array_equal(bounds[0], bounds[1]):
             controller = rebounded(controller, own.action_low, own.action_high, spec)
-        return cls(folder, path.stem, recipe, spec, controller)
+        return cls(folder, path.stem, recipe, spec, controller, sources, verdicts)
 
-    def sampler(self, workers: int = 1) -> Sampler:
-        """A sampler of the environment, once a trial step has shown that it works."""
+    @contextmanager
+    def sampler(self, workers: int = 1) -> Iterator[Sampler]:
+        """A sampler of the environment, once trials have shown that it works, and how."""
         copies = robot_copies(self.copies, workers, self.folder)
-        with Sampler.of(self.recipe, copies=1, spec=self.spec) as trial:
-            probe(trial)
-        return Sampler.of(self.recipe, copies, workers, self.spec)
+        with Sampler.of(self.recipe, copies, workers, self.spec) as sampler:
+            probe(sampler.here())
+            if needs_trial(sampler):
+                obey(sampler, self.verdicts.get("robot") or try_copies(sampler))
+            if sampler.robot.lanes > 1 and self._shares_memory(sampler):
+                sampler.run_one_at_a_time()
+            yield sampler
+
+    def _shares_memory(self, sampler: Sampler) -> bool:
+        if self.verdicts.get("script") or not calls_script(self.controller):
+            return self.verdicts.get("script") == "shared"
+        (episode,) = sampler.here().episodes(Acting(self.controller), 1, stream(0, "memory"))
+        return shares_memory(self.controller, episode.states)
 
 
-def _warn_of_changes(folder: Path, sources: Sources) -> None:
+def _note_changes(folder: Path, sources: Sources, project: Path) -> bool:
     stored = runs.stored(folder, "sources", {})
-    if names := [name for name, now in sources.items() if stored.get(name, now) != now]:
+    names = [name for name, now in sources.items() if stored.get(name, now) != now]
+    names += DataFiles(project).changed(runs.stored(folder, runs.DATA_FILES, {}))
+    if names:
         log.warning(
-            "warning: %s changed since %s was made, so its table may no longer hold",
+            "warning: %s changed since %s was made; this runs it as it is now",
             ", ".join(names),
             folder,
         )
+    return bool(names)
 
 
 def load_expert(

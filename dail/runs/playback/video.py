@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,8 @@ from dail.core.processes import ProcessPool, wait_for
 from dail.core.seeding import draw_seeds, stream
 from dail.core.specs import Spec
 from dail.core.storage import replacing, require_new
-from dail.envs.making import Recipe, is_simulation
+from dail.datasets.writing import USUAL_RATE
+from dail.envs.making import Recipe, is_simulation, step_rate
 from dail.robots.gymnasium import GymnasiumRobot
 from dail.robots.robot import Robot
 from dail.runs.playback.subject import Subject
@@ -31,7 +32,7 @@ from dail.sampling.rollout import rollout
 log = logging.getLogger(__name__)
 FILMED = 4  # episodes, at most
 _HEIGHT = 288
-_FRAMES_PER_SECOND = 25
+_SHORTEST_FRAME = 20  # milliseconds; browsers show a shorter frame of a GIF for 100
 
 
 def check_format(path: Path) -> None:
@@ -72,7 +73,7 @@ def film(
     subjects = [subject]
     if subject.method != "expert" and _has_live_expert(subject.folder):
         subjects.insert(0, Subject.of(subject.folder, "expert"))
-    declares, simulated = zip(*map(_pictures_and_simulation, subjects), strict=True)
+    declares, simulated, rates = zip(*map(_facts, subjects), strict=True)
     seeds = draw_seeds(stream(seed, "evaluation"), episodes)
     # In processes of their own: a missing OpenGL may crash one, and MUJOCO_GL is read at import.
     pool = pool or ProcessPool(len(subjects))
@@ -89,7 +90,7 @@ def film(
         raise cannot_draw(subject.recipe.name, error) from error
     finally:
         pool.close()
-    _write(clips, path)
+    _write(clips, rates[-1] or USUAL_RATE, path)
 
 
 def drawing_robot(recipe: Recipe, spec: Spec) -> Robot:
@@ -111,12 +112,11 @@ def _has_live_expert(folder: Path) -> bool:
     return runs.read_run(folder)["recipes"]["expert"] and policy_file(folder, "expert").exists()
 
 
-def _pictures_and_simulation(subject: Subject) -> tuple[bool, bool]:
-    """Whether its environment declares pictures, and whether it may be open beside another."""
-    with subject.sampler() as sampler:
-        env = sampler.robot.env
+def _facts(subject: Subject) -> tuple[bool, bool, float | None]:
+    """Whether its environment declares pictures, may be open beside another; and its rate."""
+    with closing(subject.recipe.make()) as env:
         modes = env.metadata.get("render_modes") or ()
-        return "rgb_array" in modes, is_simulation(subject.recipe, env)
+        return "rgb_array" in modes, is_simulation(subject.recipe, env), step_rate(env)
 
 
 def cannot_render(subject: Subject) -> InputError:
@@ -144,8 +144,8 @@ def _film(subject: Subject, seeds: list[int]) -> list[list[np.ndarray]]:
         raise _CannotDraw(str(error)[:200]) from None
 
 
-def _write(clips: list[list[list[np.ndarray]]], path: Path) -> None:
-    """`clips` has each subject's episodes. The subjects stand side by side."""
+def _write(clips: list[list[list[np.ndarray]]], rate: float, path: Path) -> None:
+    """`clips` has each subject's episodes. The subjects stand side by side, step for step."""
     import imageio.v3 as iio
 
     frames = [
@@ -155,7 +155,7 @@ def _write(clips: list[list[list[np.ndarray]]], path: Path) -> None:
     ]
     with replacing(path) as scratch:
         if path.suffix.lower() != ".gif":
-            iio.imwrite(scratch, np.stack(frames), fps=_FRAMES_PER_SECOND)
+            iio.imwrite(scratch, np.stack(frames), fps=rate)
             return
         # One palette for all frames: finding one for each took longer than drawing them.
         palette = Image.fromarray(np.vstack(frames[:: len(frames) // 8 + 1])).quantize()
@@ -163,7 +163,7 @@ def _write(clips: list[list[list[np.ndarray]]], path: Path) -> None:
             Image.fromarray(each).quantize(palette=palette, dither=Image.Dither.NONE)
             for each in frames
         )
-        pace: dict[str, Any] = {"duration": 1000 / _FRAMES_PER_SECOND, "loop": 0}
+        pace: dict[str, Any] = {"duration": max(1000 / rate, _SHORTEST_FRAME), "loop": 0}
         first.save(scratch, save_all=True, append_images=rest, optimize=False, **pace)
 
 

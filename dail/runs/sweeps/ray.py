@@ -12,6 +12,7 @@ from dail.core.errors import InputError, require_extra
 from dail.core.locations import DATA
 from dail.core.sources import model_files, project_files
 from dail.core.storage import load_arrays, save_arrays, write_bytes
+from dail.experts.sb3 import normalizers_beside
 from dail.runs.sweeps.job import Job
 from dail.scenarios.file import load_scenario
 
@@ -66,6 +67,7 @@ def _inputs(name: str) -> Files:
     paths = [scenario.path, *scenario.path.parent.glob("*.py")]
     for path in map(scenario.resolve, filter(None, (expert.policy, expert.normalizer))):
         paths += [path] if path.is_file() else [path / "policies", path / runs.RESULTS]
+        paths += normalizers_beside(path) if path.suffix.lower() == ".zip" else []
     for domain in (scenario.expert, scenario.learner):
         paths += map(scenario.resolve, domain.recordings)
         for model in filter(None, (domain.mjcf, domain.hand)):
@@ -74,7 +76,16 @@ def _inputs(name: str) -> Files:
         modules = [name.rpartition(":")[0] for name in names if ":" in name]
         paths += project_files(modules, domain.kwargs.values(), scenario.path.parent)
     files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
-    return {str(file): file.read_bytes() for file in files}
+    return {str(file): _whole(file) for file in files}
+
+
+def _whole(file: Path) -> bytes:
+    """An ONNX model may keep its weights in other files."""
+    if file.suffix.lower() != ".onnx":
+        return file.read_bytes()
+    from dail.experts.onnx import onnx
+
+    return onnx.load(file).SerializeToString()
 
 
 def _run(job: Job, inputs: Files) -> Files:

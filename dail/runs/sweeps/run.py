@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from dail.core.errors import RunError
 from dail.core.parallel import usable_cores
-from dail.runs.sweeps.job import Job, run_here
+from dail.evaluation.report import summary_text
+from dail.runs.sweeps.job import Job, SomeFailed, run_here
 from dail.runs.transfer.api import is_finished
+from dail.runs.transfer.copies import settle_copies
+from dail.scenarios.domains import open_domains
+from dail.scenarios.file import load_scenario
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +23,7 @@ def run_sweep(jobs: Sequence[Job], processes: int | None, ray_address: str | Non
         log.info("skipping %d finished runs", len(jobs) - len(left))
     if not left:
         return
-    if any(job.copies() == 1 for job in left) and not (processes or ray_address):
+    if not (processes or ray_address) and _may_share_a_robot(left):
         processes = 1  # they may all drive one real robot
     if ray_address:
         from dail.runs.sweeps.ray import run_on_ray
@@ -28,13 +31,18 @@ def run_sweep(jobs: Sequence[Job], processes: int | None, ray_address: str | Non
         outcomes = run_on_ray(left, ray_address)
     else:
         outcomes = run_here([[job] for job in left], processes or usable_cores())
-    failures = [
-        f"{job.folder.name}: {error}"
-        for job, error in tqdm(outcomes, total=len(left), unit="run", disable=None)
-        if error
-    ]
-    if failures:
-        raise RunError(
-            f"{len(failures)} of {len(jobs)} runs failed; the same command tries them again. "
-            f"{failures[0]}"
-        )
+    ended = tqdm(outcomes, total=len(left), unit="run", disable=None)
+    if failures := {job: error for job, error in ended if error}:
+        done = [job.folder for job in jobs if job not in failures]
+        finished = f"{len(done)} of {len(jobs)} runs"
+        raise SomeFailed(failures, finished, summary_text(done) if done else "")
+
+
+def _may_share_a_robot(jobs: Sequence[Job]) -> bool:
+    if any(job.copies() == 1 for job in jobs):
+        return True
+    for name in {job.scenario for job in jobs}:
+        with open_domains(load_scenario(name), copies=2) as domains:
+            if "shared" in settle_copies(domains, None, {}).values():
+                return True
+    return False

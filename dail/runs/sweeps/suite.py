@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from dail.core.errors import InputError, RunError
+from dail.core.errors import InputError
 from dail.core.parallel import usable_cores
 from dail.envs.suites import adapter
 from dail.evaluation.report import load_runs
-from dail.runs.sweeps.job import Job, run_here
+from dail.runs.sweeps.job import Job, SomeFailed, run_here
 from dail.runs.transfer.check import check
 from dail.scenarios.file import load_scenario
 
@@ -59,24 +59,27 @@ def run_suite(
     ]
     # One task's jobs share a process, which draws its scenes and studies its expert only once.
     rest = [[job(index, task, seed) for index, seed in pairs] for task in tasks]
-    for stage, unit in ((first, "seed"), (rest, "task")):
-        outcomes = run_here(stage, processes or usable_cores())
-        failures = [
-            f"{each.folder.name}: {error}"
-            for each, error in tqdm(outcomes, total=len(stage), unit=unit, disable=None)
-            if error
-        ]
-        if failures:
-            raise RunError(f"{len(failures)} failed; the same command tries again. {failures[0]}")
-
+    failures: dict[Path, tuple[Job, BaseException]] = {}
+    for groups in (first, rest):
+        groups = [[each for each in group if each.folder not in failures] for group in groups]
+        outcomes = run_here(groups, processes or usable_cores())
+        ended = tqdm(outcomes, total=sum(map(len, groups)), unit="run", disable=None)
+        failures |= {each.folder: (each, error) for each, error in ended if error}
     labels = {
         str(folder(index, task, seed).resolve()): (scenarios[index].arm or learners[index], task)
         for index, seed in pairs
         for task in tasks
+        if folder(index, task, seed) not in failures
     }
-    runs = load_runs([Path(each) for each in labels])
-    runs[["learner", "task"]] = runs["folder"].map(labels).tolist()
-    return _tables(runs, tasks, suite.tuning_tasks())
+    finished = list(dict.fromkeys(task for _, task in labels.values()))
+    table = ""
+    if labels:
+        runs = load_runs([Path(each) for each in labels])
+        runs[["learner", "task"]] = runs["folder"].map(labels).tolist()
+        table = _tables(runs, finished, suite.tuning_tasks())
+    if failures:
+        raise SomeFailed(dict(failures.values()), ", ".join(finished), table)
+    return table
 
 
 def _tables(runs: pd.DataFrame, tasks: Sequence[str], tuned: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from dail.config import Settings
 from dail.controllers.scripted import Scripted
 from dail.core import runs
+from dail.core.data_files import noting
 from dail.core.errors import InputError
 from dail.core.settings import validate
 from dail.core.stages import Stages
@@ -57,6 +58,7 @@ def transfer(
     with prepared(scenario, out, method=method, alignment=alignment, **settings) as run:
         if not run.is_finished():
             run.carry_out(started, Path(same_expert) if same_expert else None)
+        runs.adopt(run.folder, run.making)
         return run.stored_results()
 
 
@@ -98,7 +100,10 @@ def prepared(
     settings = with_copies(settings, folder, source)
     first_release = runs.is_first_release(folder) or runs.is_first_release(source)
     processes = settings.workers, settings.spare_cores
-    with open_domains(loaded, settings.copies, first_release, *processes) as (expert, learner):
+    with (
+        noting(loaded.path.parent) as files,
+        open_domains(loaded, settings.copies, first_release, *processes) as (expert, learner),
+    ):
         if settings.retrain and not expert.recipe:
             raise InputError("--retrain needs an `env` under [expert] to train in")
         named = None if settings.retrain else named_policy(loaded, expert)
@@ -122,6 +127,7 @@ def prepared(
             plan=plan,
             frame_notes=frame_notes,
             asked=asked,
+            files=files,
         )
         run.changes()
         yield run

@@ -1,18 +1,20 @@
 """`dail check`: everything about a scenario that can be refused, or warned of, before training."""
 
+from dail.core.episodes import Episode
 from dail.envs.spaces import unread_keys
 from dail.evaluation.scores import probe
 from dail.experts.loading import named_policy
+from dail.robots.guard import SUCCESS_KEYS
 from dail.runs.transfer.compare import compare
+from dail.runs.transfer.first_steps import check_log
 from dail.scenarios.domains import Domain, blaming, open_domains
 from dail.scenarios.file import Scenario
 
 
-def probe_domain(scenario: Scenario, domain: Domain) -> None:
+def probe_domain(scenario: Scenario, domain: Domain) -> Episode | None:
     """Take one step, unless recordings stand in for stepping."""
-    if not domain.recordings:
-        with blaming(scenario, domain.name):
-            probe(domain.live)
+    with blaming(scenario, domain.name):
+        return None if domain.recordings else probe(domain.live)
 
 
 def check(scenario: Scenario, steps: int = 0) -> list[str]:
@@ -22,9 +24,10 @@ def check(scenario: Scenario, steps: int = 0) -> list[str]:
     """
     with open_domains(scenario, copies=1) as domains:
         policy = named_policy(scenario, domains[0])
-        for domain in domains:
-            probe_domain(scenario, domain)
-        lines = [line for domain in domains for line in _lines(domain)]
+        lines = [line for each in domains for line in _lines(each, probe_domain(scenario, each))]
+        if steps and domains[1].recordings and domains[1].sampler:
+            with blaming(scenario, "learner"):
+                check_log(domains[1])
         if not domains[1].layout.has_effector:
             return [*lines, "note: with no learner `effector`, the domains are not compared"]
         estimated = scenario.learner.frame == "auto"
@@ -34,7 +37,7 @@ def check(scenario: Scenario, steps: int = 0) -> list[str]:
         return lines + compare(*domains, policy, steps, estimated=estimated, in_suite=in_suite)
 
 
-def _lines(domain: Domain) -> list[str]:
+def _lines(domain: Domain, first_step: Episode | None) -> list[str]:
     spec = domain.spec
     lines = [
         f"{domain.name}: {domain.recipe.name if domain.recipe else 'recordings'}, "
@@ -46,4 +49,9 @@ def _lines(domain: Domain) -> list[str]:
             f"note: the {domain.name}'s {', '.join(keys)} is not read. Of a goal dict, other keys "
             "are read once the scenario names one; text and images beside numbers never are"
         )
-    return lines
+    if first_step and first_step.successes is None:
+        lines.append(
+            f"note: the {domain.name}'s first info has none of {', '.join(SUCCESS_KEYS)}; unless a "
+            "later one does, its score is the return"
+        )
+    return lines + [f"note: {text}" for text in domain.notes]

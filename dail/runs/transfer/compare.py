@@ -5,6 +5,8 @@ from dail.controllers.behaviours import Acting, Play
 from dail.controllers.interface import Controller
 from dail.core.episodes import Episode
 from dail.core.seeding import stream
+from dail.evaluation import wrong_columns
+from dail.evaluation.evidence import Evidence
 from dail.evaluation.mismatches import (
     frame_mismatch,
     goal_unit_mismatch,
@@ -50,15 +52,17 @@ def compare(
             Acting(policy), _DEMONSTRATIONS, stream(0, "check"), until_success=True
         )
     # Speeds in the wrong unit would only add a second, false warning.
+    evidence = Evidence(expert.layout, theirs + shown, learner.layout, ours, {}, (), {}, None, None)
     warnings = [
         goal_unit_mismatch(expert.layout, theirs + shown, learner.layout, ours)
+        or (None if learner.layout.walks else wrong_columns.in_any_frame(evidence))
         or frame_mismatch(learner.layout.frame, estimate, *starts)
         or axes_mismatch(expert.layout, first, learner.layout, second)
         or time_mismatch(expert.layout, theirs, shown, learner.layout, ours),
         gripper_mismatch(expert.layout, theirs + shown, "expert"),
         gripper_mismatch(learner.layout, ours, "learner"),
     ]
-    return lines + [f"warning: {text}" for text in warnings if text]
+    return lines + [f"warning: {text}" for text in dict.fromkeys(warnings) if text]
 
 
 def _play(domain: Domain, steps: int) -> list[Episode]:

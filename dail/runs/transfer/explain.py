@@ -6,10 +6,11 @@ import numpy as np
 
 from dail.controllers.interface import Controller
 from dail.core.episodes import Episode, load_motion
+from dail.core.folders import policy_file
 from dail.evaluation.diagnosis import diagnose
 from dail.method_base import TransferData
 from dail.methods import method_named
-from dail.policies.policy import load_policy
+from dail.policies.store import load_controller
 from dail.runs.transfer.table import attempts_file
 from dail.sampling.viewed import viewed
 
@@ -42,7 +43,7 @@ def explain(
     file = attempts_file(folder, chosen)
     attempts = load_motion(file) if file.exists() else []
     seen = viewed(attempts, data.learner.domain.poses)
-    controller = load_policy(folder, chosen).controller
+    controller = load_controller(policy_file(folder, chosen))[1]
     if attempts and "target" in controller.memory(1):
         from dail.evaluation.path_plot import draw_paths
 

@@ -1,4 +1,4 @@
-"""Before a borrowed alignment drives a robot: does its model fit that robot's first steps?"""
+"""Before a borrowed alignment or a log drives a robot: does it fit that robot's first steps?"""
 
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,7 @@ from dail.control.body_fit import MODEL
 from dail.control.gait.body import find_body
 from dail.control.gait.fit import GENTLE
 from dail.control.recognise import stored_arm, stored_model, usual_miss
-from dail.controllers.behaviours import Play
+from dail.controllers.behaviours import OpenLoop, Play
 from dail.core import runs
 from dail.core.episodes import Episode, count_steps, load_motion
 from dail.core.errors import InputError
@@ -19,6 +19,7 @@ from dail.core.folders import policy_file
 from dail.core.seeding import stream
 from dail.core.stages import Stages
 from dail.core.storage import load_arrays, read_json
+from dail.evaluation.motion import effector_paths, fast_step
 from dail.geometry.frame import Frame
 from dail.policies.store import load_controller
 from dail.runs.transfer import reuse
@@ -33,6 +34,7 @@ STEPS, _EPISODE_STEPS = 60, 20
 _RECORDED_EPISODES = 20
 # The miss allowed, as a share of a step: this much, plus twice the model's miss on its own play.
 _MARGIN = 0.15
+_OTHER_PACE = 2.0
 
 
 def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> int:
@@ -97,3 +99,22 @@ def _as_source_saw(
     spec = replace(learner.spec, observation_shape=seeing.view.readout.input_mean.shape)
     encoded = [replace(each, states=seeing.view(each.states)) for each in episodes]
     return parse_layout(LearnerFile(frame=frame), spec, "the encoder"), encoded
+
+
+def check_log(learner: Domain) -> int:
+    """Refuse a log whose actions move the learner's `env` otherwise. Returns the steps taken."""
+    if not learner.layout.has_effector:
+        return 0
+    rng = stream(0, "first steps")
+    logged = [
+        each.beginning(_EPISODE_STEPS) for each in learner.recordings[: STEPS // _EPISODE_STEPS]
+    ]
+    repeated = [learner.live.episodes(OpenLoop(e.actions), 1, rng, len(e))[0] for e in logged]
+    theirs, ours = (fast_step(effector_paths(learner.layout, e)) for e in (logged, repeated))
+    if min(theirs, ours) * _OTHER_PACE < max(theirs, ours):
+        raise InputError(
+            f"the recordings do not fit its `env`: their actions move the effector {theirs:.2g} a "
+            f"step in the log, and {ours:.2g} there. Record at the environment's own rate, with "
+            "actions and positions in its units"
+        )
+    return count_steps(repeated)

@@ -14,6 +14,7 @@ from dail.method_base import Budget, Method, RetargetingMethod, Setup
 from dail.methods import FINETUNED, default_names, method_named, method_names
 from dail.robots.planar import PlanarRobot
 from dail.runs.transfer.reuse import fits_as_it_is
+from dail.sampling.sharing import TRIAL_STEPS, needs_trial
 from dail.scenarios.domains import Domain
 from dail.scenarios.narrowing import LOOKING_STEPS, is_wide
 from dail.scenarios.recorded import LEAST_STEPS
@@ -170,6 +171,7 @@ def _learner_steps(
     """Steps to check the environment, to look at a wide observation, and for `Budget.body`."""
     probe = int(not (is_reused or learner.recordings))
     probe += probe * learner.spec.ends_itself * learner.spec.horizon  # finding that took an episode
+    probe += TRIAL_STEPS if probe and needs_trial(learner.live) else 0
     most = 8000 if covers_workspace else 14_000
     wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), most)
     if learner.layout.walks:

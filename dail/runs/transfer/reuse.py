@@ -1,6 +1,5 @@
 """One alignment, many skills: taking over another run's learner save group."""
 
-import logging
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,8 +21,6 @@ from dail.methods import FINETUNED
 from dail.runs.transfer.wide import kept_columns, narrows
 from dail.scenarios.domains import Domain
 from dail.scenarios.narrowing import is_wide, named_columns
-
-log = logging.getLogger(__name__)
 
 _COLUMNS = tuple(f"learner {key}" for key in ("robot", "effector", "gripper", "joints", "steady"))
 _COLUMNS += ("learner base",)
@@ -106,12 +103,6 @@ def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
         raise InputError(
             f"--alignment {source} chose other columns of a wide observation than this "
             "scenario needs; run without --alignment"
-        )
-    if not _same_recipe(source, learner):
-        log.warning(
-            "the learner's kwargs differ from those in %s; its alignment holds only if the "
-            "robot is the same",
-            source,
         )
 
 

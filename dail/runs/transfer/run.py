@@ -12,7 +12,9 @@ from typing import Any
 
 from dail.config import Settings
 from dail.controllers.interface import Controller
+from dail.controllers.storage import script_record, script_sources
 from dail.core import runs
+from dail.core.data_files import DataFiles
 from dail.core.episodes import episodes_checksum
 from dail.core.folders import UNSTORED, policy_file
 from dail.core.sources import Sources, digest, owned_by
@@ -21,22 +23,22 @@ from dail.core.storage import read_json, write_json
 from dail.evaluation.scores import share_of
 from dail.experience.expert import ExpertExperience
 from dail.experience.robot import Experience
-from dail.experts.loading import expert_sources
 from dail.geometry.poses import Unposed
 from dail.method_base import TransferData
 from dail.runs.training import PACE, origin
 from dail.runs.transfer import reuse
 from dail.runs.transfer.check import probe_domain
+from dail.runs.transfer.copies import COPIES, settle_copies
 from dail.runs.transfer.expert import check_expert_training, expert_checksum, expert_policy
 from dail.runs.transfer.explain import explain
-from dail.runs.transfer.first_steps import check_same_robot
+from dail.runs.transfer.first_steps import check_log, check_same_robot
 from dail.runs.transfer.fitting import choose, fit_policies
 from dail.runs.transfer.framing import posed
 from dail.runs.transfer.plan import Plan, settings_for
 from dail.runs.transfer.same_expert import copy_expert
 from dail.runs.transfer.table import Table, followed_method
 from dail.runs.transfer.wide import narrow_expert, narrow_learner
-from dail.scenarios.domains import Domain
+from dail.scenarios.domains import Domain, blaming
 from dail.scenarios.file import Scenario
 
 log = logging.getLogger(__name__)
@@ -63,11 +65,12 @@ class TransferRun:
     plan: Plan
     frame_notes: list[str]
     asked: list[str]
+    files: DataFiles
 
     @cached_property
     def sources(self) -> Sources:
         """The code, models, recordings and alignment that the run is made from."""
-        sources = owned_by("expert", self.expert.sources | expert_sources(self.named))
+        sources = owned_by("expert", self.expert.sources | script_sources(self.named))
         sources |= owned_by("learner", self.learner.sources)
         return sources | reuse.alignment_sources(self.source)
 
@@ -92,13 +95,18 @@ class TransferRun:
     @cached_property
     def stages(self) -> Stages:
         """The run's stage cache."""
-        inputs = json.dumps([runs.portable(self.identity), self.sources], sort_keys=True)
+        accepted = sorted({*runs.stored(self.folder, "accepted", ()), *self.changes()})
+        inputs = json.dumps([runs.portable(self.identity), self.sources, accepted], sort_keys=True)
         return Stages(self.folder, digest(inputs.encode()))
+
+    @property
+    def making(self) -> runs.Making:
+        """All that the run is made from."""
+        return runs.Making(self.identity, self.sources, self.files, self.settings.accept_changes)
 
     def changes(self) -> list[str]:
         """The sources that changed, if the user accepts that. Refuses another run's folder."""
-        accept = self.settings.accept_changes
-        return runs.check_owner(self.folder, self.identity, self.sources, accept=accept)
+        return runs.check_owner(self.folder, self.making)
 
     def stored_results(self) -> dict[str, Any]:
         """What `results.json` holds; nothing if the run has never finished."""
@@ -127,15 +135,26 @@ class TransferRun:
         for domain in domains if self.plan.steps_learner else domains[:1]:
             probe_domain(self.scenario, domain)
         check_expert_training(self.scenario, self.expert, self.named, self.settings)
-        checked = {"check_steps": self._check_alignment()} if self.source else {}
+        is_known = bool(self.source) and self._is_alignments_simulation()
+        known = {} if self.changes() else runs.stored(self.folder, COPIES, {})
+        if self.source and is_known:
+            known |= {"learner": "separate"}
+        verdicts = settle_copies(domains, self.named, known)
+        checked = {}
+        if self.source:
+            checked["check_steps"] = 0 if is_known else self._check_alignment(self.source)
+        if self.learner.recordings and self.learner.sampler and not self.stored_results():
+            with blaming(self.scenario, "learner"):
+                checked["check_steps"] = checked.get("check_steps", 0) + check_log(self.learner)
         details = {
             "recipes": {each.name: each.recipe and asdict(each.recipe) for each in domains},
             "robots": reuse.robots(*domains),
-            **origin(self.folder, self.scenario.path.parent, self.sources, self.settings),
+            **origin(self.folder, self.scenario.path.parent, self.settings),
+            COPIES: verdicts,
         }
         if self.frame_notes:
             details["frame notes"] = self.frame_notes
-        with runs.claim(self.folder, self.identity, details, accept=self.settings.accept_changes):
+        with runs.claim(self.folder, self.making, details):
             self.stages.begin()
             for note in self.frame_notes:
                 log.info(note)
@@ -181,18 +200,22 @@ class TransferRun:
         names = {*self._expert_rows(), *self.plan.methods, *self.plan.baselines} - set(UNSTORED)
         return {name for name in names if not policy_file(self.folder, name).exists()}
 
-    def _check_alignment(self) -> int:
-        """The steps that it took to see that a reused alignment fits this robot.
+    def _is_alignments_simulation(self) -> bool:
+        """A simulation made of the same files needs no check. A real robot may have changed."""
+        assert self.source
+        verdict = runs.stored(self.source, COPIES, {}).get("learner", "separate")
+        stored = runs.stored(self.source, runs.DATA_FILES, {})
+        return (
+            bool(self.settings.copies > 1 or self.scenario.learner.suite)
+            and verdict == "separate"
+            and not set(stored).intersection(self.files.changed(stored))
+            and reuse.is_same_simulation(self.source, self.learner)
+        )
 
-        A simulation made of the same files needs none. One real robot may have changed since.
-        """
-        is_simulated = self.settings.copies > 1 or self.scenario.learner.suite
-        if not self.source or (
-            is_simulated and reuse.is_same_simulation(self.source, self.learner)
-        ):
-            return 0
-        learner = narrow_learner(Stages(self.source), self.learner, self.settings.seed)
-        return check_same_robot(self.source, learner, posed(self.expert, learner, self.settings)[1])
+    def _check_alignment(self, source: Path) -> int:
+        """The steps that it took to see that a reused alignment fits this robot."""
+        learner = narrow_learner(Stages(source), self.learner, self.settings.seed)
+        return check_same_robot(source, learner, posed(self.expert, learner, self.settings)[1])
 
     def _results(self, earlier: dict[str, Any], started: float) -> dict[str, Any]:
         """Learn and evaluate what the `earlier` results lack."""
@@ -239,11 +262,12 @@ class TransferRun:
             "success": rows,
             "diagnosis": explain(learned.data, measured, chosen, at_home, trial),
             "frame": self.learner.layout.frame.model_dump(mode="json"),
+            "scripts": script_record(self.named),
             "notes": self._notes(narrowed, skipped) + table.notes(self.learner, rows),
         }
 
     def _notes(self, narrowed: Sequence[Domain], skipped: dict[str, str]) -> list[str]:
-        notes = self.frame_notes + self.plan.notes
+        notes = self.frame_notes + self.expert.notes + self.learner.notes + self.plan.notes
         if self.stages.predate_inputs():
             notes += runs.accepted_notes(self.folder)
         notes += [

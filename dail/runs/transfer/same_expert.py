@@ -45,5 +45,6 @@ def _expert_of(folder: Path) -> list[Any]:
         identity.get("domains", {}).get("expert"),
         [learner.get(key) for key in ("effector", "objects")],
         run.get("copies"),
+        run.get(runs.DATA_FILES, {}),
         {name: each for name, each in run.get("sources", {}).items() if "expert" in name},
     ]

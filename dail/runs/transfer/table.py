@@ -11,14 +11,16 @@ from typing import Any
 from dail.config import Settings
 from dail.control.inverse_kinematics import WithKinematics
 from dail.controllers.behaviours import Acting, Uniform
+from dail.controllers.interface import Controller
 from dail.core import runs
 from dail.core.episodes import save_motion
+from dail.core.folders import policy_file
 from dail.core.seeding import stream
 from dail.core.storage import save_arrays
 from dail.evaluation.scores import Score, score_in, unsolved_episodes
 from dail.method_base import RetargetingMethod
 from dail.methods import method_named, method_names
-from dail.policies.policy import load_policy
+from dail.policies.store import load_controller
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
 
@@ -87,8 +89,11 @@ class Table:
         if name == "random":
             return Uniform(domain.spec.action_dim)
         if name == "ik":
-            return WithKinematics(load_policy(self.folder, self.followed).controller, domain.layout)
-        return Acting(load_policy(self.folder, name).controller)
+            return WithKinematics(self._controller(self.followed), domain.layout)
+        return Acting(self._controller(name))
+
+    def _controller(self, name: str) -> Controller:
+        return load_controller(policy_file(self.folder, name))[1]
 
     def notes(self, learner: Domain, rows: dict[str, Score]) -> list[str]:
         """What a reader of these `rows` must know."""
