@@ -139,7 +139,7 @@ def check_owner(folder: Path, making: Making) -> list[str]:
         return []
     run = read_run(folder)
     wanted = json.loads(json.dumps(making.identity))
-    if DATA_FILES in run:
+    if {DATA_FILES, "sources"} <= run.keys():
         names = changed(run["sources"], making.sources) + making.files.changed(run[DATA_FILES])
     else:  # format 1 recorded fewer kinds of source
         names = changed(making.sources | run.get("sources", {}), making.sources)

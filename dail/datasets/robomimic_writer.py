@@ -1,6 +1,7 @@
 """Writing robomimic's HDF5, as its `dataset_states_to_obs.py` would."""
 
 import json
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from dail.datasets.robomimic import UNSCALED
 from dail.datasets.writing import Clip, Origin, hdf5_file
+
+log = logging.getLogger(__name__)
 
 CAMERA = "camera_image"
 _GYM_TYPE = 2  # robomimic's number for an environment that `gym.make` makes
@@ -20,6 +23,9 @@ def write_clips(path: Path, origin: Origin, clips: Iterable[Clip]) -> None:
     spec, names, total = origin.spec, [], 0
     # robomimic's policies end in a tanh, and cannot learn an action beyond 1.
     is_wide = not spec.choices and max(-spec.action_low.min(), spec.action_high.max()) > 1
+    if is_wide and spec.action_low.dtype.kind != "f":
+        log.warning("warning: whole-number actions are kept exact; scale them before training")
+        is_wide = False
     with hdf5_file(path) as file:
         data = file.create_group("data")
         for number, (episode, seed, video) in enumerate(clips):

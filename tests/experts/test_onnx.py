@@ -97,3 +97,30 @@ def test_a_model_for_one_row_at_an_old_opset_goes_into_a_batched_export(tmp_path
     )
     np.testing.assert_allclose(exported, expected, atol=1e-5)
     np.testing.assert_allclose([expert(row) for row in rows], expected, atol=1e-5)
+
+
+def test_an_actor_that_ends_in_a_tanh_spans_the_bounds(tmp_path):
+    policy = package.load_expert(
+        model(tmp_path, "h = Gemm<transB = 1>(x, b) y = Tanh(h)"), "Pendulum-v1"
+    )
+    assert policy(np.array([1, 0, 0], "f")) == pytest.approx(2 * np.tanh(0.4))
+
+
+def test_a_recurrent_state_is_fed_back(tmp_path):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+        policy (float[1, 3] obs, float[1, 3] h_in) => (float[1, 1] actions, float[1, 3] h_out)
+        { h_out = Add(obs, h_in) actions = ReduceMax<axes = [1]>(h_out) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "policy.onnx")
+    policy = package.load_expert(tmp_path / "policy.onnx", "Pendulum-v1")
+    assert [policy(np.full(3, 0.5, "f"))[0] for _ in range(3)] == [0.5, 1, 1.5]
+
+
+def test_weights_in_a_second_file_travel_to_a_cluster(tmp_path):
+    pytest.importorskip("ray")
+    from dail.runs.sweeps.ray import _whole
+
+    whole = onnx.load(model(tmp_path, "y = Gemm<transB = 1>(x, b)"))
+    whole.graph.initializer[1].CopyFrom(onnx.numpy_helper.from_array(np.ones((1, 3), "f"), "b"))
+    onnx.save(whole, tmp_path / "split.onnx", save_as_external_data=True, size_threshold=0)
+    session = onnxruntime.InferenceSession(_whole(tmp_path / "split.onnx"))
+    assert session.run(None, {"x": np.ones((1, 3), "f")})[0] == 3

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -128,3 +129,40 @@ def test_the_onnx_that_its_manual_exports_is_read(tmp_path, kind):
     torch.onnx.export(Deterministic(), torch.zeros(1, 2), file, opset_version=17, dynamo=False)
     policy = package.load_expert(file, "MountainCarContinuous-v0")
     assert_acts_like(policy, model, same, "MountainCarContinuous-v0")
+
+
+@pytest.mark.parametrize(
+    "activation", [partial(torch.nn.LeakyReLU, negative_slope=0.3), partial(torch.nn.ELU, 0.4)]
+)
+def test_an_activations_parameter_is_kept(tmp_path, activation):
+    model, same = agent(sb3.PPO, PLAIN, tmp_path, policy_kwargs={"activation_fn": activation})
+    assert_acts_like(package.load_expert(tmp_path / "agent.zip", PLAIN), model, same, PLAIN)
+
+
+def test_an_agent_that_was_trained_under_rescale_action(tmp_path):
+    wrapped = gym.wrappers.RescaleAction(gym.make(PLAIN), np.float32(-1), np.float32(1))
+    model = sb3.SAC("MlpPolicy", wrapped, buffer_size=10, seed=0)
+    model.save(tmp_path / "agent.zip")
+    seen = wrapped.reset(seed=0)[0]
+    ours = package.load_expert(tmp_path / "agent.zip", PLAIN)(seen)
+    np.testing.assert_allclose(ours, 2 * model.predict(seen, deterministic=True)[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [sb3.A2C, sb3.SAC])
+@pytest.mark.parametrize("normalised", [False, True])
+def test_a_normalizer_beside_an_agent_is_used_only_if_it_is_its_own(tmp_path, kind, normalised):
+    agent(kind, PLAIN, tmp_path, True)
+    model, normalise = agent(kind, PLAIN, tmp_path, normalised)
+    model.learn(20).save(tmp_path / "agent.zip")
+    if normalised:
+        model.get_vec_normalize_env().save(tmp_path / "vecnormalize.pkl")
+    assert_acts_like(package.load_expert(tmp_path / "agent.zip", PLAIN), model, normalise, PLAIN)
+
+
+def test_a_lost_normalizer_is_asked_for(tmp_path):
+    model, _ = agent(sb3.A2C, PLAIN, tmp_path, True)
+    model.learn(5).save(tmp_path / "agent.zip")
+    (tmp_path / "vecnormalize.pkl").unlink()
+    with pytest.raises(package.InputError, match="behind VecNormalize"):
+        package.load_expert(tmp_path / "agent.zip", PLAIN)
+    assert package.load_expert(tmp_path / "agent.zip", PLAIN, "none").spec.action_dim == 1
