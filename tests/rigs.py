@@ -5,7 +5,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from robots import Gantry, Point, Scara, reach
+from robots import STEPS, Gantry, Point, Scara, reach
 
 ONLY_ONE = Point()
 RESETS = []
@@ -95,4 +95,5 @@ class Degrees(Gantry):
 
 
 for name in ("Shared", "Calibrated", "Odd", "Faster", "Degrees"):
+    STEPS[name] = 0
     gym.register(f"{name}-v0", entry_point=f"rigs:{name}", max_episode_steps=30)

@@ -10,6 +10,7 @@ from onnx_acting import assert_exports_faithfully
 
 import dail as package
 from dail.core import plugins
+from dail.sampling.sharing import TRIAL_STEPS
 from examples import write_scenario
 
 POINT = 'env = "robots:Point-v0"\n'
@@ -83,7 +84,9 @@ def test_the_example_says_why_it_does_not_apply(refusal, tmp_path):
 
 def test_a_method_with_no_body_controller_takes_no_play(install, dail, tmp_path):
     assert "halved *" in dail(*install("plain:Listed"))
-    assert json.loads((tmp_path / "run/results.json").read_text())["learner_steps"] == 1
+    assert (
+        json.loads((tmp_path / "run/results.json").read_text())["learner_steps"] == 1 + TRIAL_STEPS
+    )
     observation = gym.make("Point-v0").reset(seed=0)[0]
     ours, theirs = (package.load_policy(tmp_path / "run", name) for name in (None, "expert"))
     np.testing.assert_allclose(ours(observation), theirs(observation) / 2, atol=1e-6)

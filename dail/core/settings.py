@@ -1,8 +1,8 @@
 """What all settings share: validated values, and one-line errors about them."""
 
 import json
-from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -52,13 +52,20 @@ def explain(
     path = [part for part in fault["loc"] if isinstance(part, str)]
     if fault["type"] == "extra_forbidden":
         for part in path[:-1]:
-            kind = kind.model_fields[part].annotation  # type: ignore[assignment]
+            kind = next(_tables_in(kind.model_fields[part].annotation))
         where = f"[{'.'.join(path[:-1])}] " if path[:-1] else ""
         return InputError(f"{where}{unknown(noun, path[-1], kind.model_fields)}")
     if fault["type"] == "missing":
         return InputError(f"the {noun} {'.'.join(path)} is missing; add it")
     cause = fault["msg"].removeprefix("Value error, ")
     return InputError(f"{noun} {above}{'.'.join(path)} = {fault['input']!r}: {cause}")
+
+
+def _tables_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for each in get_args(annotation):
+        yield from _tables_in(each)
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

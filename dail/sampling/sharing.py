@@ -3,6 +3,7 @@
 Episodes run side by side only where a trial shows that they leave each other alone.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from dail.controllers.behaviours import Acting
 from dail.controllers.interface import Controller
 from dail.controllers.storage import flatten, scripts_in
+from dail.core.episodes import Episode
 from dail.core.errors import InputError, RunError
 from dail.envs.spaces import first_steps_failed
 from dail.robots.gymnasium import GymnasiumRobot
@@ -68,17 +70,18 @@ def obey(sampler: Sampler, verdict: Verdict) -> None:
         sampler.run_one_at_a_time()
 
 
-def shares_memory(controller: Controller, states: np.ndarray) -> bool:
-    """Whether what it does in an episode of [T, state_dim] `states` depends on one beside it."""
-    states = states[:_MOST_REPLAYED]
+def shares_memory(controller: Controller, episodes: Sequence[Episode]) -> bool:
+    """Whether what it does in the first of these `episodes` depends on the last one beside it."""
+    states = episodes[0].states[:_MOST_REPLAYED]
+    others = np.resize(episodes[-1].states[::-1], states.shape)
 
     def replay(beside: np.ndarray) -> np.ndarray:
         decide = Acting(controller).start(2, np.random.default_rng(0))
         return np.array([decide(np.stack(pair))[0] for pair in zip(states, beside, strict=True)])
 
     twins = replay(states)
-    others = replay(states[::-1])[:, 0], twins[:, 1]
-    return not all(np.allclose(twins[:, 0], each, atol=1e-3) for each in others)
+    alike = replay(others)[:, 0], twins[:, 1]
+    return not all(np.allclose(twins[:, 0], each, atol=1e-3) for each in alike)
 
 
 def calls_script(controller: Controller | None) -> bool:

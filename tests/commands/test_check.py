@@ -40,7 +40,7 @@ def test_the_papers_names():
         (EXPERT + '[learner]\nenv = "FetchReach-v4"', "goals have different sizes"),
         (GOOD.replace("[3,2]", "[3]"), "effectors have different sizes"),
         (EXPERT + '[learner]\nenv = "robots:Scara-v0"', "objects have different sizes"),
-        (GOOD + 'gripper = "observation[0]"', "only one domain has a `gripper`"),
+        (GOOD.replace("[learner]", 'gripper = "observation[2]"\n[learner]'), "only the expert has"),
         (GOOD + 'proxy = "robots:Point-v0"', "must be the same robot"),
         (GOOD.replace("robots:push", "robots:pull"), "no callable 'pull'"),
         (GOOD.replace("robots:push", "robots:box"), "robots:box failed"),

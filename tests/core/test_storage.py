@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from filelock import FileLock
 
 from dail.core import runs, storage
 from dail.core.errors import InputError
@@ -33,8 +34,8 @@ def test_a_newer_format_is_refused(tmp_path):
 
 def test_a_folder_has_one_writer(tmp_path):
     with (
-        runs.claim(tmp_path, {}),
+        FileLock(tmp_path / ".lock"),
         pytest.raises(InputError, match="in use"),
-        runs.claim(tmp_path, {}),
+        runs.locked(tmp_path),
     ):
         pass

@@ -27,11 +27,11 @@ def test_last_step_and_any_step_rates_with_a_wilson_interval():
     assert row == pytest.approx(expected | {"episodes": 10, "mean_return": 3}, abs=1e-4)
 
 
-@pytest.mark.parametrize(("solved_share", "episodes"), [(0.5, 40), (1.0, 0)])
-def test_episodes_that_start_solved_do_not_count(solved_share, episodes):
+@pytest.mark.parametrize(("solved_share", "rate"), [(0.5, 0), (1.0, 1)])
+def test_episodes_that_start_solved_count_only_if_all_do(solved_share, rate):
     sampler = Sampler.of(Recipe("robots:Point-v0", {"solved_share": solved_share}))
     row = evaluate(sampler, Still(), 40, np.random.default_rng(0))
-    assert (row["rate"], row["episodes"]) == (0, episodes)
+    assert (row["rate"], row["episodes"]) == (rate, 40)
 
 
 def test_a_plain_environment_has_a_return_and_no_rate():

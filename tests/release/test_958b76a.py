@@ -17,6 +17,7 @@ from dail.core.storage import load_arrays
 from dail.envs.making import Recipe
 from dail.maps.compgraph import build_compgraph
 from dail.nn.placeholders import shapes_of
+from dail.sampling.sharing import TRIAL_STEPS
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
 
@@ -68,9 +69,8 @@ def test_an_unfinished_transfer_makes_the_same_policies_from_its_save_groups(pro
     for name in POLICIES:
         if name.startswith(f"{run}/"):
             assert_acts_as_released(run, name)
-    assert results_of(run)["steps_by_method"].items() >= (
-        results_of(RELEASE / run)["steps_by_method"].items()
-    )
+    for name, steps in results_of(RELEASE / run)["steps_by_method"].items():
+        assert results_of(run)["steps_by_method"][name] in (steps, steps + TRIAL_STEPS)
 
 
 def test_a_transfer_killed_halfway_learns_the_rest_from_its_episodes(project, dail):

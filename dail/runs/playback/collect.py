@@ -85,6 +85,8 @@ def collect(
         sampler = running.enter_context(subject.sampler(workers))
         env = sampler.robot.env
         script_sources(subject.controller)  # which notes the files that its module reads
+        if video_height and "rgb_array" not in (env.metadata.get("render_modes") or ()):
+            raise cannot_render(subject)
         is_holding = successes and starts_solved(sampler)
         rate = rate or step_rate(env)
         if not rate and (format == "lerobot" or video_height):
@@ -96,8 +98,6 @@ def collect(
             )
         rate = rate or USUAL_RATE
         lanes = 1 if video_height else sampler.robot.lanes
-        if video_height and "rgb_array" not in (env.metadata.get("render_modes") or ()):
-            raise cannot_render(subject)
         robot = sampler.robot if workers == 1 and not video_height else None
         if robot is None:  # other processes step it, and a real robot can be open only once
             running.close()

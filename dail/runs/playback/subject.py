@@ -125,8 +125,8 @@ class Subject:
     def _shares_memory(self, sampler: Sampler) -> bool:
         if self.verdicts.get("script") or not calls_script(self.controller):
             return self.verdicts.get("script") == "shared"
-        (episode,) = sampler.here().episodes(Acting(self.controller), 1, stream(0, "memory"))
-        return shares_memory(self.controller, episode.states)
+        shown = sampler.here().episodes(Acting(self.controller), 2, stream(0, "memory"))
+        return shares_memory(self.controller, shown)
 
 
 def _note_changes(folder: Path, sources: Sources, project: Path) -> bool:

@@ -35,8 +35,8 @@ def settle_copies(
         if "script" not in verdicts:
             expert = domains[0]
             rng = np.random.default_rng(0)
-            shown = expert.recordings or expert.live.here().episodes(Acting(policy), 1, rng)
-            verdicts["script"] = "shared" if shares_memory(policy, shown[0].states) else "separate"
+            shown = expert.recordings or expert.live.here().episodes(Acting(policy), 2, rng)
+            verdicts["script"] = "shared" if shares_memory(policy, shown) else "separate"
         for sampler in samplers if verdicts["script"] == "shared" else ():
             sampler.run_one_at_a_time()
     return verdicts
