@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dail.core.errors import InputError
-from dail.datasets.csv_header import HEADER_WITHIN, cells_of, find_header
+from dail.datasets.csv_header import HEADER_WITHIN, find_header, rows_of
 from dail.datasets.csv_numbers import Numbers
 
 LONGEST_LINE = 4 * 2**20  # characters
@@ -34,7 +34,7 @@ class Cells:
         self.path = path
         lines = list(islice(self._lines(), HEADER_WITHIN + _SAMPLE))
         self.header = header = find_header(lines[:HEADER_WITHIN])
-        sample = [cells_of(text, header.separator) for text in lines[header.line :]]
+        sample = rows_of(lines[header.line :], header.separator)
         self._width = max(map(len, [header.names, *sample]))
         whole = (row for row in sample if len(row) > max(header.numeric))
         self._numbers = Numbers(header.separator, [[r[i] for i in header.numeric] for r in whole])

@@ -66,10 +66,10 @@ class Header:
         return steps + ([] if self.time is None else [self.time])
 
 
-def cells_of(line: str, separator: str) -> list[str]:
-    """The cells of one line; none if they cannot be told apart with this `separator`."""
+def rows_of(lines: Sequence[str], separator: str) -> list[list[str]]:
+    """The cells of some `lines`; none if they cannot be told apart with this `separator`."""
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error:  # a cell of over 128 kB
         return []
 
@@ -79,7 +79,7 @@ def find_header(lines: Sequence[str]) -> Header:
     found = []
     for number, text in enumerate(lines, 1):
         for separator in ",;\t|" if "episode" in text.lower() else "":
-            cells = cells_of(text, separator)
+            cells = next(iter(rows_of([text], separator)), [])
             names = list(map(_name, cells))
             if "episode" in names and len(names) > 1:
                 found.append((number, separator, names, list(map(_unit, cells))))
@@ -90,9 +90,10 @@ def find_header(lines: Sequence[str]) -> Header:
         )
     best = max(found, key=lambda each: any(name.startswith(_GROUPS) for name in each[2]))
     header = Header(*best, _groups(best[2]))
-    below = cells_of("".join(lines[header.line : header.line + 1]), header.separator)
+    below = next(iter(rows_of(lines[header.line :], header.separator)), [])
     below += [""] * (len(header.names) - len(below))
-    if any(NUMBER.fullmatch(below[place]) for place in (header.episode, *header.numeric)):
+    is_step = any(NUMBER.fullmatch(below[place]) for place in (header.episode, *header.numeric))
+    if is_step or "\n" in "".join(below):
         return header
     units = [
         own or cell.strip("[]() ").lower() for own, cell in zip(header.units, below, strict=False)
