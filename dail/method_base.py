@@ -11,6 +11,7 @@ from dail.control.arm_fit import ExpertArmFit, LearnerArmFit
 from dail.control.body_fit import BodyFit, NoEffectorFit
 from dail.control.gait.fit import GaitFit
 from dail.control.reference import Retargeting
+from dail.control.servo.fit import ServoArmFit
 from dail.core.episodes import count_steps
 from dail.experience.expert import ExpertExperience
 from dail.experience.robot import Experience
@@ -111,6 +112,8 @@ class TransferData:
             kind = GaitFit
         elif not self.learner.layout.has_effector:
             kind = NoEffectorFit
+        elif self.learner.domain.arm_model:
+            kind = ServoArmFit
         return kind(self.learner, self.expert, self.budget.body, self.budget.covers_workspace)
 
     @cached_property

@@ -17,6 +17,7 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 COMMANDS = {
     "transfer": "move a skill from the expert to the learner, and evaluate it",
+    "run": "perform a transferred skill on the run's learner",
     "scenarios": "list the built-in scenarios",
     "describe": "play in an environment, and draft its table for a scenario",
     "check": "validate a scenario and compare its two domains; trains nothing",

@@ -55,13 +55,6 @@ class ArmController(ABC):
     error_limit: float = 3.0
     top_speed: float = 1.5
 
-    def memory(self, count: int) -> Memory:
-        """Whether the episode has started, the last robot columns, and the last actions."""
-        sizes = {"started": 1, "robot": self.robot.size, "actions": self.history * self.action_dim}
-        if self.rotation:
-            sizes["first_rotation"] = 9
-        return zeros(count, sizes)
-
     def effector(self, state: Array) -> Array:
         """The [N, effector_dim] position and any opening, in [N, state_dim] states."""
         return self.robot(state)[:, -self.effector_dim :]
@@ -85,12 +78,36 @@ class ArmController(ABC):
             strides = xp.maximum(strides, length(target.turn) / self.turn_stride)
         return self.top_speed / xp.maximum(strides, self.top_speed)
 
+    def anticipate(self, state: Array, memory: Memory) -> Array:
+        """The state as it is."""
+        return state
+
+    @abstractmethod
+    def memory(self, count: int) -> Memory:
+        """See `BodyController`."""
+
+    @abstractmethod
+    def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """See `BodyController`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReactiveController(ArmController):
+    """Works each action out from the `Situation` alone."""
+
+    def memory(self, count: int) -> Memory:
+        """Whether the episode has started, the last robot columns, and the last actions."""
+        sizes = {"started": 1, "robot": self.robot.size, "actions": self.history * self.action_dim}
+        if self.rotation:
+            sizes["first_rotation"] = 9
+        return zeros(count, sizes)
+
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """See `BodyController`. With no rotation to go to, the hand keeps its first."""
         xp = state.__array_namespace__()
         target = reference[EFFECTOR]
         robot = self.robot(state)
-        error, step = _way_to(target, robot[:, -self.effector_dim :])
+        error, step = way_to(target, robot[:, -self.effector_dim :])
         kept = {"started": xp.ones_like(memory["started"]), "robot": robot}
         if self.rotation:
             first = xp.where(memory["started"] > 0, memory["first_rotation"], self.rotation(state))
@@ -108,7 +125,7 @@ class ArmController(ABC):
         """[N, action_dim] actions in [-1, 1]."""
 
 
-def _way_to(target: Target, effector: Array) -> tuple[Array, Array]:
+def way_to(target: Target, effector: Array) -> tuple[Array, Array]:
     """The [N, effector_dim] error and step. An opening with no target has neither."""
     size = effector.shape[1]  # which cuts the opening off again, for a hand that has none
     opening, opening_step = effector[:, -1:], 0.0 * effector[:, -1:]

@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from dail.control.arm import ArmController, Situation
+from dail.control.arm import ArmController, ReactiveController, Situation
 from dail.control.reference import BodyController, Reference, Retargeting
 from dail.controllers.behaviours import Acting, Behaviour
 from dail.controllers.wrappers import Viewed
 from dail.core.arrays import Array, no_longer_than
 from dail.envs.making import unwrapped
 from dail.geometry.frame import Frame
+from dail.geometry.poses import Poses
 from dail.robots.robot import Robot
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout
@@ -39,15 +40,19 @@ def has_kinematics(domain: Domain) -> bool:
 class WithKinematics:
     """A method's `controller` with another body controller, on a robot that has this `layout`."""
 
-    controller: Any  # a `Retargeting`, or one that is `Viewed` with its rotations as matrices
+    controller: Any  # a `Retargeting`, within any guard and views
     layout: Layout
 
     def on_robot(self, robot: Robot) -> Behaviour:
         """The behaviour, which drives only this `robot`."""
-        if not isinstance(self.controller, Viewed):
-            return Acting(self._solved(self.controller, robot, turns=False))
-        inner = self._solved(self.controller.inner, robot, turns=bool(self.layout.hand.rotation))
-        return Acting(replace(self.controller, inner=inner))
+        return Acting(self._within(self.controller, robot, turns=False))
+
+    def _within(self, controller: Any, robot: Robot, *, turns: bool) -> Any:
+        if isinstance(controller, Retargeting):
+            return self._solved(controller, robot, turns=turns)
+        if isinstance(controller, Viewed) and isinstance(controller.view, Poses):
+            turns = bool(self.layout.hand.rotation)
+        return replace(controller, inner=self._within(controller.inner, robot, turns=turns))
 
     def _solved(self, controller: Any, robot: Robot, *, turns: bool) -> Retargeting:
         """Unless it `turns` the hand, keeping that upright is left to the environment's solver."""
@@ -65,7 +70,7 @@ class WithKinematics:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrueKinematics(ArmController):
+class TrueKinematics(ReactiveController):
     """Asks the `simulator`. The controller that it `replaced` still paces the references."""
 
     replaced: BodyController

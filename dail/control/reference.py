@@ -46,6 +46,9 @@ class BodyController(Protocol):
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """[N, action_dim] actions in [-1, 1] for [N, state_dim] states, and the next memory."""
 
+    def anticipate(self, state: Array, memory: Memory) -> Array:
+        """The state as it probably is by now, if the robot is seen or driven with a delay."""
+
     def feasible(self, reference: Reference, state: Array) -> Array:
         """The [N, 1] share of the reference's step and turn that the robot can make at once."""
 
@@ -82,7 +85,9 @@ class Retargeting:
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """[N, action_dim] actions in [-1, 1], and the next memory."""
-        reference, planned = self.source.next_reference(state, self.body, memory)
+        reference, planned = self.source.next_reference(
+            self.body.anticipate(state, memory), self.body, memory
+        )
         action, followed = self.body.follow(reference, state, memory)
         return action, planned | followed
 

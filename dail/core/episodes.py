@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -96,13 +96,13 @@ def episodes_checksum(episodes: Sequence[Episode]) -> int:
     return value
 
 
-def save_motion(path: Path, episodes: Sequence[Episode]) -> None:
-    """Store states and actions. Rewards and successes are left out on purpose."""
+def save_motion(path: Path, episodes: Sequence[Episode], notes: Any = None) -> None:
+    """Store states, actions and `notes`. Rewards and successes are left out on purpose."""
     arrays = {"lengths": np.array([len(episode) for episode in episodes], np.int64)}
     if episodes:
         for name in ("states", "actions", "raw_actions"):
             arrays[name] = np.concatenate([getattr(episode, name) for episode in episodes])
-    save_arrays(path, arrays)
+    save_arrays(path, arrays, notes)
 
 
 def load_motion(path: Path) -> list[Episode]:

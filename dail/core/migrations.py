@@ -122,7 +122,7 @@ _IMPLIED: dict[str, Fields] = {
     "Residual": {"short_of_bound": 0.97},
     "Room": {"aversion": 3.5},
     "Shadow": {"rotations": None, "shortfall": None, "waking": 2.0},
-    "Spec": {"choices": 0, "form": None, "ends_itself": False},
+    "Spec": {"choices": 0, "form": None, "ends_itself": False, "action_keys": []},
     "Steering": {
         "room": None,
         "goal": None,

@@ -112,7 +112,7 @@ def _next_outdated(folder: Path) -> Path:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Within this, no other command writes to `folder`. Refuses one that is in use."""
-    lock = FileLock(folder / _LOCK, blocking=False)
+    lock = FileLock(folder.resolve() / _LOCK, blocking=False, is_singleton=True)
     try:
         lock.acquire()
     except Timeout:
@@ -123,6 +123,26 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def reserved(folder: Path) -> Iterator[None]:
+    """`locked` before any robot is opened. If nothing is written, nothing is left behind."""
+    made = [each for each in (folder.resolve(), *folder.resolve().parents) if not each.exists()]
+    is_new = not (folder / _LOCK).exists()
+    if folder.is_file() or (not made and not os.access(folder, os.W_OK)):
+        yield
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                if is_new and not (folder / RUN).exists():
+                    (folder / _LOCK).unlink()
+                    for each in made:
+                        each.rmdir()
 
 
 def check_owner(folder: Path, making: Making) -> list[str]:
@@ -180,9 +200,11 @@ def portable(identity: Mapping[str, Any]) -> dict[str, Any]:
         given = {key: Path(expert[key]) for key in ("policy", "normalizer") if expert.get(key)}
         names = {key: path.name for key, path in given.items() if path.is_absolute()}
         result["domains"] = result["domains"] | {"expert": expert | names}
-    if result.get("env") in ("dail/Mjcf-v0", "dail/MjcfArm-v0"):
+    if result.get("env") in ("dail/Mjcf-v0", "dail/MjcfArm-v0", "dail/Driver-v0"):
         kwargs = result["kwargs"]
-        result["kwargs"] = kwargs | {k: Path(kwargs[k]).name for k in {"path", "hand"} & {*kwargs}}
+        result["kwargs"] = kwargs | {
+            k: Path(kwargs[k]).name for k in ("path", "hand") if kwargs.get(k)
+        }
     return result
 
 

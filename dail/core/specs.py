@@ -26,7 +26,8 @@ class Spec:
     and a discrete action is one column that counts from 0 to `choices` - 1.
 
     `horizon` is the time limit in steps. If the environment `ends_itself`, with no limit that
-    Gymnasium knows of, it is the length of one trial episode.
+    Gymnasium knows of, it is the length of one trial episode. A driver takes its action as a dict
+    with the `action_keys`.
     """
 
     observation_shape: tuple[int, ...]
@@ -37,6 +38,7 @@ class Spec:
     choices: int = 0
     form: ObservationForm | None = None
     ends_itself: bool = False
+    action_keys: tuple[str, ...] = ()
 
     @property
     def observation_dim(self) -> int:

@@ -2,6 +2,8 @@
 
 import gymnasium as gym
 
+from dail.core.specs import LONGEST_EPISODE
+
 PLANAR_VECTOR = "dail.envs.builtin.planar:PlanarVectorEnv"
 
 for _name, _horizon, _task, _goals in (
@@ -64,4 +66,10 @@ gym.register(
 )
 gym.register(
     "dail/Robosuite-v0", entry_point="dail.envs.suites.robosuite_envs:make", max_episode_steps=500
+)
+
+gym.register(
+    "dail/Driver-v0",
+    entry_point="dail.envs.hardware.driver_env:DriverEnv",
+    max_episode_steps=LONGEST_EPISODE,
 )

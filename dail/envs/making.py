@@ -20,12 +20,15 @@ from dail.core.sources import Sources, code_sources, model_sources, named_source
 from dail.core.specs import Spec
 from dail.core.user_code import failure, import_module
 from dail.envs import PLANAR_VECTOR
+from dail.envs.derived import Derived
 from dail.envs.spaces import describe
-from dail.robots.gymnasium import GymnasiumRobot
+from dail.robots.care import Care
+from dail.robots.careful import CarefulRobot
 from dail.robots.planar import PlanarRobot
 from dail.robots.robot import Robot
 
-MJCF, MJCF_ARM = "dail/Mjcf-v0", "dail/MjcfArm-v0"
+MJCF, MJCF_ARM, DRIVER = "dail/Mjcf-v0", "dail/MjcfArm-v0", "dail/Driver-v0"
+_USUAL_RATE = 20
 _HARMLESS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 _SIMULATORS = ("dail", "gymnasium", "gymnasium_robotics", "metaworld")
 
@@ -34,20 +37,29 @@ _SIMULATORS = ("dail", "gymnasium", "gymnasium_robotics", "metaworld")
 class Recipe:
     """How to make an environment, in any process. Modules in `folder` are importable.
 
-    With `any_step`, an episode that is being scored ends at its first success.
+    Attributes:
+        any_step: Whether an episode that is being scored ends at its first success.
+        derived: The arguments of `Derived`, for an environment that it wraps.
+        limits: A scenario's table of them.
+        columns: The keys that those need, as `Care` takes them.
     """
 
     name: str
     kwargs: dict[str, Any] = field(default_factory=dict)
     folder: str = "."
     any_step: bool = False
+    derived: dict[str, Any] | None = None
+    limits: dict[str, Any] = field(default_factory=dict)
+    columns: dict[str, Any] = field(default_factory=dict)
 
     def make(self, **extra: Any) -> gym.Env:
         """A new environment. `extra` keyword arguments go on top of the recipe's."""
         identifier = register(self.name, self.folder)
+        extra |= {"folder": self.folder} if self.name == DRIVER else {}
         try:
             with warnings.catch_warnings(action="ignore"), users_code():
-                return gym.make(identifier, disable_env_checker=True, **(self.kwargs | extra))
+                env = gym.make(identifier, disable_env_checker=True, **(self.kwargs | extra))
+                return env if self.derived is None else Derived(env, **self.derived)
         except InputError:
             raise
         except Exception as error:  # the environment's constructor is the user's code
@@ -68,11 +80,26 @@ class Recipe:
         """
         env = env or self.make()
         is_planar = env.spec and env.spec.vector_entry_point == PLANAR_VECTOR
-        if is_planar and unwrapped(env) is env.unwrapped and not (spec and spec.form):
+        if (
+            is_planar
+            and unwrapped(env) is env.unwrapped
+            and not ((spec and spec.form) or self.limits)
+        ):
             return PlanarRobot(self.name, env, describe(env, self.name))
-        robot = GymnasiumRobot(self.name, env, spec or describe(env, self.name), copies, self.make)
+        spec = spec or describe(env, self.name)
+        copies = 1 if self.name == DRIVER else copies
+        robot = CarefulRobot(self.name, env, spec, copies, self.make, care=self.care(env))
         robot.is_simulation = is_simulation(self, env)
         return robot
+
+    def care(self, env: gym.Env) -> Care:
+        """What keeps `env` safe. A model that lies under other wrappers says nothing of actions."""
+        inner = next((each for each in _layers(env) if "dail_arm" in dir(each)), None)
+        model = getattr(inner, "dail_arm", None)
+        if model and inner and inner is not unwrapped(env):
+            is_alike = inner.observation_space == env.observation_space or isinstance(env, Derived)
+            model = replace(model, drive=None) if is_alike else None
+        return Care(model, self.limits, self.columns, 1 / (step_rate(env) or _USUAL_RATE))
 
     def sources(self, env: gym.Env) -> Sources:
         """Digests of the code and the models that `env`, made by this recipe, comes from."""
@@ -80,6 +107,10 @@ class Recipe:
         entry = entry if isinstance(entry, str) else getattr(entry, "__module__", "")
         modules = [self.name.rpartition(":")[0], entry.partition(":")[0]]
         modules += [kind.__module__ for each in _layers(env) for kind in type(each).__mro__]
+        functions = (
+            [self.kwargs[key] for key in ("driver", "between")] if self.name == DRIVER else []
+        )
+        modules += [each.rpartition(":")[0] for each in functions if isinstance(each, str)]
         sources = code_sources(filter(None, modules))
         sources |= named_sources(self.kwargs.values(), Path(self.folder))
         for path in self.models().values():
@@ -88,14 +119,17 @@ class Recipe:
 
     def models(self) -> dict[str, str]:
         """The keyword arguments that are paths of MJCF files."""
-        keys = {MJCF: ["path"], MJCF_ARM: ["path", "hand"]}.get(self.name, [])
-        return {key: self.kwargs[key] for key in keys if self.kwargs.get(key)}
+        given = self.kwargs if self.name in (MJCF, MJCF_ARM, DRIVER) else self.derived or {}
+        return {key: given[key] for key in ("path", "hand") if given.get(key)}
 
     def as_seen_from(self, run: Path) -> "Recipe":
         """The recipe that `run` stored, with its paths where the project lies now."""
         paths = {key: moved_file(run, path) for key, path in self.models().items()}
-        folder = moved_folder(run, self.folder, self.name)
+        driver = self.kwargs["driver"] if self.name == DRIVER else None
+        folder = moved_folder(run, self.folder, driver if isinstance(driver, str) else self.name)
         moved = replace(self, kwargs=self.kwargs | paths, folder=folder)
+        if self.derived and self.derived.get("path"):
+            moved = replace(self, derived=self.derived | paths, folder=folder)
         return moved.as_in_first_release() if is_first_release(run) else moved
 
     def as_in_first_release(self) -> "Recipe":
@@ -113,8 +147,10 @@ def base_env(name: str, kwargs: dict[str, Any] | None, render_mode: str | None) 
 def is_simulation(recipe: Recipe, env: gym.Env) -> bool:
     """Whether `env` is all dail's or Gymnasium's code, so that other processes may open it too."""
     named = [recipe.name, *(each for each in recipe.kwargs.values() if isinstance(each, str))]
-    return not any(":" in each for each in named) and all(
-        type(each).__module__.partition(".")[0] in _SIMULATORS for each in _layers(env)
+    return (
+        recipe.name != DRIVER
+        and not any(":" in each for each in named)
+        and all(type(each).__module__.partition(".")[0] in _SIMULATORS for each in _layers(env))
     )
 
 

@@ -10,8 +10,10 @@ from dail.core.errors import InputError, RunError
 from dail.core.observations import ObservationForm, Part
 from dail.core.specs import GOAL_KEYS, LONGEST_EPISODE, Spec, check_width, is_bounded
 from dail.core.user_code import failure
-from dail.robots.gymnasium import GymnasiumRobot
+from dail.robots.care import Care
+from dail.robots.careful import CarefulRobot
 
+_STILL_STEPS = 1000
 _NO_TIME_LIMIT = 1e6  # steps
 NUMBERS = (gym.spaces.Box, gym.spaces.Discrete, gym.spaces.MultiBinary, gym.spaces.MultiDiscrete)
 
@@ -31,6 +33,11 @@ def describe(env: gym.Env, name: str, *, every_key: bool = False) -> Spec:
     return replace(
         spec, horizon=horizon or _episode_length(env, spec, name), ends_itself=not horizon
     )
+
+
+def observed(space: gym.Space, name: str) -> Spec:
+    """A spec that only reads observations of this `space`, with all of their keys."""
+    return _with_observation(Spec((), 0, np.zeros(0), np.zeros(0), 0), space, name, every_key=True)
 
 
 def leaves(space: gym.Space, path: tuple = ()) -> Iterator[tuple[tuple, gym.Space]]:
@@ -102,13 +109,17 @@ def _with_observation(spec: Spec, space: gym.Space, name: str, every_key: bool) 
 
 
 def _episode_length(env: gym.Env, spec: Spec, name: str) -> int:
-    robot = GymnasiumRobot(name, env, spec)
+    robot = CarefulRobot(name, env, spec, care=Care())
     rng = np.random.default_rng(0)
     try:
         robot.reset([0])
+        still = np.zeros((1, spec.action_dim), np.float32)  # which moves a real arm least
         for steps in range(1, LONGEST_EPISODE + 1):
-            action = np.zeros(1) if spec.choices else rng.uniform(-0.5, 0.5, spec.action_dim)
-            step = robot.step(action[None], np.ones(1, bool))
+            resting = robot.holding()
+            action = still if resting is None else resting
+            if steps > _STILL_STEPS and not spec.choices:  # it may end only once it has moved
+                action = rng.uniform(-0.5, 0.5, still.shape)
+            step = robot.step(action, np.ones(1, bool))
             if step.terminated[0] or step.truncated[0]:
                 return steps
     except RunError as error:

@@ -154,6 +154,11 @@ def _dead_joint(found: Evidence) -> str | None:
 def _reach(found: Evidence) -> str | None:
     if found.workspace_share >= _ENOUGH_WORKSPACE:
         return None
+    if "reach_share" in found.measured:
+        return (
+            f"the learner reaches only {found.workspace_share:.0%} of the objects and goals that "
+            "it was shown; put them nearer, and check that they are in the frame of its model"
+        )
     return (
         f"the learner cannot reach far enough: it covers {found.workspace_share:.0%} of the "
         "expert's workspace; its arm may be too short, or its play too little"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dail.core.episodes import Episode
+from dail.core.errors import InputError
 from dail.evaluation.motion import effector_paths, fast_step, spread_of
 from dail.geometry.frame import Frame
 from dail.geometry.frame_estimate import Estimate, anchor_points
@@ -19,6 +20,7 @@ _GOAL_UNIT = 20.0  # judged from only a few starts, so it takes more
 _FAR_SPREADS, _FAR = 1.5, 0.12
 _TURNED_DEGREES = 30
 _OPENINGS = (-0.02, 0.25)  # metres; the hand of no arm reads less or more
+_MOVES = 0.005  # metres
 _PLAY_PACE = 0.8  # of its stride, that a learner keeps up along a whole path
 
 
@@ -117,3 +119,20 @@ def time_mismatch(
         f"the learner's time limit is {learner.spec.horizon} steps, and at its speed the expert's "
         f"path takes about {needed:.0f}; raise max_episode_steps in its kwargs"
     )
+
+
+def check_gripper_moves(
+    expert: Layout, theirs: Sequence[Episode], learner: Layout, ours: Sequence[Episode]
+) -> None:
+    """Refuse a learner whose opening never changes in play, where the expert's does."""
+    if not (expert.has_gripper and learner.has_gripper):
+        return
+    spans = [
+        np.ptp(np.concatenate([layout.effector(each.states)[:, -1] for each in episodes]))
+        for layout, episodes in ((expert, theirs), (learner, ours))
+    ]
+    if spans[0] > _MOVES > 100 * spans[1] and sum(map(len, ours)) >= 50:
+        raise InputError(
+            "the learner's `gripper` never changes while it plays, so it could not grasp; check "
+            "those columns, and that an action drives the fingers"
+        )

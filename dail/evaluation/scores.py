@@ -9,6 +9,7 @@ from dail.controllers.behaviours import Behaviour, OpenLoop, Uniform
 from dail.core.episodes import Episode
 from dail.core.errors import RunError
 from dail.envs.spaces import first_steps_failed
+from dail.evaluation.safety import safety_of
 from dail.sampling.sampler import Sampler
 
 Score = dict[str, Any]
@@ -69,8 +70,9 @@ def share_of(row: Score, home: Score) -> float | None:
 
 
 def score_in(sampler: Sampler, episodes: Sequence[Episode]) -> Score:
-    """`score`, judged if the environment reports success."""
-    return score(episodes, judged=any(each.successes is not None for each in episodes))
+    """`score`, judged if the environment reports success; with the `safety` of a limited arm."""
+    row = score(episodes, judged=any(each.successes is not None for each in episodes))
+    return row | ({"safety": safety} if (safety := safety_of(episodes)) else {})
 
 
 def evaluate(sampler: Sampler, behaviour: Behaviour, count: int, rng: np.random.Generator) -> Score:
@@ -94,6 +96,6 @@ def probe(sampler: Sampler, steps: int = 1) -> Episode:
     """A few random steps, to refuse a broken environment before any long work."""
     behaviour = Uniform(sampler.spec.action_dim, sampler.spec.choices)
     try:
-        return sampler.episodes(behaviour, 1, np.random.default_rng(0), steps)[0]
+        return sampler.episodes(behaviour, 1, np.random.default_rng(0), steps, ends_at_rest=True)[0]
     except RunError as error:
         raise first_steps_failed(sampler.name, error.__cause__ or error) from error

@@ -29,7 +29,10 @@ def frame_of_starts(
     )
     hints = (yaw_between(a(theirs), b(ours)) for a, b in reads if a.size)
     hint = next((each for each in hints if each is not None), None)
-    return estimate_frame(first.scenes(theirs), second.scenes(ours), expert.object_count, rng, hint)
+    axes = [complex(*each.hand.closing_axis[:2]) for each in (expert, learner)]
+    closing = round(np.angle(axes[0] / axes[1], deg=True)) if all(axes) else None
+    scenes = first.scenes(theirs), second.scenes(ours)
+    return estimate_frame(*scenes, expert.object_count, rng, hint, closing)
 
 
 def axes_mismatch(

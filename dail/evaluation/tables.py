@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dail.evaluation.safety import safety_table
+
 
 def _number(value: float | None, style: str = ".3f") -> str:
     return "-" if value is None else format(value, style)
@@ -53,11 +55,18 @@ def results_text(results: Mapping[str, Any]) -> str:
     lines = [
         f"{title}, {results['learner_steps']:,} learner steps for {results['chosen']} (*)",
         success_table(results["success"], results["chosen"]),
+        *(["", safety_table(results["safety"])] if results.get("safety") else []),
         "",
         "Diagnosis, from motion alone:",
     ]
     if diagnosis.get("tracker") == "gait":
         lines.append(f"  {_gait_line(diagnosis)}")
+    elif diagnosis.get("tracker") == "servo":
+        lines.append(
+            f"  its servos are modelled to {diagnosis['model_error']:.0%}, with a delay of "
+            f"{diagnosis['delay_steps']} steps; it reaches {diagnosis['reach_share']:.0%} of "
+            "its scenes"
+        )
     elif "expert_stride" in diagnosis:
         lines += [
             f"  tracking error {_number(diagnosis['tracking_error'], '.2g')} (the expert's stride "

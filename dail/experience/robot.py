@@ -15,6 +15,7 @@ from dail.core.episodes import Episode, load_motion, save_motion
 from dail.core.seeding import Rng, stream
 from dail.core.specs import Spec
 from dail.core.stages import Stages
+from dail.evaluation.safety import safety_of
 from dail.sampling.sampler import Sampler
 from dail.sampling.viewed import viewed
 from dail.scenarios.domains import Domain
@@ -90,7 +91,8 @@ class Experience:
         poses = self.domain.poses
 
         def write(path: Path) -> None:
-            save_motion(path, viewed(collect(self.stream("collect", name)), poses and poses.undo))
+            found = collect(self.stream("collect", name))
+            save_motion(path, viewed(found, poses and poses.undo), safety_of(found))
 
         self.make(f"episodes-{name}", write, also)
         return self.stored(name)
@@ -119,7 +121,8 @@ class Experience:
 
     def in_short_episodes(self, behaviour: Behaviour, steps: int, rng: Rng) -> list[Episode]:
         """For `episodes`: so many `steps` of a `behaviour`, cut at `short_horizon`."""
-        return self.sampler.steps(behaviour, steps, rng, horizon=short_horizon(self.spec))
+        horizon = None if self.domain.arm_model else short_horizon(self.spec)  # it homes itself
+        return self.sampler.steps(behaviour, steps, rng, horizon=horizon)
 
     def one_each(self, behaviours: Sequence[Behaviour], steps: int, rng: Rng) -> list[Episode]:
         """For `episodes`: one episode of up to `steps` for each of the `behaviours`."""

@@ -21,8 +21,16 @@ class Chain:
     twists: np.ndarray
     home: np.ndarray
 
-    def __call__(self, joints: Array) -> tuple[Array, Array]:
-        """The hand's [N, 4, 4] poses, and [N, 6, joints] Jacobians: its step, then its turn."""
+    def links(self, joints: Array) -> Array:
+        """[N, joints + 1, 4, 4]: how the base and each link have moved from where they rest."""
+        moves = self._moves(joints)[0]
+        poses = [0.0 * joints[:, :1, None] + constant(np.eye(4), joints)]
+        for index in range(self.twists.shape[0]):
+            poses.append(product(poses[-1], moves[:, index, :, :]))
+        return joints.__array_namespace__().stack(poses, axis=1)
+
+    def _moves(self, joints: Array) -> tuple[Array, Array, Array]:
+        """Each joint's own [N, joints, 4, 4] motion; and the twists and their [joints, 3] axes."""
         xp = joints.__array_namespace__()
         twists = xp.astype(self.twists, joints.dtype)
         axes = xp.stack([twists[:, 2, 1], twists[:, 0, 2], twists[:, 1, 0]], axis=1)
@@ -39,7 +47,12 @@ class Chain:
         moves = constant(np.eye(4), joints)
         for term, power in zip(terms, powers, strict=True):
             moves = moves + term[:, :, None, None] * power
+        return moves, twists, axes
 
+    def __call__(self, joints: Array) -> tuple[Array, Array]:
+        """The hand's [N, 4, 4] poses, and [N, 6, joints] Jacobians: its step, then its turn."""
+        xp = joints.__array_namespace__()
+        moves, twists, axes = self._moves(joints)
         zeros = 0.0 * joints[:, :1, None]
         pose, columns = zeros + self.home, []  # type: ignore[var-annotated]
         for index in reversed(range(twists.shape[0])):

@@ -13,7 +13,7 @@ from dail.core.errors import InputError, require_extra
 from dail.core.folders import policy_path
 from dail.core.specs import Spec, scale_actions, take_columns
 from dail.core.storage import VERSION, require_new, write_bytes
-from dail.policies.store import kinds_for, load_controller
+from dail.policies.store import kinds_for, load_controller, with_guard
 
 
 def export(folder: Path, out: Path, method: str | None = None) -> str:
@@ -22,6 +22,7 @@ def export(folder: Path, out: Path, method: str | None = None) -> str:
         raise InputError(f"export writes ONNX only, so --out must end in .onnx, not {out.name}")
     require_new(out)
     spec, controller = load_controller(policy_path(folder, method))
+    controller = with_guard(spec, controller)
     arrays: dict[str, np.ndarray] = {}
     tree = flatten(controller, "", arrays)
     if scripts_in(tree):
@@ -41,9 +42,9 @@ def export(folder: Path, out: Path, method: str | None = None) -> str:
     write_bytes(out, model.SerializeToString())
     inputs, outputs = ([e.name for e in side] for side in (model.graph.input, model.graph.output))
     advice = "\nStart each episode with zeros as memory; then feed each next_memory_* back in."
-    return f"wrote {out}\ninputs: {', '.join(inputs)}\noutputs: {', '.join(outputs)}" + advice * (
-        len(outputs) > 1
-    )
+    order = f"\nThe action is {', '.join(spec.action_keys)}." * bool(spec.action_keys)
+    ports = f"inputs: {', '.join(inputs)}\noutputs: {', '.join(outputs)}"
+    return f"wrote {out}\n{ports}{order}" + advice * (len(outputs) > 1)
 
 
 def _traced(spec: Spec, tree: Any, arrays: dict[str, np.ndarray], first: Memory) -> Any:

@@ -1,5 +1,6 @@
 """The policy that users load: the environment's own observation in, its own action out."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +13,51 @@ from dail.core.folders import policy_path
 from dail.core.relocation import RUN
 from dail.core.specs import Spec
 from dail.core.storage import read_json
-from dail.policies.store import load_controller
+from dail.policies.store import load_controller, with_guard
+from dail.safety.guard import FAULT, FAULTS, Finite
+
+log = logging.getLogger(__name__)
 
 
 class Policy:
-    """A skill. Call `reset()` at each episode's start, then the policy once a step."""
+    """A skill. Call `reset()` at each episode's start, then the policy once a step.
+
+    On an observation that is NaN, frozen or impossible it holds still, keeps its memory, and logs
+    a warning. `fault` then says why; otherwise it is None.
+    """
 
     def __init__(self, spec: Spec, controller: Controller) -> None:
-        self.spec, self.controller = spec, controller
+        self.spec = spec
+        self.controller = with_guard(spec, controller)
         self.reset()
 
     def reset(self) -> None:
         """Forget the last episode."""
         self._memory = self.controller.memory(1)
+        self.fault: str | None = None
 
-    def __call__(self, observation: Any) -> np.ndarray:
-        """The action for one observation, both in the environment's own shapes and units."""
-        state = self.spec.to_state(observation)
-        if not np.isfinite(state).all():
-            raise InputError("the observation holds NaN or infinity, so there is no safe action")
-        action, self._memory = act_repeatably(self.controller, state[None], self._memory)
-        return self.spec.to_env_actions(action)[0]
+    def __call__(self, observation: Any) -> Any:
+        """The action for one observation, both in the environment's own shapes and units.
+
+        For a `driver`, those are the dicts of `get_observation` and `send_action`.
+        """
+        action = self.spec.to_env_actions(self.act(self.spec.to_state(observation)[None]))[0]
+        keys = self.spec.action_keys
+        return dict(zip(keys, action.tolist(), strict=True)) if keys else action
+
+    def act(self, state: np.ndarray) -> np.ndarray:
+        """The same in dail's units: [1, action_dim] in [-1, 1], for a [1, state_dim] state."""
+        fault = None if np.isfinite(state).all() else FAULTS[1]
+        if fault and isinstance(self.controller, Finite) and not self.controller.is_rest:
+            raise InputError(f"{fault}, and this policy does not know which action holds still")
+        with np.errstate(invalid="ignore"):
+            action, self._memory = act_repeatably(self.controller, state, self._memory)
+        if FAULT in self._memory:
+            fault = FAULTS[int(self._memory[FAULT].item())]
+        if fault and fault != self.fault:
+            log.warning("warning: %s, so the policy holds still", fault)
+        self.fault = fault
+        return action
 
 
 def load_policy(

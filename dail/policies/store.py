@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dail.control.cartesian.model import CartesianModel, WristModel
 from dail.control.chain.controller import ChainController
 from dail.control.gait.controller import Base, Gait, Room, Walker
@@ -10,6 +12,7 @@ from dail.control.gripper.model import Fingers, GripperModel
 from dail.control.learned.controller import LearnedController
 from dail.control.pacing import Pacing
 from dail.control.reference import Reaching, Retargeting
+from dail.control.servo.controller import Carried, ServoArm
 from dail.controllers.actor import Actor, PathActor
 from dail.controllers.interface import Controller
 from dail.controllers.network import Network
@@ -41,6 +44,11 @@ from dail.references.shadow.hand import Hand
 from dail.references.shadow.source import Shadow
 from dail.references.shadow.virtual_expert import VirtualExpert
 from dail.rl.residual.controller import Geometry, Residual
+from dail.safety.arm_limits import ArmLimits, Limited
+from dail.safety.completion import Completion
+from dail.safety.drive import Drive, Reading
+from dail.safety.guard import FAULT, Finite, Guarded
+from dail.safety.room import Box, FittedClearance, ModelClearance
 
 _KINDS = kinds_of(
     *(Spec, Part, ObservationForm, Affine, Network),
@@ -48,6 +56,8 @@ _KINDS = kinds_of(
     *(Viewed, Rearranged, Rebounded, Conversion, Poses, Unposed),
     *(Convolutions, ImageNetwork, Keypoints, Encoder),
     *(Retargeting, LearnedController, ChainController, Chain, Walker, Gait, Base, Room),
+    *(ServoArm, Carried, ArmLimits, Drive, Reading, ModelClearance, FittedClearance, Box),
+    *(Guarded, Finite, Limited, Completion),
     *(Pacing, GripperModel, Fingers, CartesianModel, WristModel),
     *(Reaching, Direct, Grip, Steering, Shadow, VirtualExpert, Hand, Recovery),
     *(Replay, Pieces, Anchors, Grasp, Paced, Stroke),
@@ -76,3 +86,11 @@ def kinds_for(tree: Any) -> Kinds:
 def load_controller(path: Path) -> tuple[Spec, Controller]:
     """The policy in a file, with the spec of its environment. No code in the file is run."""
     return load_stored(path, kinds_for)
+
+
+def with_guard(spec: Spec, controller: Controller) -> Controller:
+    """`controller` as it is deployed: if it was stored with no guard, it gets the plain one."""
+    if FAULT in controller.memory(1):
+        return controller
+    is_unit = bool(np.allclose(np.abs([spec.action_low, spec.action_high]), 1)) and not spec.choices
+    return Finite(controller, is_unit)

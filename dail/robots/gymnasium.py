@@ -10,6 +10,7 @@ import numpy as np
 from dail.core.specs import Spec
 from dail.robots.guard import close, guarded, keep_numbers
 from dail.robots.robot import Robot, Step
+from dail.robots.watchdog import watched
 
 
 class GymnasiumRobot(Robot):
@@ -66,14 +67,14 @@ class GymnasiumRobot(Robot):
         count = len(actions)
         step = Step(
             actions,
-            self._states.copy(),
+            self.states.copy(),
             rewards=np.zeros(count),
             terminated=np.zeros(count, bool),
             truncated=np.zeros(count, bool),
             infos={},
         )
         env_actions = self.spec.to_env_actions(actions)
-        with guarded(self.name):
+        with guarded(self.name), watched(self.name):
             for lane in np.flatnonzero(active).tolist():
                 observation, reward, *ends, info = self._copies[lane].step(env_actions[lane])
                 step.states[lane] = self.spec.to_state(observation)

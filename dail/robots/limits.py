@@ -1,10 +1,16 @@
 """Limits: what stands between a commanded action and the robot."""
 
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
 from dail.core.errors import RunError
+from dail.safety.arm_limits import ArmLimits
+from dail.safety.room import ModelClearance
+
+_SLACK = 0.002  # metres
+_JUMP = 10  # times the most that a joint is told to move in a step
 
 
 class Limit(Protocol):
@@ -30,3 +36,31 @@ class FiniteActions:
                 "see whether `dail check` finds a column that is named wrongly"
             )
         return actions
+
+
+class ArmLimit:
+    """`ArmLimits` with their memory, for episodes that begin in these `states`."""
+
+    def __init__(self, limits: ArmLimits, states: np.ndarray) -> None:
+        self.limits = replace(limits, slack=_SLACK * isinstance(limits.clearance, ModelClearance))
+        self._memory = limits.drive.memory(len(states))
+        self._good = states
+        self._doubted = np.zeros((len(states), 1))
+
+    def apply(self, actions: np.ndarray, states: np.ndarray) -> np.ndarray:
+        """See `Limit`. A reading that cannot be true is replaced by the last good one."""
+        limits = self.limits
+        moved = np.abs(limits.reading(states) - limits.reading(self._good)) / limits.steps
+        is_near = (moved[:, : limits.drive.joints] < _JUMP + self._doubted).all(
+            axis=1, keepdims=True
+        )
+        is_good = is_near & np.isfinite(states).all(axis=1, keepdims=True)
+        self._doubted = np.where(is_good, 0, self._doubted + 1)
+        self._good = np.where(is_good, states, self._good)
+        allowed, self._memory = limits.apply(actions, self._good, self._memory)
+        return allowed.astype(np.float32)
+
+    def holding(self, actions: np.ndarray) -> np.ndarray:
+        """What stops the arm after these last `actions`. A gripper keeps its grip."""
+        sensed = self.limits.sense(self._good, self._memory)
+        return self.limits.drive.send(0 * sensed.command, sensed, actions)[0].astype(np.float32)

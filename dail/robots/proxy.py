@@ -52,6 +52,10 @@ class ReachingRobot(Robot):
         self._effector = list(effector)
         self._points = points
 
+    def hold(self) -> None:
+        """The inner robot holds."""
+        self._inner.hold()
+
     def close(self) -> None:
         """The inner robot belongs to its own sampler."""
 

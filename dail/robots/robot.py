@@ -10,6 +10,7 @@ import numpy as np
 from dail.core.errors import InputError
 from dail.core.specs import Spec
 from dail.robots.limits import FiniteActions, Limit
+from dail.safety.arm_limits import ArmLimits
 
 
 class Step(NamedTuple):
@@ -37,6 +38,7 @@ class Robot(ABC):
     """
 
     is_simulation = True  # if that is known; anything else may be a real robot
+    arm: ArmLimits | None = None  # once it has been reset, if it is an arm that is limited
 
     def __init__(self, name: str, env: gym.Env, spec: Spec, lanes: int) -> None:
         self.name = name
@@ -47,8 +49,8 @@ class Robot(ABC):
 
     def reset(self, seeds: Sequence[int]) -> np.ndarray:
         """Start an episode for each seed, and return their [episodes, state_dim] states."""
-        self._states = self._finite(self._reset(seeds))
-        return self._states
+        self.states = self._finite(self._reset(seeds))
+        return self.states
 
     def step(self, actions: np.ndarray, active: np.ndarray) -> Step:
         """Execute what the `limits` leave of `actions`.
@@ -57,12 +59,24 @@ class Robot(ABC):
             actions: [episodes, action_dim], scaled to [-1, 1].
             active: [episodes] flags of the lanes to step.
         """
-        allowed = actions.copy()
+        allowed = np.where(active[:, None], actions, 0 * np.nan_to_num(actions))
         for limit in self.limits:
-            allowed[active] = limit.apply(allowed[active], self._states[active])
+            allowed = limit.apply(allowed, self.states)
         step = self._step(allowed, active)
-        self._states = self._finite(step.states)
+        self.states = self._finite(step.states)
         return step
+
+    @property
+    def may_be_real(self) -> bool:
+        """Whether it is one copy of code that is not known to be a simulation."""
+        return self.lanes == 1 and not self.is_simulation
+
+    def holding(self) -> np.ndarray | None:
+        """The [episodes, action_dim] action that stops it; None if it needs no stopping."""
+        return None
+
+    def hold(self) -> None:  # noqa: B027
+        """Tell a robot that may be real to stand still. Nothing that fails here is raised."""
 
     def inverse_kinematics(self, *motion: np.ndarray) -> np.ndarray:
         """The environment's own solution, for the `ik` baseline, in the environment's units.

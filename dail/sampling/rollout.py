@@ -5,10 +5,11 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from dail.controllers.behaviours import Behaviour
+from dail.controllers.behaviours import Behaviour, Play
 from dail.core.episodes import Episode
 from dail.robots.guard import SUCCESS_KEYS
 from dail.robots.robot import Robot, Step
+from dail.sampling.gentle import GentlePlay
 
 
 @runtime_checkable
@@ -26,6 +27,7 @@ def rollout(
     horizon: int,
     watch: Callable[[], None] | None = None,
     until_success: int = 0,
+    ends_at_rest: bool = False,
 ) -> list[Episode]:
     """One episode for each seed, side by side, with the actions that the robot executed.
 
@@ -33,10 +35,29 @@ def rollout(
         horizon: The most steps of an episode.
         watch: Called in every state, the first and the last included.
         until_success: Ends an episode once that many of its steps have been successes.
+        ends_at_rest: Whether the last of the `horizon` steps is the one that stops the robot. If
+            not, or if anything goes wrong, a robot that may be real gets one more for that.
     """
     if isinstance(behaviour, ReadsRobot):
         behaviour = behaviour.on_robot(robot)
+    try:
+        return _rollout(robot, behaviour, seeds, horizon, watch, until_success, ends_at_rest)
+    finally:
+        robot.hold()
+
+
+def _rollout(
+    robot: Robot,
+    behaviour: Behaviour,
+    seeds: Sequence[int],
+    horizon: int,
+    watch: Callable[[], None] | None,
+    until_success: int,
+    ends_at_rest: bool,
+) -> list[Episode]:
     states = [robot.reset(seeds)]
+    if robot.arm and isinstance(behaviour, Play):
+        behaviour = GentlePlay(robot, horizon)
     decide = behaviour.start(len(seeds), np.random.default_rng([*seeds, 1]))
     active = np.ones(len(seeds), bool)
     lengths = np.zeros(len(seeds), int)
@@ -49,6 +70,8 @@ def rollout(
         if len(steps) == horizon or not active.any():
             break
         action, raw_action = decide(states[-1])
+        if ends_at_rest and len(steps) == horizon - 1 and (rest := robot.holding()) is not None:
+            action = rest
         step = robot.step(action, active)
         without_noise.append(raw_action)
         steps.append(step)
@@ -65,6 +88,8 @@ def _episodes(
     states: np.ndarray, raw_actions: np.ndarray, steps: Sequence[Step], lengths: np.ndarray
 ) -> list[Episode]:
     """Each lane of [lanes, steps, ...] arrays, cut at its own length."""
+    for lane, step in np.argwhere(~np.isfinite(states).all(axis=2)):  # a frame that was lost
+        states[lane, step] = states[lane, step - 1]
     actions = np.stack([step.actions for step in steps], axis=1)
     rewards = np.stack([step.rewards for step in steps], axis=1)
     infos = _stack_infos(steps)

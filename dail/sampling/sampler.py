@@ -1,9 +1,10 @@
 """Collecting episodes, in this process or in sampler processes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from dail.core.progress import shown
 from dail.core.seeding import draw_seeds
 from dail.core.specs import Spec
 from dail.envs.making import Recipe
+from dail.robots.care import Care
+from dail.robots.careful import CarefulRobot
 from dail.robots.robot import Robot
 from dail.sampling.rollout import rollout
 
@@ -70,6 +73,11 @@ class Sampler:
         """A sampler in which each of `workers` steps up to `copies` of the environment."""
         return cls(partial(recipe.robot, copies, spec), workers, recipe.any_step, spread=spread)
 
+    @property
+    def care(self) -> Care:
+        """What keeps its robot safe."""
+        return self.robot.care if isinstance(self.robot, CarefulRobot) else Care()
+
     def here(self) -> "Sampler":
         """The same robot in this process alone, for a behaviour that takes notes."""
         return Sampler(lambda: self.robot, any_step=self.any_step)
@@ -106,6 +114,7 @@ class Sampler:
         horizon: int | None = None,
         *,
         until_success: int = 0,
+        ends_at_rest: bool = False,
     ) -> list[Episode]:
         """`count` episodes, cut at `horizon` if that comes before the environment's limit."""
         horizon = min(horizon or self.spec.step_limit, self.spec.step_limit)
@@ -114,7 +123,16 @@ class Sampler:
         groups = np.array_split(draw_seeds(rng, count), min(count, rounds * at_once))
         stage = f"stepping {self.name}"
         jobs = [
-            partial(_work, self._own, behaviour, seeds.tolist(), horizon, until_success)
+            partial(
+                _work,
+                self._own,
+                behaviour,
+                seeds.tolist(),
+                horizon,
+                None,
+                until_success,
+                ends_at_rest,
+            )
             for seeds in groups
         ]
         if self.workers == 1:
@@ -147,7 +165,8 @@ class Sampler:
         while (taken := count_steps(episodes)) < min(steps, limit):
             usual = taken / len(episodes) if episodes else longest
             count = min(math.ceil((steps - taken) / usual), max(1, (limit - taken) // longest))
-            episodes += self.episodes(behaviour, count, rng, min(horizon, (limit - taken) // count))
+            length = min(horizon, (limit - taken) // count)
+            episodes += self.episodes(behaviour, count, rng, length, ends_at_rest=True)
             longest = max(longest, *map(len, episodes))
         return episodes
 
@@ -160,7 +179,5 @@ def _wrapped(sampler: Sampler, wrap: Callable[[Robot], Robot]) -> Robot:
     return wrap(sampler.robot)
 
 
-def _work(
-    robot: PerProcess[Robot], behaviour: Behaviour, seeds: Sequence[int], horizon: int, wins: int
-) -> list[Episode]:
-    return rollout(robot.value, behaviour, seeds, horizon, None, wins)
+def _work(robot: PerProcess[Robot], *arguments: Any) -> list[Episode]:
+    return rollout(robot.value, *arguments)

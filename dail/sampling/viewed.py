@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dail.controllers.behaviours import Behaviour, Decide
+from dail.controllers.behaviours import Behaviour, Decide, Play
 from dail.core.episodes import Episode
 from dail.core.specs import Spec
 from dail.sampling.sampler import Sampler
@@ -47,7 +47,8 @@ class ViewedSampler(Sampler):
 
     def episodes(self, behaviour: Behaviour, *given: Any, **named: Any) -> list[Episode]:
         """As `Sampler.episodes`, with viewed states for the behaviour and in the result."""
-        found = self._inner.episodes(_Viewing(behaviour, self._view), *given, **named)
+        seeing = behaviour if isinstance(behaviour, Play) else _Viewing(behaviour, self._view)
+        found = self._inner.episodes(seeing, *given, **named)
         self._check(found)
         return viewed(found, self._view)
 

@@ -20,10 +20,12 @@ from dail.core.sources import Sources
 from dail.core.specs import GOAL_KEYS, Spec, take_columns
 from dail.core.user_code import import_object
 from dail.datasets.conversion import read_takes, takes_digest
-from dail.envs.making import Recipe, is_simulation
+from dail.envs.derived import Derived
+from dail.envs.making import DRIVER, Recipe, is_simulation
 from dail.envs.spaces import describe, require_continuous
 from dail.geometry.poses import Poses
-from dail.robots.guard import guarded
+from dail.robots.arm import ArmModel
+from dail.robots.guard import close, guarded
 from dail.robots.proxy import reach_spec
 from dail.sampling.sampler import Sampler
 from dail.scenarios.column_groups import GripperColumns
@@ -37,7 +39,7 @@ from dail.scenarios.parsing import (
     with_named_goal,
 )
 from dail.scenarios.policy_key import is_code, reads_other_keys
-from dail.scenarios.recipes import recipe_of
+from dail.scenarios.recipes import recipe_of, with_columns, with_one_model
 from dail.scenarios.recorded import (
     in_one_unit,
     recorded,
@@ -45,6 +47,8 @@ from dail.scenarios.recorded import (
     with_hand_poses,
     with_own_keys,
 )
+
+_STARTS_OF_AN_ARM, _STARTS_IF_REAL = 4, 20
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,26 @@ class Domain:
         if self.sampler is None:
             raise InputError(f"[{self.name}] has only recordings, and this needs an `env`")
         return self.sampler
+
+    @property
+    def arm_model(self) -> ArmModel | None:
+        """What its model says of it, if it is an arm that has one."""
+        return self.sampler.care.model if self.sampler else None
+
+    @property
+    def is_driver(self) -> bool:
+        """Whether it is an arm behind a `driver`, which is never scored."""
+        return bool(self.recipe and self.recipe.name == DRIVER)
+
+    def start_count(self, wanted: int) -> int:
+        """How many of the `wanted` resets to ask for, since a person may have to make each."""
+        if self.arm_model:
+            return min(wanted, _STARTS_OF_AN_ARM)
+        return (
+            min(wanted, _STARTS_IF_REAL)
+            if self.sampler and self.sampler.robot.may_be_real
+            else wanted
+        )
 
     @property
     def has_recorded_goals(self) -> bool:
@@ -121,21 +145,32 @@ def open_domains(
         spare = ProcessPool(spare_cores if workers == 1 else 0, log_level=log_level)
         stack.enter_context(spare)
 
+        unused: dict[int, Callable[[], None]] = {}  # a refusal must not leave a robot open
+        stack.callback(lambda: [shut() for shut in unused.values()])
+
+        def opened(recipe: Recipe) -> gym.Env:
+            env = recipe.make()
+            unused[id(env)] = partial(close, env, recipe.name)
+            return env
+
         def sample(recipe: Recipe, env: gym.Env, spec: Spec) -> Sampler:
             require_continuous(spec, recipe.name)
             sampler = Sampler(
                 partial(recipe.robot, copies, spec, env),
-                workers,
+                1 if recipe.name == DRIVER else workers,
                 recipe.any_step,
                 in_workers=partial(recipe.robot, copies, spec),
                 spare=spare if copies > 1 and is_simulation(recipe, env) else None,
             )
+            del unused[id(env)]
             return stack.enter_context(sampler)
 
         with blaming(scenario, "expert"):
-            expert = _open(scenario.expert, scenario, sample, None, first_release)
+            expert = _open(scenario.expert, scenario, opened, sample, None, first_release)
         with blaming(scenario, "learner"):
-            learner = _open(scenario.learner, scenario, sample, expert.layout, first_release)
+            learner = _open(
+                scenario.learner, scenario, opened, sample, expert.layout, first_release
+            )
         shares_velocity = expert.layout.body.velocity or learner.layout.body.velocity
         if not (expert.layout.has_effector or shares_velocity) and (
             learner.layout.has_effector or expert.spec.state_dim != learner.spec.state_dim
@@ -171,19 +206,21 @@ def _with_blank_goal(expert: Domain, size: int) -> Domain:
 def _open(
     file: DomainFile,
     scenario: Scenario,
+    opened: Callable[[Recipe], gym.Env],
     sample: Callable[[Recipe, gym.Env, Spec], Sampler],
     expert: Layout | None,
     first_release: bool,
 ) -> Domain:
     """`expert` is given for the learner, which takes its sizes where it has none of its own."""
+    file = with_one_model(file)
     only_joints = bool(file.recordings and file.columns.joints)  # then its mjcf is not simulated
-    recipe = None if only_joints else recipe_of(file, scenario, expert, first_release)
+    recipe, file = (None, file) if only_joints else recipe_of(file, scenario, expert, first_release)
     spec = None
     recordings: list[Episode] = []
     sources: Sources = {}
     owner = recipe.name.rpartition(":")[2] if recipe else "the recording"
     if recipe:
-        env = recipe.make()
+        env = opened(recipe)
         sources = recipe.sources(env)
         every_key = _needs_every_key(file, scenario, env)
         spec = describe(env, recipe.name, every_key=every_key)
@@ -192,6 +229,7 @@ def _open(
             file = file.model_copy(update=names)
         if spec.sees_pixels:
             file = _for_images(file, spec, is_learner=bool(expert))
+        recipe = with_columns(recipe, file) if expert else recipe
     if file.recordings:
         paths = [scenario.resolve(path) for path in file.recordings]
         takes = read_takes(paths, file.columns, may_thin=not expert)
@@ -202,7 +240,7 @@ def _open(
         file = file if recipe else with_own_keys(file, takes[0])
         spec, recordings = recorded(takes, file, scenario, spec, expert)
     if spec is None:
-        raise InputError("needs one of the keys env, mjcf and recordings")
+        raise InputError("needs one of the keys env, driver, model and recordings")
     if expert:
         same_body = not expert.has_effector
     else:  # the learner may yet turn out to have an achieved goal, or another observation
@@ -223,10 +261,13 @@ def _open(
         layout = replace(layout, hand=replace(layout.hand, gripper=GripperColumns([])))
         notes.append("the expert has no `gripper`, so the learner's is not used")
     sampler = sample(recipe, env, layout.spec) if recipe else None
+    if expert and sampler and (arm := sampler.care.model):
+        closing = arm.closing[: layout.position_dim]
+        layout = replace(layout, hand=replace(layout.hand, closing_axis=closing))
     proxy = None
     if file.proxy:
         other = Recipe(file.proxy, file.kwargs, str(scenario.path.parent))
-        env = other.make()
+        env = opened(other)
         sources |= other.sources(env)
         spec = describe(env, other.name, every_key=bool(recipe) and every_key)
         proxy = sample(other, env, _proxy_spec(file, spec, layout))
@@ -238,6 +279,8 @@ def _needs_every_key(file: DomainFile, scenario: Scenario, env: gym.Env) -> bool
     """Whether the table names, or its expert reads, more than a goal dict's three usual keys."""
     space = env.observation_space
     policy = getattr(file, "policy", None)
+    if isinstance(env, Derived):
+        return True
     if file.mjcf or not isinstance(space, gym.spaces.Dict) or not set(space) > set(GOAL_KEYS):
         return False
     if any(split_key(text, GOAL_KEYS)[0] not in GOAL_KEYS for text in file.named_columns()):

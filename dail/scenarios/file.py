@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from dail.config import TrainSettings
 from dail.core.errors import InputError, unknown
@@ -31,6 +31,19 @@ Angles = Annotated[
 
 
 Format = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)]
+
+
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+
+
+def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] >= pair[1]:
+        raise ValueError("write the least first, and then the greatest")
+    return pair
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
 
 
 class PointFile(Group):
@@ -84,6 +97,7 @@ class DomainFile(Group):
     suite: str | None = None
     env: str | None = None
     mjcf: str | None = None
+    model: str | None = None
     hand: str | None = None
     scene: Literal["push", "pick"] | None = None
     kwargs: dict[str, Any] = {}
@@ -108,7 +122,7 @@ class DomainFile(Group):
         gripper = self.gripper.columns if isinstance(self.gripper, GripperFile) else self.gripper
         texts += [gripper, self.goal, self.joints, self.steady, *(self.robot or ())]
         texts += [self.base.rotation if self.base else None, self.velocity]
-        return [text for text in texts if text]
+        return [text for text in texts if text and isinstance(text, str)]
 
     def with_columns(self, rename: Callable[[str], str]) -> Self:
         """The table with `rename` applied to each of those."""
@@ -137,9 +151,27 @@ class ExpertFile(DomainFile):
     train: dict[str, Any] = {}
 
 
+class LimitsFile(Group):
+    """The `[learner.limits]` table, in the learner's own frame and units."""
+
+    floor: Finite | None = None
+    workspace: tuple[tuple[Finite, ...], tuple[Finite, ...]] | None = None
+    joint_speed: Positive | None = None
+    joint_range: tuple[Annotated[tuple[Finite, Finite], AfterValidator(_ascending)], ...] | None = (
+        None
+    )
+
+
 class LearnerFile(DomainFile):
     """The `[learner]` table."""
 
+    driver: str | dict[str, Any] | None = None
+    units: Annotated[Literal["degrees", "radians", "percent"], BeforeValidator(_lower)] = "degrees"
+    rate: Annotated[float, Field(ge=1, le=1000)] = 25
+    seconds: Positive | None = None
+    reset: str = "ask"
+    limits: LimitsFile = LimitsFile()
+    goal: str | Annotated[tuple[Finite, ...], Field(min_length=2, max_length=3)] | None = None  # type: ignore[assignment]
     arm: str | None = None
     goal_offset: Annotated[tuple[float, ...], Field(max_length=3)] = ()
     frame: Annotated[Literal["auto"] | Frame, text_or(Frame, "auto")] = Frame()
@@ -264,6 +296,8 @@ def _read(path: Path) -> Scenario:
         file = validate(ScenarioFile, document, "key")
         for table in (file.expert, file.learner):
             storable(table.kwargs)
+        if isinstance(file.learner.driver, dict):
+            storable(file.learner.driver)
         validate(TrainSettings, file.expert.train, "[expert] train setting")
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error

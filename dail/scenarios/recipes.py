@@ -1,24 +1,74 @@
-"""From a domain's `env` or `mjcf` keys to the recipe for its environment."""
+"""From a domain's `env`, `model` or `driver` keys to the recipe for its environment."""
 
+from dataclasses import replace
 from typing import Any
 
 from dail.core.errors import InputError
-from dail.envs.making import MJCF, MJCF_ARM, Recipe
-from dail.scenarios.file import DomainFile, Scenario
+from dail.core.specs import LONGEST_EPISODE
+from dail.envs import derived
+from dail.envs.making import DRIVER, MJCF, MJCF_ARM, Recipe
+from dail.scenarios.file import DomainFile, LearnerFile, Scenario, as_point
 from dail.scenarios.layout import Layout
+
+_OF_A_DRIVER = ("units", "rate", "seconds", "reset")
+
+
+def with_one_model(file: DomainFile) -> DomainFile:
+    """The table, with a `model` that stands alone as its `mjcf`."""
+    has_driver = bool(getattr(file, "driver", None))
+    if file.model and file.mjcf:
+        raise InputError("has both model and mjcf; keep one")
+    if has_driver and (file.env or file.suite or file.mjcf or not file.model):
+        raise InputError("has a `driver`, which needs a `model` and no env, suite or mjcf")
+    if not has_driver and (odd := [key for key in _OF_A_DRIVER if key in file.model_fields_set]):
+        raise InputError(f"has `{odd[0]}`, which is for a `driver`; leave it out")
+    if file.model and not (file.env or has_driver):
+        return file.model_copy(update={"mjcf": file.model, "model": None})
+    return file
 
 
 def recipe_of(
     file: DomainFile, scenario: Scenario, expert: Layout | None, first_release: bool
-) -> Recipe | None:
-    """None for a domain of recordings alone. `expert` is given for the learner."""
+) -> tuple[Recipe | None, DomainFile]:
+    """The recipe, or None for recordings alone; and the table, with derived keys as columns.
+
+    `expert` is given for the learner.
+    """
     rest = str(scenario.path.parent), file.success == "any_step"
-    if file.mjcf is None:
-        if file.hand or file.scene:
-            raise InputError("has a `hand` or a `scene`, which are for an arm's `mjcf`; add that")
-        return None if file.env is None else Recipe(file.env, file.kwargs, *rest)
+    recipe = None
+    if isinstance(file, LearnerFile) and file.driver:
+        recipe = Recipe(DRIVER, _driver_kwargs(file, scenario), *rest)
+    elif file.mjcf:
+        recipe = _simulated(file, scenario, expert, first_release)
+    elif file.scene or (file.hand and not file.model):
+        raise InputError("has a `hand` or a `scene`, which are for an arm's `mjcf`; add that")
+    elif file.env:
+        recipe = Recipe(file.env, file.kwargs, *rest)
+    if not (recipe and isinstance(file, LearnerFile)):
+        if file.model or isinstance(file.goal, tuple):
+            raise InputError("needs to be a learner with an `env`, for a `model` or a fixed `goal`")
+        return recipe, file
+    recipe = replace(recipe, limits=file.limits.model_dump(mode="json", exclude_none=True))
+    if file.model or isinstance(file.goal, tuple):
+        return _with_derived(recipe, file, scenario, bool(expert and expert.hand.rotation))
+    return recipe, file
+
+
+def with_columns(recipe: Recipe, file: DomainFile) -> Recipe:
+    """A learner's `recipe`, told where the table has what its limits bind."""
+    effector = as_point(file.effector).position
+    is_named = "effector" in file.model_fields_set and effector.strip().lower() != "none"
+    places = [as_point(each).position for each in file.objects]
+    columns = {"joints": file.joints, "effector": is_named and effector, "places": places}
+    places += [file.goal] if places and file.goal else []
+    return replace(recipe, columns={key: each for key, each in columns.items() if each})
+
+
+def _simulated(
+    file: DomainFile, scenario: Scenario, expert: Layout | None, first_release: bool
+) -> Recipe:
     if file.env:
-        raise InputError("has both env and mjcf; keep one")
+        raise InputError("has both env and mjcf; keep one, or call the file its `model`")
     names = file.effector, *file.objects, file.gripper or ""
     if file.goal or not all(isinstance(name, str) for name in names):
         raise InputError(
@@ -26,7 +76,8 @@ def recipe_of(
         )
     from dail.envs.builtin.mjcf_arm import has_wide_servos  # it imports MuJoCo
 
-    path = str(scenario.resolve(file.mjcf))
+    rest = str(scenario.path.parent), file.success == "any_step"
+    path = str(scenario.resolve(str(file.mjcf)))
     kwargs: dict[str, Any] = {"dimensions": expert.position_dim} if expert else {}
     kwargs |= {"path": path, "effector": file.effector, "objects": list(file.objects)}
     if first_release and not (file.hand or file.scene):
@@ -38,3 +89,58 @@ def recipe_of(
     kwargs |= {"hand": str(scenario.resolve(file.hand))} if file.hand else {}
     kwargs |= {"scene": file.scene} if file.scene else {}
     return Recipe(MJCF_ARM, kwargs | {"grips": grips} | file.kwargs, *rest)
+
+
+def _driver_kwargs(file: LearnerFile, scenario: Scenario) -> dict[str, Any]:
+    if "effector" not in file.model_fields_set or not isinstance(file.gripper or "", str):
+        raise InputError("with a `driver`, `effector` and `gripper` are names in its `model`")
+    if file.scene or file.recordings or file.proxy or file.joints:
+        raise InputError("has a `driver`; leave scene, recordings, proxy and joints out")
+    if file.reset not in ("ask", "none") and ":" not in file.reset:
+        raise InputError(f'reset = "{file.reset}" must be "ask", "none" or "module:function"')
+    if (file.seconds or 0) * file.rate > LONGEST_EPISODE:
+        raise InputError(f"`seconds` times `rate` may be {LONGEST_EPISODE:,} steps at most")
+    kwargs = {
+        "driver": file.driver,
+        "options": file.kwargs,
+        "path": str(scenario.resolve(str(file.model))),
+        "hand": file.hand and str(scenario.resolve(file.hand)),
+        "effector": as_point(file.effector).position,
+        "gripper": file.gripper,
+        "units": file.units,
+        "rate": file.rate,
+        "between": file.reset,
+        "limits": file.limits.model_dump(mode="json", exclude_none=True),
+    }
+    return kwargs | (
+        {"max_episode_steps": max(round(file.seconds * file.rate), 1)} if file.seconds else {}
+    )
+
+
+def _with_derived(
+    recipe: Recipe, file: LearnerFile, scenario: Scenario, turns: bool
+) -> tuple[Recipe, DomainFile]:
+    """If the expert's hand `turns`, so does one whose pose a model gives."""
+    arguments: dict[str, Any] = {}
+    keys: dict[str, Any] = {}
+    if isinstance(file.goal, tuple):
+        arguments["goal"] = list(file.goal)
+        keys["goal"] = derived.GOAL
+    point = as_point(file.effector)
+    is_name = bool(file.driver)
+    if file.driver:
+        keys |= {"joints": derived.JOINTS, "gripper": file.gripper and derived.OPENING}
+        keys |= {} if file.robot else {"robot": (derived.JOINTS,)}
+    elif file.model:
+        from dail.envs.builtin.mjcf_model import has_part  # it imports MuJoCo
+
+        paths = {"path": file.model, "hand": file.hand}
+        arguments |= {key: str(scenario.resolve(each)) for key, each in paths.items() if each}
+        is_name = any(
+            has_part(each, point.position) for each in arguments.values() if isinstance(each, str)
+        )
+        arguments |= {"joints": file.joints, "effector": point.position if is_name else None}
+    if is_name:
+        pose = {"rotation": derived.ROTATION, "format": "matrix"} if turns or point.offset else {}
+        keys["effector"] = point.model_copy(update={"position": derived.EFFECTOR} | pose)
+    return replace(recipe, derived=arguments), file.model_copy(update=keys)

@@ -85,7 +85,7 @@ def recorded(
     # A play log, or a task with no goal, needs only the columns that the scenario points at.
     needed = ["achieved_goal", "desired_goal"]
     goalless = all(take.desired is None for take in takes) and bool(
-        scenario.learner.env or scenario.learner.mjcf
+        scenario.learner.env or scenario.learner.mjcf or scenario.learner.model
     )
     if expert or file.goal or goalless or (spec and spec.form):
         needed = needed[: any("achieved" in text.lower() for text in file.named_columns())]

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.control.arm import ArmController, Situation
+from dail.control.arm import ReactiveController, Situation
 from dail.control.reference import EFFECTOR, Reference
 from dail.controllers.network import Network
 from dail.core.arrays import Array, clip, join
 from dail.geometry.chain import Chain
 from dail.geometry.rotations import constant, product
+from dail.geometry.solving import solve
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChainController(ArmController):
+class ChainController(ReactiveController):
     """Damped least squares gives the joints' reference, and a linear controller follows it.
 
     `robot` reads the joints, and then the effector.
@@ -69,12 +70,7 @@ class ChainController(ArmController):
         eye = constant(np.eye(6), joints)
         jacobian = self.chain(joints)[1] * self.speeds[: joints.shape[1]] / self.scales[:, None]
         square = product(jacobian, xp.permute_dims(jacobian, (0, 2, 1))) + self.damping**2 * eye
-        system = xp.concat([square, jacobian], axis=2)
-        for index in range(6):  # Gauss-Jordan elimination, since ONNX has no solver
-            at = slice(index, index + 1)
-            row = system[:, at, :] / system[:, at, at]
-            system = system - (system[:, :, at] - eye[:, at]) * row
-        return jacobian, system[:, :, 6:]
+        return jacobian, solve(square, jacobian)
 
     def _solve(self, inverse: Array, motion: Array) -> Array:
         """The joints' part in a `motion` of the hand, whose first columns are its step."""

@@ -111,6 +111,10 @@ class Walker:
         """[N, position_dim] positions."""
         return self.position(state)
 
+    def anticipate(self, state: Array, memory: Memory) -> Array:
+        """The state as it is."""
+        return state
+
     def feasible(self, reference: Reference, state: Array) -> Array:
         return self._within_stride(reference[EFFECTOR].step)
 

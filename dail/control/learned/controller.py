@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from dail.control.arm import ArmController, Situation
+from dail.control.arm import ReactiveController, Situation
 from dail.controllers.network import Network
 from dail.core.arrays import Array, join, no_longer_than
 
 
 @dataclass(frozen=True, kw_only=True)
-class LearnedController(ArmController):
+class LearnedController(ReactiveController):
     """A `network` from the `Situation`, with its distances in strides, to the action."""
 
     network: Network

@@ -13,7 +13,7 @@ from dail.envs.builtin import mjcf_model
 from dail.envs.builtin.goal_env import MujocoGoalEnv, goal_space
 from dail.envs.builtin.mjcf_actuators import check_bounds, hold_pose
 from dail.envs.builtin.mjcf_model import BALL, FREE, HINGE, OURS, SLIDE, find, find_joints
-from dail.envs.builtin.mjcf_pads import Pads
+from dail.envs.builtin.mjcf_pads import Gripper, find_gripper
 from dail.envs.kinematics import action_for_rates, joint_limits, joint_step
 
 _MAX_DRAWS = 1000
@@ -69,7 +69,7 @@ class MjcfEnv(MujocoGoalEnv):
         self._find_parts(effector, objects)
         ids = np.array([model.joint(name).id for name in own])
         self._home = mjcf_model.home_pose(model, key, ids, self._object_joints)
-        self._pads: Pads | None = None
+        self._pads: Gripper | None = None
         self.goal = np.zeros(3)
         low, high = model.actuator_ctrlrange.T.astype(np.float32)
         self.action_space = gym.spaces.Box(low, high)
@@ -200,14 +200,15 @@ class MjcfEnv(MujocoGoalEnv):
             self._pads = self._find_pads(int(model.body_parentid[finger]))
         self.observation_space = goal_space(self._observe())
 
-    def _find_pads(self, hand: int) -> Pads:
+    def _find_pads(self, hand: int) -> Gripper:
         self.data.qpos = self._home
         mujoco.mj_kinematics(self.model, self.data)
-        if pads := Pads.find(self.model, self.data, hand):
+        if pads := find_gripper(self.model, self.data, hand):
             return pads
         raise InputError(
-            f"in {self._path}, {self.model.body(hand).name!r} has no two fingers that move and "
-            "collide; correct `gripper` or `effector`, or leave `gripper` out of both domains"
+            f"in {self._path}, {self.model.body(hand).name!r} has no two fingers that collide, "
+            "of which one or both move; correct `gripper` or `effector`, "
+            "or leave `gripper` out of both domains"
         )
 
     def _point(self) -> np.ndarray:

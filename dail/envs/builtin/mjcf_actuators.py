@@ -43,6 +43,10 @@ class Servos:
         """The controls that ask for these [..., servos] `positions`, in radians or metres."""
         return self.scale * positions + self.offset
 
+    def holding(self, model: mujoco.MjModel, pose: np.ndarray) -> np.ndarray:
+        """The controls that keep them where the [nq] `pose` has them."""
+        return self.controls(pose[model.jnt_qposadr[self.joints]])
+
     def spans(self, model: mujoco.MjModel) -> np.ndarray:
         """How far apart each servo's least and greatest target lie; infinite with no ctrlrange."""
         spans = np.ptp(model.actuator_ctrlrange[self.actuators], axis=1) / np.abs(self.scale)

@@ -1,5 +1,6 @@
 """Reading a user's MuJoCo model: its names, its kinematic tree, and poses that it can be in."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,13 +9,16 @@ import mujoco
 import numpy as np
 
 from dail.core.errors import InputError, unknown
+from dail.envs.builtin.urdf import read_urdf
+from dail.envs.kinematics import joint_limits
 
 FREE, BALL, SLIDE, HINGE = (
     int(getattr(mujoco.mjtJoint, f"mjJNT_{name}")) for name in ("FREE", "BALL", "SLIDE", "HINGE")
 )
 OURS = "dail_"  # starts the name of whatever dail adds to a model
-_SUFFIXES = (".xml", ".urdf", ".mjz", ".zip")  # MuJoCo picks its reader by these
+_SUFFIXES = (".xml", ".mjz", ".zip")  # MuJoCo picks its reader by these
 _SETTLING_SECONDS = 2.0
+_OVERLAP_POSES = 16
 _OVERLAP = 0.002  # metres
 _MOVED, _FALLING = 0.002, 0.5  # metres, and metres a second
 _DIVERGED = [int(getattr(mujoco.mjtWarning, f"mjWARN_BADQ{n}")) for n in ("POS", "VEL", "ACC")]
@@ -38,11 +42,13 @@ def read_spec(path: str) -> tuple[mujoco.MjSpec, np.ndarray]:
     """
     with loading(path):
         file = Path(path)
-        if file.is_file() and file.suffix not in _SUFFIXES:
+        if file.suffix.lower() == ".urdf":
+            spec = read_urdf(file)
+        elif file.is_file() and file.suffix not in _SUFFIXES:
             spec = mujoco.MjSpec.from_file(f"{path}.xml", {f"{file.name}.xml": file.read_bytes()})
         else:
             spec = mujoco.MjSpec.from_file(path)
-        if not spec.keys and file.suffix != ".urdf":
+        if not spec.keys and file.suffix.lower() != ".urdf":
             spec.compile()  # only then does it list the keyframes of attached models
     first = np.array(spec.keys[0].qpos if spec.keys else [])
     for key in spec.keys:
@@ -141,3 +147,57 @@ def meet_equalities(model: mujoco.MjModel, data: mujoco.MjData) -> bool:
 def has_overlap(data: mujoco.MjData) -> bool:
     """Whether any two bodies are deeper in each other than resting contact explains."""
     return bool((data.contact.dist < -_OVERLAP).any())
+
+
+def exclude_lasting_overlaps(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
+    """Parts of one robot whose hulls overlap in most poses are not meant to collide."""
+    data = mujoco.MjData(model)
+    rng = np.random.default_rng(0)
+    joints = np.flatnonzero(np.isin(model.jnt_type, (SLIDE, HINGE)))
+    low, high = joint_limits(model, joints).clip(-np.pi, np.pi)
+    counts: Counter[tuple[int, int]] = Counter()
+    for _ in range(_OVERLAP_POSES):
+        data.qpos[model.jnt_qposadr[joints]] = rng.uniform(low, high)
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_collision(model, data)
+        pairs = np.sort(model.geom_bodyid[data.contact.geom[data.contact.dist < 0]], axis=1)
+        counts.update(
+            {
+                (a, b)
+                for a, b in pairs.tolist()
+                if a and model.body_rootid[a] == model.body_rootid[b]
+            }
+        )
+    bodies = spec.bodies
+    for pair, count in counts.items():
+        if 2 * count > _OVERLAP_POSES:
+            for body in pair:
+                bodies[body].name = bodies[body].name or f"{OURS}body{body}"
+            spec.add_exclude(bodyname1=bodies[pair[0]].name, bodyname2=bodies[pair[1]].name)
+
+
+def touches(model: mujoco.MjModel, data: mujoco.MjData, arm: list[int], hand: list[int]) -> bool:
+    """Whether the bodies of an `arm` touch anything fixed, or each other but within the `hand`."""
+    bodies = model.geom_bodyid[data.contact.geom[data.contact.dist < 0]].tolist()
+    return any(
+        (own in arm[1:] and not model.body_weldid[other])
+        or (own in arm and other in arm and own not in hand)
+        for pair in bodies
+        for own, other in (pair, pair[::-1])
+    )
+
+
+def last_link(path: str, joints: int) -> str:
+    """The name of the first body in the file at `path` that so many `joints` move."""
+    with loading(path):
+        model = read_spec(path)[0].compile()
+    for body, name in enumerate(names(model, "body")):
+        if name and np.isin(model.jnt_bodyid, ancestors(model, body)).sum() == joints:
+            return name
+    raise InputError(f"{path} has no named link that {joints} joints move; correct `joints`")
+
+
+def has_part(path: str, name: str) -> bool:
+    """Whether the file at `path` has a site or a body of this `name`."""
+    spec = read_spec(path)[0]
+    return any(each.name == name for each in (*spec.sites, *spec.bodies))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
+from dail.envs.builtin.mjcf_jaw import SingleJaw
 from dail.envs.builtin.mjcf_model import bodies_below
 
 
@@ -20,6 +21,7 @@ class Pads:
     parts: np.ndarray
     approach: np.ndarray
     closing: np.ndarray
+    widest: float = np.inf  # the gap that is worth using, in metres
 
     @classmethod
     def find(cls, model: mujoco.MjModel, data: mujoco.MjData, hand: int) -> "Pads | None":
@@ -28,7 +30,7 @@ class Pads:
         fingers = [each for each in bodies_below(model, palm) if model.body_weldid[each] != palm]
         solid = (model.geom_contype | model.geom_conaffinity) > 0
         geoms = np.flatnonzero(np.isin(model.geom_bodyid, fingers) & solid)
-        if len(geoms) < 2:
+        if len(set(model.body_weldid[model.geom_bodyid[geoms]])) < 2:
             return None
         places = data.geom_xpos[geoms] - data.geom_xpos[geoms].mean(axis=0)
         roots = [each for each in fingers if model.body_weldid[model.body_parentid[each]] == palm]
@@ -47,9 +49,17 @@ class Pads:
         """Metres between the pads' surfaces."""
         return max(mujoco.mj_geomDistance(model, data, *self.geoms, 1.0, None), 0.0)
 
-    def middle(self, data: mujoco.MjData) -> np.ndarray:
+    def middle(self, model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
         """The [3] point between the pads' centres, in metres."""
         return data.geom_xpos[self.parts].mean(axis=0)
+
+
+Gripper = Pads | SingleJaw
+
+
+def find_gripper(model: mujoco.MjModel, data: mujoco.MjData, hand: int) -> Gripper | None:
+    """That of the body `hand`, in `data`'s pose."""
+    return Pads.find(model, data, hand) or SingleJaw.find(model, data, hand)
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:

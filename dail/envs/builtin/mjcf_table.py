@@ -1,7 +1,4 @@
-"""What dail adds to an arm that comes alone: a hand from another file, a table and a cube.
-
-The table's top is at the arm's base.
-"""
+"""What dail adds to an arm that comes alone: a hand from another file, a table and a cube."""
 
 import mujoco
 
@@ -32,16 +29,18 @@ def mount_hand(arm: mujoco.MjSpec, path: str, site: str | None) -> None:
     )
 
 
-def add_table(spec: mujoco.MjSpec, cube_mass: float) -> None:
-    """A table at height 0, a light, and a cube."""
+def add_table(spec: mujoco.MjSpec, height: float, half_cube: float, cube_mass: float) -> None:
+    """A table at this `height` in metres, a light, and a cube."""
     world, shapes = spec.worldbody, mujoco.mjtGeom
     world.add_light(pos=[0, 0, 2])
-    world.add_geom(type=shapes.mjGEOM_PLANE, size=[1, 1, 0.1], rgba=[0.75, 0.7, 0.6, 1])
-    cube = world.add_body(name=CUBE, pos=[0, 0, HALF_CUBE])
+    world.add_geom(
+        type=shapes.mjGEOM_PLANE, pos=[0, 0, height], size=[1, 1, 0.1], rgba=[0.75, 0.7, 0.6, 1]
+    )
+    cube = world.add_body(name=CUBE, pos=[0, 0, height + half_cube])
     cube.add_freejoint()
     cube.add_geom(
         type=shapes.mjGEOM_BOX,
-        size=[HALF_CUBE] * 3,
+        size=[half_cube] * 3,
         mass=cube_mass,
         condim=4,
         rgba=[0.9, 0.5, 0.1, 1],

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dail.config import TrainSettings
-from dail.controllers.behaviours import Acting
+from dail.controllers.behaviours import Acting, Decide
 from dail.controllers.interface import Controller
 from dail.controllers.stochastic import Stochastic
 from dail.controllers.storage import script_sources
@@ -24,9 +24,11 @@ from dail.core.seeding import stream
 from dail.core.sources import Sources, owned_by
 from dail.core.specs import Spec
 from dail.core.startup import start_tensorflow
+from dail.core.storage import read_json
 from dail.datasets.conversion import rewarded_episodes
-from dail.envs.making import Recipe
+from dail.envs.making import DRIVER, Recipe
 from dail.envs.spaces import describe
+from dail.evaluation.safety import Safety, added, safety_of
 from dail.evaluation.scores import Score, evaluate, probe
 from dail.experts.loading import named_expert
 from dail.policies.policy import Policy
@@ -67,6 +69,7 @@ class Subject:
         env: str | None = None,
         kwargs: dict[str, Any] | None = None,
         normalizer: Path | None = None,
+        refuses_changes: bool = False,
     ) -> "Subject":
         """`env` replaces the run's environment; `kwargs` go on top of whichever is used.
 
@@ -86,11 +89,19 @@ class Subject:
         path = policy_path(folder, method)
         domain = "expert" if path.stem == "expert" else "learner"
         table = runs.stored(folder, "identity", {}).get("domains", {}).get(domain, {})
-        other = {"name": env, "any_step": table.get("success") == "any_step"}
+        other: dict[str, Any] = {"name": env, "any_step": table.get("success") == "any_step"}
+        was = runs.stored(folder, "recipes", {}).get(domain) or {}
+        other |= {
+            key: was[key] for key in ("limits", "columns") if key in was and was["name"] == env
+        }
         stored = other if env else runs.read_run(folder)["recipes"][domain]
         if not stored:
             raise InputError(f"the {domain} in {folder} has no environment; name one with --env")
         recipe = Recipe(**stored).as_seen_from(folder)
+        if recipe.name == DRIVER:  # whose `kwargs` are those of its function
+            steps = read_json(folder / runs.RESULTS).get("episode_steps")
+            kwargs = {"options": recipe.kwargs["options"] | (kwargs or {})}
+            kwargs |= {"max_episode_steps": steps} if steps else {}
         recipe = replace(recipe, kwargs=recipe.kwargs | (kwargs or {}))
         own, controller = load_controller(path)
         with closing(recipe.make()) as made:
@@ -99,7 +110,7 @@ class Subject:
         sources |= owned_by("expert", script_sources(controller))
         found = runs.stored(folder, COPIES, {})
         verdicts = {"robot": found.get(domain), "script": found.get("script")}
-        if _note_changes(folder, sources, Path(recipe.folder)) or env or kwargs:
+        if _note_changes(folder, sources, Path(recipe.folder), refuses_changes) or env or kwargs:
             verdicts = {}
         try:
             controller = rearranged(controller, own, spec)
@@ -115,7 +126,8 @@ class Subject:
         """A sampler of the environment, once trials have shown that it works, and how."""
         copies = robot_copies(self.copies, workers, self.folder)
         with Sampler.of(self.recipe, copies, workers, self.spec) as sampler:
-            probe(sampler.here())
+            if self.recipe.name != DRIVER:  # where a reset is a person's work
+                probe(sampler.here())
             if needs_trial(sampler):
                 obey(sampler, self.verdicts.get("robot") or try_copies(sampler))
             if sampler.robot.lanes > 1 and self._shares_memory(sampler):
@@ -129,10 +141,15 @@ class Subject:
         return shares_memory(self.controller, shown)
 
 
-def _note_changes(folder: Path, sources: Sources, project: Path) -> bool:
+def _note_changes(folder: Path, sources: Sources, project: Path, refuses: bool) -> bool:
     stored = runs.stored(folder, "sources", {})
     names = [name for name, now in sources.items() if stored.get(name, now) != now]
     names += DataFiles(project).changed(runs.stored(folder, runs.DATA_FILES, {}))
+    if names and refuses:
+        raise InputError(
+            f"{', '.join(names)} changed since {folder} was made; transfer again, or if robot and "
+            "expert do as they did, add --accept-changes"
+        )
     if names:
         log.warning(
             "warning: %s changed since %s was made; this runs it as it is now",
@@ -182,3 +199,29 @@ def estimate_return(
         "discount": discount,
         "episodes": len(episodes),
     }
+
+
+def perform(subject: Subject, episodes: int, seed: int) -> Safety | None:
+    """Run the skill on one robot, an episode at a time. Returns how safely, for a limited arm."""
+    policy = Policy(subject.spec, subject.controller)
+    rng = stream(seed, "evaluation")
+    figures = []
+    with replace(subject, copies=1).sampler() as sampler:
+        for number in range(1, episodes + 1):
+            done = sampler.episodes(_Performing(policy), 1, rng, until_success=sampler.any_step)
+            figures.append(safety_of(done))
+            flags = done[0].successes
+            outcome = "" if flags is None else (": failed", ": succeeded")[int(flags[-1])]
+            log.info("episode %d of %d%s", number, episodes, outcome)
+    return added(figures)
+
+
+@dataclass(frozen=True)
+class _Performing:
+    """The policy as it is deployed, which says when it holds still."""
+
+    policy: Policy
+
+    def start(self, count: int, rng: np.random.Generator) -> Decide:
+        self.policy.reset()
+        return lambda states: (self.policy.act(states),) * 2

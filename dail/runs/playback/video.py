@@ -24,7 +24,7 @@ from dail.core.specs import Spec
 from dail.core.storage import replacing, require_new
 from dail.datasets.writing import USUAL_RATE
 from dail.envs.making import Recipe, is_simulation, step_rate
-from dail.robots.gymnasium import GymnasiumRobot
+from dail.robots.careful import CarefulRobot
 from dail.robots.robot import Robot
 from dail.runs.playback.subject import Subject
 from dail.sampling.rollout import rollout
@@ -97,7 +97,10 @@ def drawing_robot(recipe: Recipe, spec: Spec) -> Robot:
     """One copy of the environment, which can `render`. Call it in a process of its own."""
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("MUJOCO_GL")):
         os.environ["MUJOCO_GL"] = "egl"
-    return GymnasiumRobot(recipe.name, recipe.make(render_mode="rgb_array"), spec)
+    env = recipe.make(render_mode="rgb_array")
+    robot = CarefulRobot(recipe.name, env, spec, care=recipe.care(env))
+    robot.is_simulation = is_simulation(recipe, env)
+    return robot
 
 
 def cannot_draw(name: str, error: BaseException) -> InputError:

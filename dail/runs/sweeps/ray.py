@@ -70,7 +70,7 @@ def _inputs(name: str) -> Files:
         paths += normalizers_beside(path) if path.suffix.lower() == ".zip" else []
     for domain in (scenario.expert, scenario.learner):
         paths += map(scenario.resolve, domain.recordings)
-        for model in filter(None, (domain.mjcf, domain.hand)):
+        for model in filter(None, (domain.mjcf, domain.model, domain.hand)):
             paths += model_files(scenario.resolve(model))
         names = filter(None, (domain.env, domain.proxy, getattr(domain, "policy", None)))
         modules = [name.rpartition(":")[0] for name in names if ":" in name]

@@ -101,6 +101,7 @@ def prepared(
     first_release = runs.is_first_release(folder) or runs.is_first_release(source)
     processes = settings.workers, settings.spare_cores
     with (
+        runs.reserved(folder),
         noting(loaded.path.parent) as files,
         open_domains(loaded, settings.copies, first_release, *processes) as (expert, learner),
     ):

@@ -8,6 +8,7 @@ from dail.core.seeding import stream
 from dail.evaluation import wrong_columns
 from dail.evaluation.evidence import Evidence
 from dail.evaluation.mismatches import (
+    check_gripper_moves,
     frame_mismatch,
     goal_unit_mismatch,
     gripper_mismatch,
@@ -37,7 +38,8 @@ def compare(
     expert, learner = posed(expert, learner, Settings())
     policy = Unposed(policy, expert.poses) if policy and expert.poses else policy
     count = _STARTS_IN_SUITE if in_suite and not estimated else _STARTS
-    first, second = (d.starts(count, stream(0, d.name, "frame")) for d in (expert, learner))
+    first = expert.starts(count, stream(0, expert.name, "frame"))
+    second = learner.starts(learner.start_count(count), stream(0, learner.name, "frame"))
     scenes = expert.layout.scenes(first), learner.layout.in_own_frame().scenes(second)
     starts = (*scenes, expert.layout.object_count)
     lines = []
@@ -51,6 +53,7 @@ def compare(
         shown = expert.live.episodes(
             Acting(policy), _DEMONSTRATIONS, stream(0, "check"), until_success=True
         )
+    check_gripper_moves(expert.layout, theirs + shown, learner.layout, ours)
     # Speeds in the wrong unit would only add a second, false warning.
     evidence = Evidence(expert.layout, theirs + shown, learner.layout, ours, {}, (), {}, None, None)
     warnings = [
@@ -68,4 +71,6 @@ def compare(
 def _play(domain: Domain, steps: int) -> list[Episode]:
     play = Play(domain.spec.action_dim)
     rng = stream(0, "check", domain.name)
-    return domain.recordings or domain.live.steps(play, steps, rng, horizon=_PLAY_HORIZON)
+    return domain.recordings or domain.live.steps(
+        play, steps, rng, horizon=None if domain.arm_model else _PLAY_HORIZON
+    )

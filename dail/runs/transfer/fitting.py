@@ -12,11 +12,14 @@ from dail.core.errors import InputError
 from dail.core.folders import policy_file
 from dail.core.seeding import stream
 from dail.core.startup import start_tensorflow
+from dail.envs.derived import Derived
+from dail.evaluation.mismatches import check_gripper_moves
 from dail.evaluation.scores import evaluate
 from dail.method_base import RetargetingMethod, Stage, TransferData
 from dail.methods import method_named, method_names
 from dail.policies.store import kinds_for
 from dail.runs.transfer.baselines import STORED_BASELINES
+from dail.runs.transfer.guarding import guarded
 from dail.runs.transfer.plan import Plan
 from dail.runs.transfer.sharing import make_stages
 
@@ -86,11 +89,18 @@ def fit_policies(
     controllers = {name: each.controller for name, each in fitted.items()}
     controllers |= {name: made[name] for name in baselines}
     for name in controllers.keys() - set(scored):
-        whole = Viewed(controllers[name], encoder) if encoder else controllers[name]
+        whole = controllers[name]
+        if encoder:
+            whole = Viewed(whole, encoder)
+        elif has_body and not learner.layout.walks:
+            whole = guarded(whole, learner, data.body.motion())
         whole = Viewed(whole, learner.poses) if learner.poses else whole
-        path = policy_file(data.learner.stages.folder, name)
+        spec = learner.own_spec or learner.spec
+        if learner.sampler and isinstance(env := learner.sampler.robot.env, Derived):
+            spec, completion = env.bare(spec)
+            whole = Viewed(whole, completion)
         kinds_for(flatten(whole, name, {}))  # refuses what could not be loaded again
-        save_controller(path, learner.own_spec or learner.spec, whole)
+        save_controller(policy_file(data.learner.stages.folder, name), spec, whole)
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
     steps = {name: plan.first_steps + each.learner_steps for name, each in fitted.items()}
     for name in steps:
@@ -99,6 +109,10 @@ def fit_policies(
 
 
 def _fit_body(data: TransferData) -> None:
+    if data.learner.layout.has_gripper:
+        check_gripper_moves(
+            data.expert.layout, data.expert.examples, data.learner.layout, data.body.play()
+        )
     data.body.controller()
 
 

@@ -41,7 +41,12 @@ def posed(
 
 def compare_starts(expert: Domain, learner: Domain, count: int, seed: int) -> Estimate:
     """The frame that `count` resets of each domain suggest, whatever the scenario declares."""
-    starts = [each.starts(count, stream(seed, each.name, "frame")) for each in (expert, learner)]
+    starts = [
+        each.starts(
+            each.start_count(count) if each is learner else count, stream(seed, each.name, "frame")
+        )
+        for each in (expert, learner)
+    ]
     return frame_of_starts(
         expert.layout, starts[0], learner.layout, starts[1], stream(seed, "frame")
     )

@@ -8,11 +8,13 @@ from dail.config import Settings
 from dail.control.inverse_kinematics import has_kinematics
 from dail.controllers.vision import NATURE_LAYERS, check_image, keypoint_layers
 from dail.core.errors import InputError, unknown
+from dail.core.folders import ALIGNMENTS
 from dail.core.settings import merge, validate
 from dail.core.stages import Stages
 from dail.method_base import Budget, Method, RetargetingMethod, Setup
 from dail.methods import FINETUNED, default_names, method_named, method_names
 from dail.robots.planar import PlanarRobot
+from dail.robots.probing import probing_steps
 from dail.runs.transfer.reuse import fits_as_it_is
 from dail.sampling.sharing import TRIAL_STEPS, needs_trial
 from dail.scenarios.domains import Domain
@@ -97,6 +99,10 @@ def make_plan(
     if settings.proxy_policy == "ddpg":
         needed += 2 * settings.data.proxy_training  # validation may take as many as training
     no_proxy = _no_proxy_episodes(expert, learner, posed, reused)
+    if learner.arm_model and (learner.is_driver or not set(ALIGNMENTS) & set(asked)):
+        no_proxy = (
+            no_proxy or f"it needs {proxy:,} steps of proxy episodes, too many for a real arm"
+        )
     if not (no_proxy or reused) and needed > cap:
         no_proxy = f"it needs {needed:,} learner steps, and the cap is {cap:,}"
     setup = Setup(expert, learner, no_proxy, bool(reused), bool(posed[1].poses))
@@ -115,9 +121,8 @@ def make_plan(
         )
     needs_policy = not expert.recordings or any(each.needs_policy for each in methods.values())
     baselines = _possible_baselines(setup, posed, list(methods.values()), needs_policy)
-    wanted = (
-        (settings.only_baselines or baselines) if settings.baselines and learner.sampler else ()
-    )
+    is_scored = learner.sampler and not learner.is_driver
+    wanted = (settings.only_baselines or baselines) if settings.baselines and is_scored else ()
     own = int(min(settings.grounded.steps, cap) - probe) if probe else 0
     return Plan(
         methods=methods,
@@ -172,6 +177,11 @@ def _learner_steps(
     probe = int(not (is_reused or learner.recordings))
     probe += probe * learner.spec.ends_itself * learner.spec.horizon  # finding that took an episode
     probe += TRIAL_STEPS if probe and needs_trial(learner.live) else 0
+    if probe and (care := learner.live.care).columns and not (care.model and care.model.drive):
+        may_probe = care.is_asked_for or (
+            learner.live.robot.may_be_real and "joints" in care.columns
+        )
+        probe += probing_steps(learner.spec) * may_probe
     most = 8000 if covers_workspace else 14_000
     wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), most)
     if learner.layout.walks:

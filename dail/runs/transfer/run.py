@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dail.config import Settings
 from dail.controllers.interface import Controller
 from dail.controllers.storage import script_record, script_sources
@@ -18,8 +20,11 @@ from dail.core.data_files import DataFiles
 from dail.core.episodes import episodes_checksum
 from dail.core.folders import UNSTORED, policy_file
 from dail.core.sources import Sources, digest, owned_by
+from dail.core.specs import LONGEST_EPISODE
 from dail.core.stages import Stages
-from dail.core.storage import read_json, write_json
+from dail.core.storage import load_arrays, read_json, write_json
+from dail.evaluation.motion import effector_paths
+from dail.evaluation.safety import added
 from dail.evaluation.scores import share_of
 from dail.experience.expert import ExpertExperience
 from dail.experience.robot import Experience
@@ -42,6 +47,9 @@ from dail.scenarios.domains import Domain, blaming
 from dail.scenarios.file import Scenario
 
 log = logging.getLogger(__name__)
+
+_TIME_MARGIN = 4  # an arm keeps up about half of its stride
+_SHORTEST = 6  # seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -262,9 +270,30 @@ class TransferRun:
             "success": rows,
             "diagnosis": explain(learned.data, measured, chosen, at_home, trial),
             "frame": self.learner.layout.frame.model_dump(mode="json"),
+            **self._of_an_arm(learned.data, rows, chosen),
             "scripts": script_record(self.named),
             "notes": self._notes(narrowed, skipped) + table.notes(self.learner, rows),
         }
+
+    def _of_an_arm(self, data: TransferData, rows: dict[str, Any], chosen: str) -> dict[str, Any]:
+        """How safely it played and acted; and for a driver, how long an episode is."""
+        learner = data.learner
+        names = learner.parts("episodes-")
+        if any(
+            each.startswith("episodes-trial-") for each in names
+        ):  # these only gather the rounds
+            names = [each for each in names if each not in ("episodes-trial", "episodes-rehearsal")]
+        play = added(load_arrays(learner.path(each))[1] for each in names)
+        if play:
+            is_estimated = self.scenario.learner.frame == "auto"
+            play["resets"] += 1 + is_estimated * self.learner.start_count(
+                self.settings.data.frame_starts
+            )
+        figures = {"play": play, chosen: rows.get(chosen, {}).get("safety")}
+        found: dict[str, Any] = {"safety": {name: each for name, each in figures.items() if each}}
+        if self.learner.is_driver and not self.scenario.learner.seconds:
+            found["episode_steps"] = _episode_steps(data)
+        return found
 
     def _notes(self, narrowed: Sequence[Domain], skipped: dict[str, str]) -> list[str]:
         notes = self.frame_notes + self.expert.notes + self.learner.notes + self.plan.notes
@@ -277,3 +306,11 @@ class TransferRun:
             if narrow is not wide
         ]
         return notes + [f"{name} is skipped: {reason}" for name, reason in skipped.items()]
+
+
+def _episode_steps(data: TransferData) -> int:
+    """The expert's usual path at the learner's pace, with time to grip and to try again."""
+    paths = effector_paths(data.expert.layout, data.expert.examples)
+    way = np.percentile([np.linalg.norm(np.diff(each, axis=0), axis=1).sum() for each in paths], 75)
+    steps = _TIME_MARGIN * way / data.body.controller().stride
+    return int(np.clip(steps, _SHORTEST / data.learner.sampler.care.period, LONGEST_EPISODE))

@@ -53,7 +53,7 @@ class Table:
 
     def evaluate(self, domain: Domain, names: list[str]) -> dict[str, Score]:
         """The rows called `names`, all on the same episodes; none if the domain has no `env`."""
-        if domain.recipe is None or not names:
+        if domain.recipe is None or domain.is_driver or not names:
             return {}
         settings, sampler = self.settings, domain.live
         if settings.workers > sampler.workers:  # one that reads few of many columns has none
@@ -99,6 +99,8 @@ class Table:
         """What a reader of these `rows` must know."""
         if learner.recipe is None:
             return ["the learner has no `env`, so it was not evaluated"]
+        if learner.is_driver:
+            return ["an arm behind a `driver` is not scored; `dail run` performs the skill"]
         short = [name for name, row in rows.items() if row["episodes"] < self.settings.episodes]
         return (
             [f"most episodes start solved, so fewer count for {', '.join(short)}"] if short else []

@@ -1,0 +1,1 @@
+"""Inverse kinematics within an arm's limits, for an arm whose model is given."""

@@ -1,0 +1,153 @@
+"""The body controller of an arm under position or velocity servos, with a model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dail.control.arm import ArmController, way_to
+from dail.control.reference import EFFECTOR, Reference
+from dail.controllers.interface import Memory, zeros
+from dail.core.arrays import Affine, Array, clip, join, length, no_longer_than
+from dail.geometry.chain import Chain
+from dail.geometry.rotations import constant, product, turn_between, turned
+from dail.geometry.solving import solve
+from dail.safety.arm_limits import ArmLimits
+
+
+@dataclass(frozen=True)
+class Carried:
+    """An object that goes with the hand while the fingers squeeze it.
+
+    Attributes:
+        way: Reads the way from the effector to it, in the robot's own frame.
+        moves: [3, state_dim], what a step of it adds to a state.
+        within: How near the effector it must be, in metres.
+    """
+
+    way: Affine
+    moves: np.ndarray
+    within: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServoArm(ArmController):
+    """Damped least squares on where the joints are by now, not on where they were last seen.
+
+    Position comes first, so an arm with too few joints, or at its limits, lets its hand tilt.
+
+    Attributes:
+        chain: In the robot's own frame, as everything here is.
+        to_own: [position_dim, 3], from a step in the expert's frame; `to_own_axes` from a turn.
+        moves: [4, state_dim], what a step of the effector and of its opening add to a state.
+        lowest: The least height of the effector with the hand upright, in metres.
+        turn_weight: Metres that a radian of the hand's rotation counts as; 0 leaves it free.
+        largest_turn: The most of a rotation's error that is asked for in a step, in radians.
+        damping: In metres. Without it the joints race near a singular pose.
+        posture_gain: The share of their way back to the first pose that spare joints go in a step.
+        lead: How much farther than the joints should go their commands are sent, against the lag.
+    """
+
+    limits: ArmLimits
+    chain: Chain
+    to_own: np.ndarray
+    to_own_axes: np.ndarray
+    frame_scale: float
+    moves: np.ndarray
+    carried: tuple[Carried, ...]
+    lowest: float
+    turn_weight: float
+    damping: float
+    lead: np.ndarray
+    largest_turn: float = 0.06
+    posture_gain: float = 0.01
+
+    def memory(self, count: int) -> Memory:
+        """The drive's, and the joints' first pose."""
+        return self.limits.drive.memory(count) | zeros(
+            count, {"started": 1, "first": self.limits.drive.joints}
+        )
+
+    def anticipate(self, state: Array, memory: Memory) -> Array:
+        """With the effector, and what it carries, moved by the commands that do not show yet."""
+        xp = state.__array_namespace__()
+        drive = self.limits.drive
+        count = drive.joints
+        sensed = self.limits.sense(state, memory)
+        ahead = sensed.line[:, 0, :] - sensed.late
+        joints = sensed.measured[:, :count]
+        step = self._place(joints + ahead[:, :count]) - self._place(joints)
+        if drive.scale.shape[0] == count:
+            return state + step @ self.moves[:3, :]
+        squeeze = (
+            sensed.measured - sensed.late - (1 - drive.absolute) * sensed.offset
+        ) / drive.give
+        is_gripping = squeeze[:, count:] > 0.4
+        shift = join(step, xp.where(is_gripping, 0.0 * step[:, :1], ahead[:, count:])) @ self.moves
+        for each in self.carried:
+            is_held = is_gripping & (length(each.way(state)) < each.within)
+            shift = shift + xp.where(is_held, step, 0.0 * step) @ each.moves
+        return state + shift
+
+    def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """See `BodyController`. With no rotation to go to, the hand keeps its first."""
+        xp = state.__array_namespace__()
+        limits = self.limits
+        count = limits.drive.joints
+        size = self.to_own.shape[0]
+        target = reference[EFFECTOR]
+        sensed = limits.sense(state, memory)
+        joints = sensed.now[:, :count]
+        first = xp.where(memory["started"] > 0, memory["first"], joints)
+        pose, jacobian = self.chain(joints)
+        seen = self.chain(sensed.measured[:, :count])[0]
+
+        error = way_to(target, self.effector(state))[0]
+        way = error[:, :size] @ self.to_own + (seen - pose)[:, :3, 3]
+        way = join(way[:, :2], xp.maximum(way[:, 2:], self.lowest - pose[:, 2:3, 3]))
+        if self.rotation and target.rotation is not None:
+            upright = turned(_matrix(seen), self.turn_to(state, target.rotation) @ self.to_own_axes)
+        else:
+            upright = _matrix(self.chain(first)[0])
+        turn = no_longer_than(0.5 * turn_between(_matrix(pose), upright), self.largest_turn)
+        motion = join(no_longer_than(way, self.error_limit * self.stride / self.frame_scale), turn)
+        wanted = self.joint_step(jacobian, motion, joints, self.posture_gain * (first - joints))
+
+        if limits.steps.shape[0] > count:
+            opening = 0.0 * way[:, :1]
+            if self.effector_dim > size:
+                opening = error[:, size:] + (sensed.measured - sensed.now)[:, count:]
+            wanted = join(wanted, opening)
+        change = sensed.now + self.lead * wanted - sensed.rest
+        others = constant(np.zeros(self.action_dim), state)
+        action, kept = limits.drive.send(limits.allowed(change, sensed, state), sensed, others)
+        return action, kept | {"started": xp.ones_like(memory["started"]), "first": first}
+
+    def _place(self, joints: Array) -> Array:
+        return self.chain(joints)[0][:, :3, 3]
+
+    def joint_step(self, jacobian: Array, motion: Array, joints: Array, drift: Array) -> Array:
+        """The [N, joints] step for a [N, 6] `motion`. Joints that it would stop are left out."""
+        xp = motion.__array_namespace__()
+        count = joints.shape[1]
+        weights = constant([1, 1, 1, *[self.turn_weight] * 3], motion)
+        jacobian = jacobian * weights[:, None]
+        damping = self.damping**2 + 0.1 * length(motion[:, :3])[:, :, None] ** 2
+        room = [each[:count] - joints for each in (self.limits.low, self.limits.high)]
+        free = xp.ones_like(joints)
+        step = drift
+        for _ in range(3):
+            known = free * drift + (1 - free) * step
+            left = weights * motion - xp.sum(jacobian * known[:, None, :], axis=2)
+            moving = xp.permute_dims(jacobian * free[:, None, :], (0, 2, 1))
+            square = product(moving, xp.permute_dims(moving, (0, 2, 1)))
+            square = square + damping * constant(np.eye(count), motion)
+            wanted = known + solve(square, product(moving, left[:, :, None]))[:, :, 0]
+            step = clip(wanted, *room)
+            free = xp.where(xp.abs(step - wanted) > 1e-9, 0.0 * free, free)
+            if xp is np and free.all():
+                break
+        return step
+
+
+def _matrix(poses: Array) -> Array:
+    return poses.__array_namespace__().reshape(poses[:, :3, :3], (-1, 9))

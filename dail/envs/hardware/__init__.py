@@ -1,0 +1,1 @@
+"""Arms behind LeRobot's `Robot` interface."""

@@ -1,0 +1,99 @@
+"""Finding out, by the smallest motions, how an unknown arm's actions move it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dail.core.specs import Spec
+from dail.safety.drive import Drive
+from dail.safety.drive_fit import POOR_DRIVE, fit_drive
+
+_LISTENING = 6  # steps, which is longer than any usual delay
+_WIGGLE = np.array([1, 1, 1, -1, -1, -1, 0, 0, 0, 0])
+_SPEED, _TARGET = 0.15, 0.004  # of the actions' half range, in each step of a wiggle
+_STILL = 0.01  # radians
+
+
+def probing_steps(spec: Spec) -> int:
+    """The most steps that `find_drive` takes."""
+    return 2 * _LISTENING + len(_WIGGLE) * spec.action_dim
+
+
+def as_targets(spec: Spec, values: np.ndarray) -> np.ndarray | None:
+    """The action that asks for these [channels] `values`, if the bounds suggest targets."""
+    low, high = spec.action_low.ravel(), spec.action_high.ravel()
+    count = len(values)
+    if count > len(low) or np.allclose(np.abs([low[:count], high[:count]]), 1):
+        return None
+    is_degrees = np.ptp([low, high], axis=0)[:count].min() > 20 and np.abs(values).max() < 7
+    values = np.degrees(values) if is_degrees else values
+    margin = 0.02 * (high - low)[:count]
+    if (values < low[:count] - margin).any() or (values > high[:count] + margin).any():
+        return None
+    return spec.from_env_actions(np.append(values, ((low + high) / 2)[count:])[None])[0]
+
+
+def find_drive(
+    spec: Spec,
+    read: Callable[[np.ndarray], np.ndarray],
+    reset: Callable[[], np.ndarray],
+    step: Callable[[np.ndarray], tuple[np.ndarray, bool]],
+    ranges: np.ndarray | None,
+) -> tuple[Drive | None, np.ndarray]:
+    """The drive of the channels that `read` gives, or None if they are not servos'; and the states.
+
+    It first sends what would hold them still if the actions were targets. If they are speeds after
+    all, that costs a step or two of motion, where the opposite mistake would be a jump.
+
+    Args:
+        reset: Gives the first [1, state_dim] state.
+        step: From an [action_dim] action to the next state, and whether the episode is over.
+        ranges: [2, channels], over which actions in [-1, 1] may be targets.
+    """
+    episodes: list[tuple[list, list]] = [([reset()], [])]
+
+    def now() -> np.ndarray:
+        return read(episodes[-1][0][-1])[0]
+
+    def normalised(values: np.ndarray) -> np.ndarray | None:
+        if ranges is None or len(values) > spec.action_dim:
+            return None
+        unit = (2 * values - ranges.sum(axis=0)) / np.ptp(ranges, axis=0)
+        return np.pad(unit, (0, spec.action_dim - len(unit)))
+
+    def as_speeds(_: np.ndarray) -> np.ndarray:
+        return np.zeros(spec.action_dim)
+
+    def act(hold: Callable, changes: np.ndarray, still: float) -> bool:
+        """Whether it stayed this `still`."""
+        start = now()
+        for change in changes:
+            action = np.clip(hold(start) + change, -1, 1).astype(np.float32)
+            state, is_over = step(action)
+            episodes[-1][0].append(state)
+            episodes[-1][1].append(action)
+            if np.abs(now() - start).max() > still:
+                return False
+            if is_over:
+                episodes.append(([reset()], []))
+                start = now()
+        return True
+
+    guesses: list[Callable] = [lambda values: as_targets(spec, values), as_speeds, normalised]
+    guesses = [each for each in guesses if each(now()) is not None]
+    still = _STILL * (60 if np.abs(now()).max() > 7 else 1)
+    listening = np.zeros((_LISTENING, 1))
+    # A position servo may sag at first, and then stays.
+    hold = next((each for each in guesses if act(each, listening, 3 * still)), None)
+    drive = None
+    if hold:
+        episodes[-1] = episodes[-1][0][-1:], []
+        del episodes[:-1]
+        wiggle = _SPEED * _WIGGLE if hold is as_speeds else _TARGET * _WIGGLE.cumsum()
+        act(hold, np.kron(np.eye(spec.action_dim), wiggle[:, None]), np.inf)
+        values = [read(np.vstack(states)) for states, actions in episodes if actions]
+        sent = [np.array(actions) for _, actions in episodes if actions]
+        drive, misses = fit_drive(values, sent, len(now()), None)
+        is_one_each = drive.mixing.sum(axis=0).max() == 1
+        drive = drive if is_one_each and misses.max() < POOR_DRIVE else None
+    return drive, np.vstack([state for states, _ in episodes for state in states])

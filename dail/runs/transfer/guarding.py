@@ -1,0 +1,124 @@
+"""A policy's guard and limits, from what its robot's play has shown to be possible."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dail.control.reference import Retargeting
+from dail.control.servo.controller import ServoArm
+from dail.control.servo.fit import fitted_limits
+from dail.controllers.interface import Controller
+from dail.core.arrays import picking
+from dail.core.episodes import Episode, transitions
+from dail.safety.arm_limits import ArmLimits, Limited
+from dail.safety.guard import Guarded
+from dail.scenarios.domains import Domain
+from dail.scenarios.layout import Layout
+
+_SURE_SPEED = 0.2  # of a full action
+_SURE_STEP = 0.3  # of the largest change of a target
+_PULLED_BACK = 0.08  # of its distance in a step; only a position servo does that
+
+
+def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) -> Guarded:
+    """`controller` within its robot's limits, and watched for states unlike any in `motion`."""
+    layout = learner.layout
+    arm = _limits(learner, motion)
+    if isinstance(controller, Retargeting) and isinstance(controller.body, ServoArm):
+        arm = controller.body.limits
+    elif arm:
+        controller = Limited(controller, arm)
+
+    data = transitions(motion)
+    changes = np.abs(data.next_state - data.state)
+    joints = layout.body.joints
+    own = sorted(
+        {*(joints or layout.body.columns + layout.hand.position), *layout.hand.gripper.columns}
+    )
+    grips = np.zeros(layout.spec.action_dim)
+    if layout.has_gripper:
+        opening = layout.effector(data.next_state)[:, -1] - layout.effector(data.state)[:, -1]
+        grips[np.abs((data.action - data.action.mean(axis=0)).T @ opening).argmax()] = 1
+    if arm:
+        drive = arm.drive
+        keeps = drive.absolute @ drive.mixing
+        if len(drive.scale) > drive.joints:
+            grips = drive.mixing[-1]
+        sure = np.where(
+            keeps, _SURE_STEP * (arm.steps / np.abs(drive.scale)) @ drive.mixing, _SURE_SPEED
+        )
+        grips = np.maximum(grips, 1 - drive.mixing.sum(axis=0))
+    else:
+        keeps = np.full(len(grips), _takes_targets(layout, motion))
+        sure = np.full(len(grips), _SURE_SPEED)
+
+    objects = [each for each in layout.object_columns if data.state[:, each].any(axis=1).all()]
+    groups = [joints, layout.hand.position, *objects]
+    largest = [changes[:, each].max(initial=0) for each in groups]
+    jumps = [
+        4 * largest[0],
+        6 * largest[1],
+        *(max(2 * each, 8 * largest[1]) for each in largest[2:]),
+    ]
+    if arm and joints:
+        jumps[0] = max(jumps[0], 6 * arm.steps[: arm.drive.joints].max())
+    owners = np.repeat(range(len(groups)), list(map(len, groups)))
+    places = np.equal.outer(owners, range(len(groups))) & (owners > 1)[:, None]
+    start = motion[0].states[:1]
+    arrays = {
+        "fast": 0.3 * np.percentile(changes[:, own], 95, axis=0)
+        + 1e-4 * np.ptp(data.state[:, own], axis=0)
+        + 1e-9,
+        "efforts": (1 - grips) / (sure + 1e-9),
+        "jumps": np.array(jumps)[owners] + 1e-9,
+        "turns": 2 * np.pi * (owners == 0),
+        "places": places,
+        "keeps": np.maximum(keeps, grips),
+        "first": controller.act(start, controller.memory(1))[0][0],
+    }
+    return Guarded(
+        inner=controller,
+        robot=picking(own, layout.spec.state_dim),
+        watched=picking([column for each in groups for column in each], layout.spec.state_dim),
+        **{key: each.astype(np.float32) for key, each in arrays.items()},
+    )
+
+
+def _limits(learner: Domain, motion: Sequence[Episode]) -> ArmLimits | None:
+    """For the states that the methods see, which may not be the robot's own."""
+    if learner.arm_model:
+        return fitted_limits(learner, list(motion))[0]
+    if not learner.sampler or not learner.sampler.care.columns:
+        return None
+    robot = learner.sampler.robot
+    if (
+        not robot.arm
+        and not hasattr(robot, "states")
+        and (robot.may_be_real or learner.sampler.care.table)
+    ):
+        robot.reset([0])  # the run was resumed after its play
+    care = learner.sampler.care
+    reading = robot.arm and care.reading(learner.spec, motion[0].states, is_real=True)
+    if not (robot.arm and reading):
+        return None
+    return care.limits(
+        learner.spec, reading, robot.arm.drive, np.vstack([e.states for e in motion])
+    )
+
+
+def _takes_targets(layout: Layout, motion: Sequence[Episode]) -> bool:
+    """Whether the robot goes to where an action says, and not at the speed that it says."""
+    read = layout.pick(layout.body.joints or layout.hand.position)
+    paths = [read(each.states) for each in motion if len(each) > 1]
+    actions = [each.actions for each in motion if len(each) > 1]
+    if not paths:
+        return False
+    inputs = np.vstack(
+        [
+            np.c_[path[1:-1], np.diff(path[:-1], axis=0), own[1:], own[:-1], np.ones(len(own) - 1)]
+            for path, own in zip(paths, actions, strict=True)
+        ]
+    )
+    steps = np.vstack([np.diff(path[1:], axis=0) for path in paths])
+    pull = np.linalg.lstsq(inputs.astype(float), steps, rcond=1e-6)[0][: read.size]
+    return bool(np.trace(pull) / read.size < -_PULLED_BACK)

@@ -1,0 +1,126 @@
+"""An arm's limits: joint ranges, speed, force against an obstacle, and room."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dail.controllers.interface import Controller, Memory
+from dail.core.arrays import Affine, Array, clip, join
+from dail.geometry.rotations import constant
+from dail.safety.drive import Drive, Reading, Sensed
+from dail.safety.room import Clearance
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmLimits:
+    """They bind the pose in which the arm would come to rest, so they hold under any delay.
+
+    Attributes:
+        effector: Reads the effector, in the robot's own frame.
+        low: [channels], with `high` the range of each. One that starts outside may only go in.
+        steps: [channels], the most that each command changes in a step.
+        slack: Added to the `clearance`. A robot's own limits leave some to those of its policy.
+        easing: The share of its excess by which a command that is held up backs off in a step.
+        nudge: Of a full step, for the gradient of the clearance.
+    """
+
+    drive: Drive
+    reading: Reading
+    effector: Affine
+    low: np.ndarray
+    high: np.ndarray
+    steps: np.ndarray
+    clearance: Clearance | None
+    slack: float = 0.0
+    easing: float = 0.3
+    nudge: float = 0.05
+
+    def sense(self, state: Array, memory: Memory) -> Sensed:
+        """Take in [N, state_dim] states."""
+        return self.drive.sense(self.reading(state), memory)
+
+    def apply(self, action: Array, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """The nearest [N, action_dim] actions that are allowed, and the next memory."""
+        sensed = self.sense(state, memory)
+        change = self.allowed(self.drive.change_for(action, sensed), sensed, state)
+        return self.drive.send(change, sensed, action)
+
+    def allowed(self, change: Array, sensed: Sensed, state: Array) -> Array:
+        """The nearest [N, channels] `change` of the command that is allowed."""
+        change = self._bounded(change, sensed)
+        if self.clearance is None:
+            return change
+        xp = change.__array_namespace__()
+        count = self.drive.joints
+
+        def room(*changes: Array) -> Array:
+            assert self.clearance
+            poses = (sensed.rest[:, None, :] + xp.stack(changes, axis=1))[:, :, :count]
+            return (
+                self.clearance(poses, sensed.measured[:, :count], self.effector(state)) + self.slack
+            )
+
+        if xp is np and (room(change) >= 0).all():  # as it nearly always is
+            return change
+        # It slides along what is in the way, by the gradient in units of each joint's step.
+        axes = constant(np.eye(count, self.steps.shape[0]), change) * self.steps
+        nudged = [change + self.nudge * axes[index, :] for index in range(count)]
+        rooms = room(0.0 * change, change, *nudged)
+        wanted = rooms[:, 1:2]
+        slope = (rooms[:, 2:] - wanted) / self.nudge
+        back = (
+            slope
+            * xp.maximum(-wanted, 0.0)
+            / (xp.sum(slope * slope, axis=1, keepdims=True) + 1e-12)
+        )
+        sliding = self._bounded(change + 1.1 * back @ axes, sensed)
+        is_joint = constant(np.arange(self.steps.shape[0]) < count, change)
+        options = [sliding * (1 - less * is_joint) for less in (0.8, 0.5, 0.0)]
+        fits = room(*options) >= xp.minimum(rooms[:, :1], 0.0)
+        best = change * (1 - is_joint)
+        for index, option in enumerate(options):
+            best = xp.where(fits[:, index : index + 1], option, best)
+        return xp.where(wanted >= 0, change, best)
+
+    def _bounded(self, change: Array, sensed: Sensed) -> Array:
+        xp = change.__array_namespace__()
+        drive = self.drive
+        count = drive.joints
+        is_joint = constant(np.arange(self.steps.shape[0]) < count, change)
+        # A gripper's command goes past the object that it holds, and that is no offset.
+        rest = sensed.rest - (1 - is_joint) * drive.absolute * sensed.offset
+        change = clip(
+            change,
+            xp.minimum(self.low - rest, self.steps),
+            xp.maximum(self.high - rest, -self.steps),
+        )
+        ahead = sensed.late - sensed.measured + (1 - drive.absolute) * sensed.offset
+        excess = ahead - clip(ahead, -drive.give, drive.give)
+        change = xp.where(
+            excess * (change + self.easing * excess) > 0, -self.easing * excess, change
+        )
+        # All joints slow down together, since clipping one would bend the hand's path.
+        fastest = xp.max(xp.abs(change / self.steps)[:, :count], axis=1, keepdims=True)
+        return clip(change / (1 + is_joint * xp.maximum(fastest - 1, 0.0)), -self.steps, self.steps)
+
+
+@dataclass(frozen=True)
+class Limited:
+    """A controller that knows nothing of `limits`, kept within them."""
+
+    inner: Controller
+    limits: ArmLimits
+
+    def memory(self, count: int) -> Memory:
+        """The inner controller's, and the drive's."""
+        return self.inner.memory(count) | self.limits.drive.memory(count)
+
+    def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """The allowed action. A controller that remembers its actions is told this one."""
+        own = {name: each for name, each in memory.items() if not name.startswith("arm_")}
+        action, after = self.inner.act(state, own)
+        action, kept = self.limits.apply(action, state, memory)
+        if "actions" in after:
+            size = self.limits.drive.mixing.shape[1]
+            after = after | {"actions": join(action, after["actions"][:, size:])}
+        return action, after | kept
