@@ -49,43 +49,40 @@ class Making:
 
 @contextmanager
 def claim(folder: Path, making: Making, details: Mapping[str, Any]) -> Iterator[None]:
-    """Hold `folder` for a run; refuse it if it holds anything else.
+    """Take the `reserved` `folder` for a run; refuse it if it holds anything else.
 
     `details` are stored too, but may change between two starts of the same run. An accepted
     change sets the results aside.
     """
     details = dict(details)
-    check_owner(folder, making)
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder):
-        changes = check_owner(folder, making)
-        if changes and (folder / RESULTS).exists():
-            (folder / RESULTS).replace(_next_outdated(folder))
-        if accepted := sorted({*stored(folder, "accepted", ()), *changes}):
-            details["accepted"] = accepted
-        for key in _FOR_GOOD:
-            if value := stored(folder, key):
-                details[key] = value
-        earlier = {
-            name: was and file_digest(making.files.project / name)
-            for name, was in stored(folder, DATA_FILES, {}).items()
-        }
+    changes = check_owner(folder, making)
+    if changes and (folder / RESULTS).exists():
+        (folder / RESULTS).replace(_next_outdated(folder))
+    if accepted := sorted({*stored(folder, "accepted", ()), *changes}):
+        details["accepted"] = accepted
+    for key in _FOR_GOOD:
+        if value := stored(folder, key):
+            details[key] = value
+    earlier = {
+        name: was and file_digest(making.files.project / name)
+        for name, was in stored(folder, DATA_FILES, {}).items()
+    }
 
-        def record() -> None:
-            files = {DATA_FILES: earlier | making.files.digests(), "sources": making.sources}
-            write_json(folder / RUN, {"identity": making.identity, **details, **files})
+    def record() -> None:
+        files = {DATA_FILES: earlier | making.files.digests(), "sources": making.sources}
+        write_json(folder / RUN, {"identity": making.identity, **details, **files})
 
-        record()
-        try:
-            yield
-        except RobotError as error:
-            raise RobotError(
-                f"{error}. What is finished is kept, and the same command resumes the run; add "
-                "--accept-changes if you mend the code first"
-            ) from error.__cause__
-        finally:
-            with suppress(OSError):  # on a full disk, the first record stands
-                record()
+    record()
+    try:
+        yield
+    except RobotError as error:
+        raise RobotError(
+            f"{error}. What is finished is kept, and the same command resumes the run; add "
+            "--accept-changes if you mend the code first"
+        ) from error.__cause__
+    finally:
+        with suppress(OSError):  # on a full disk, the first record stands
+            record()
 
 
 def adopt(folder: Path, making: Making) -> None:
@@ -98,9 +95,8 @@ def adopt(folder: Path, making: Making) -> None:
             folder,
         )
     if "sources" not in run and os.access(folder, os.W_OK):
-        with locked(folder):
-            now = {"sources": making.sources, DATA_FILES: making.files.digests()}
-            write_json(folder / RUN, run | now | {"first release": True})
+        now = {"sources": making.sources, DATA_FILES: making.files.digests()}
+        write_json(folder / RUN, run | now | {"first release": True})
 
 
 def _next_outdated(folder: Path) -> Path:
@@ -112,7 +108,7 @@ def _next_outdated(folder: Path) -> Path:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Within this, no other command writes to `folder`. Refuses one that is in use."""
-    lock = FileLock(folder.resolve() / _LOCK, blocking=False, is_singleton=True)
+    lock = FileLock(folder / _LOCK, blocking=False)
     try:
         lock.acquire()
     except Timeout:
@@ -140,8 +136,8 @@ def reserved(folder: Path) -> Iterator[None]:
         finally:
             with suppress(OSError):
                 if is_new and not (folder / RUN).exists():
-                    (folder / _LOCK).unlink()
-                    for each in made:
+                    (folder / _LOCK).unlink(missing_ok=True)
+                    for each in filter(Path.exists, made):
                         each.rmdir()
 
 

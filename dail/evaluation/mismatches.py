@@ -9,7 +9,7 @@ from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.evaluation.motion import effector_paths, fast_step, spread_of
 from dail.geometry.frame import Frame
-from dail.geometry.frame_estimate import Estimate, anchor_points
+from dail.geometry.frame_estimate import FEW_SCENES, Estimate, anchor_points
 from dail.scenarios.layout import Layout
 
 _OTHER_UNIT = 3.0  # scenes of two tasks differ by less than this factor
@@ -39,7 +39,8 @@ def frame_mismatch(
         declared.affine(size)(ours[:, anchors]).reshape(-1, size),
     )
     gaps = np.abs(places[0].mean(axis=0) - places[1].mean(axis=0))
-    allowed = _FAR_SPREADS * np.max([each.std(axis=0) for each in places], 0) + _FAR * estimate.size
+    spreads = _FAR_SPREADS + (len(ours) < FEW_SCENES) * 2 / np.sqrt(len(ours))
+    allowed = spreads * np.max([each.std(axis=0) for each in places], 0) + _FAR * estimate.size
     if (gaps > allowed).any():
         gap = np.linalg.norm(gaps)
         return f"the frames differ: the learner's scenes lie {gap:.2g} from the expert's; {fix}"

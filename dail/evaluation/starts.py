@@ -16,11 +16,17 @@ _USUAL = 0.7  # of a rotation's size: what is left of it in the mean of starts t
 
 
 def frame_of_starts(
-    expert: Layout, theirs: np.ndarray, learner: Layout, ours: np.ndarray, rng: np.random.Generator
+    expert: Layout,
+    theirs: np.ndarray,
+    learner: Layout,
+    ours: np.ndarray,
+    rng: np.random.Generator,
+    size: float | None = None,
 ) -> Estimate:
     """The frame that [N, state_dim] first states suggest, whatever the scenario declares.
 
     Objects' rotations are believed before the hands', since each robot has its own start pose.
+    `size` is the scale, if it is known and the units turn out to be the same.
     """
     first, second = expert.in_own_frame(), learner.in_own_frame()
     reads = (
@@ -32,7 +38,7 @@ def frame_of_starts(
     axes = [complex(*each.hand.closing_axis[:2]) for each in (expert, learner)]
     closing = round(np.angle(axes[0] / axes[1], deg=True)) if all(axes) else None
     scenes = first.scenes(theirs), second.scenes(ours)
-    return estimate_frame(*scenes, expert.object_count, rng, hint, closing)
+    return estimate_frame(*scenes, expert.object_count, rng, hint, closing, size)
 
 
 def axes_mismatch(

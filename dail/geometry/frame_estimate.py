@@ -16,7 +16,7 @@ _UNIT_FACTORS = np.array([1, 100, 1000, 1 / 0.0254, 0.01, 0.001, 0.0254])
 _SAME_LENGTH = 0.12  # as a logarithm; a spread from 100 scenes is a third of this off
 _NEGLIGIBLE = 0.1  # of the scene's longest length
 _RESAMPLES, _SIGMAS = 40, 3.0  # a turn is ruled out if it fits this many deviations worse
-_FEW = 8  # scenes
+FEW_SCENES = 8
 _COMPARED = 300  # scenes of each domain; the work grows with the square
 _DECIDED_DEGREES, _HINTED_DEGREES = 25, 3
 _USUAL = 0.6  # a rotation that never varies gives 2, and one that is spread all round gives 0
@@ -58,12 +58,14 @@ def estimate_frame(
     rng: np.random.Generator,
     hint: int | None = None,
     closing: int | None = None,
+    in_one_unit: float | None = None,
 ) -> Estimate:
     """From unpaired [scenes, points, position_dim] starts, each domain's in its own frame.
 
     The points are the effector, then as many `objects`, then any goals. A `hint` from
     `yaw_between` decides among the turns that the points leave open. Among a few scenes, which
     show little, the turn that lays the fingers' `closing` axes together decides, or its opposite.
+    `in_one_unit` is the scale to give if there is no change of unit.
     """
     used = anchor_points(theirs, ours, 0)
     anchors = anchor_points(theirs, ours, objects)
@@ -72,18 +74,27 @@ def estimate_frame(
     theirs, ours = theirs[:, used] - centres[0], ours[:, used] - centres[1]
 
     scale = _scale(theirs, ours, magnitudes[0] / magnitudes[1])
+    scale = in_one_unit if in_one_unit and scale == 1 else scale
     theirs, ours = theirs[:_COMPARED], ours[:_COMPARED]
     yaw, decided = _yaw(theirs, scale * ours, rng, hint) if ours.shape[2] > 1 else (0, True)
-    if closing is not None and len(ours) < _FEW:
+    if closing is not None and len(ours) < FEW_SCENES:
         turns = (np.array([closing, closing + 180]) + 179) % 360 - 179
         yaw, decided = int(turns[_apart(turns, yaw).argmin()]), True
     change = Frame(yaw_degrees=yaw, scale=scale).affine(ours.shape[2])
     size = max(float(_lengths(theirs).max()), 1e-9)
-    offset = np.round(centres[0] - change(centres[1]), 2 - int(np.floor(np.log10(size))))
+    shift = centres[0] - change(centres[1])
+    if len(ours) < FEW_SCENES and objects:
+        # So few objects have a mean that is far off. Within that error, the hands' starts decide.
+        error = 2 * theirs[:, anchors[used]].std(axis=0).mean(axis=0) / np.sqrt(len(ours))
+        by_hands = theirs[:, 0].mean(axis=0) - change(ours[:, 0].mean(axis=0))
+        shift[:2] += by_hands.clip(-error, error)[:2]
+    offset = np.round(shift, 2 - int(np.floor(np.log10(size))))
     x, y = (each.reshape(len(each), -1) for each in (theirs, change(ours)))
     energy = 2 * cdist(x, y).mean() - cdist(x, x).mean() - cdist(y, y).mean()
     frame = Frame(yaw_degrees=yaw, offset=tuple((offset + 0.0).tolist()), scale=scale)
-    return Estimate(frame, size, decided, bool(energy < _OTHER_SHAPE * size) or len(ours) < _FEW)
+    return Estimate(
+        frame, size, decided, bool(energy < _OTHER_SHAPE * size) or len(ours) < FEW_SCENES
+    )
 
 
 def anchor_points(theirs: np.ndarray, ours: np.ndarray, objects: int) -> np.ndarray:
@@ -117,7 +128,9 @@ def _scale(theirs: np.ndarray, ours: np.ndarray, magnitude: float) -> float:
     ratios = np.log(lengths[0, telling] / lengths[1, telling])
     middle = np.median(ratios)
     gaps = np.abs(np.log(_UNIT_FACTORS) - middle)
-    agree = len(ratios) > 1 and len(ours) >= _FEW and np.abs(ratios - middle).max() < _SAME_LENGTH
+    agree = (
+        len(ratios) > 1 and len(ours) >= FEW_SCENES and np.abs(ratios - middle).max() < _SAME_LENGTH
+    )
     if agree and gaps.min() > _SAME_LENGTH:
         return float(f"{np.exp(middle):.3g}")
     unit = float(_UNIT_FACTORS[gaps.argmin()])

@@ -9,7 +9,9 @@ from dail.core.errors import RunError
 from dail.safety.arm_limits import ArmLimits
 from dail.safety.room import ModelClearance
 
+# Both leave room to a policy's own limits, whose model of the servos is better.
 _SLACK = 0.002  # metres
+_ACCELERATION = 0.8
 _JUMP = 10  # times the most that a joint is told to move in a step
 
 
@@ -42,7 +44,11 @@ class ArmLimit:
     """`ArmLimits` with their memory, for episodes that begin in these `states`."""
 
     def __init__(self, limits: ArmLimits, states: np.ndarray) -> None:
-        self.limits = replace(limits, slack=_SLACK * isinstance(limits.clearance, ModelClearance))
+        self.limits = replace(
+            limits,
+            slack=_SLACK * isinstance(limits.clearance, ModelClearance),
+            acceleration=_ACCELERATION,
+        )
         self._memory = limits.drive.memory(len(states))
         self._good = states
         self._doubted = np.zeros((len(states), 1))

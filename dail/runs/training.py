@@ -59,6 +59,7 @@ def train_expert(
     settings = with_copies(settings, folder)
     made = recipe.as_in_first_release() if runs.is_first_release(folder) else recipe
     with (
+        runs.reserved(folder),
         noting(Path(recipe.folder)) as files,
         Sampler.of(made, settings.copies, settings.workers, spread=True) as sampler,
     ):

@@ -20,6 +20,7 @@ class ArmLimits:
         low: [channels], with `high` the range of each. One that starts outside may only go in.
         steps: [channels], the most that each command changes in a step.
         slack: Added to the `clearance`. A robot's own limits leave some to those of its policy.
+        acceleration: Of a full step, in a step. A servo that is reversed at once overshoots.
         easing: The share of its excess by which a command that is held up backs off in a step.
         nudge: Of a full step, for the gradient of the clearance.
     """
@@ -32,6 +33,7 @@ class ArmLimits:
     steps: np.ndarray
     clearance: Clearance | None
     slack: float = 0.0
+    acceleration: float = 0.5
     easing: float = 0.3
     nudge: float = 0.05
 
@@ -100,8 +102,10 @@ class ArmLimits:
             excess * (change + self.easing * excess) > 0, -self.easing * excess, change
         )
         # All joints slow down together, since clipping one would bend the hand's path.
-        fastest = xp.max(xp.abs(change / self.steps)[:, :count], axis=1, keepdims=True)
-        return clip(change / (1 + is_joint * xp.maximum(fastest - 1, 0.0)), -self.steps, self.steps)
+        speed = xp.sign(change) * (sensed.line[:, 0, :] - sensed.line[:, 1, :]) / self.steps
+        most = self.steps * clip(speed + self.acceleration, self.acceleration / 2, 1.0)
+        fastest = xp.max(xp.abs(change / most)[:, :count], axis=1, keepdims=True)
+        return clip(change / (1 + is_joint * xp.maximum(fastest - 1, 0.0)), -most, most)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from dail.robots.proxy import reach_spec
 from dail.sampling.sampler import Sampler
 from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.file import DomainFile, Scenario
-from dail.scenarios.layout import Layout
+from dail.scenarios.layout import Layout, framed
 from dail.scenarios.parsing import (
     check_pair,
     lacks_effector,
@@ -264,6 +264,7 @@ def _open(
     if expert and sampler and (arm := sampler.care.model):
         closing = arm.closing[: layout.position_dim]
         layout = replace(layout, hand=replace(layout.hand, closing_axis=closing))
+        layout = framed(layout, layout.frame, is_in_metres=True)
     proxy = None
     if file.proxy:
         other = Recipe(file.proxy, file.kwargs, str(scenario.path.parent))

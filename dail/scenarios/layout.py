@@ -227,3 +227,16 @@ class Layout:
                 point = Point.of(self.pick(list(columns[start : start + size])), offset)
                 parts.append(point.transform(self.frame).read)
         return side_by_side(*parts)
+
+
+def framed(layout: Layout, frame: Frame, is_in_metres: bool) -> Layout:
+    """`layout` in `frame`. If it `is_in_metres`, a modest scale enlarges its hand too."""
+    gripper = layout.hand.gripper
+    if (
+        is_in_metres
+        and not gripper.weights
+        and gripper.metres_per_unit == 1
+        and 1 < frame.scale < 4
+    ):
+        gripper = replace(gripper, weights=(frame.scale,) * len(gripper.columns))
+    return replace(layout, frame=frame, hand=replace(layout.hand, gripper=gripper))

@@ -38,6 +38,7 @@ class ServoArm(ArmController):
     Attributes:
         chain: In the robot's own frame, as everything here is.
         to_own: [position_dim, 3], from a step in the expert's frame; `to_own_axes` from a turn.
+        frame_scale: The expert's lengths over its own; and `opening_scale`, its openings.
         moves: [4, state_dim], what a step of the effector and of its opening add to a state.
         lowest: The least height of the effector with the hand upright, in metres.
         turn_weight: Metres that a radian of the hand's rotation counts as; 0 leaves it free.
@@ -52,6 +53,7 @@ class ServoArm(ArmController):
     to_own: np.ndarray
     to_own_axes: np.ndarray
     frame_scale: float
+    opening_scale: float
     moves: np.ndarray
     carried: tuple[Carried, ...]
     lowest: float
@@ -115,7 +117,9 @@ class ServoArm(ArmController):
         if limits.steps.shape[0] > count:
             opening = 0.0 * way[:, :1]
             if self.effector_dim > size:
-                opening = error[:, size:] + (sensed.measured - sensed.now)[:, count:]
+                opening = (
+                    error[:, size:] / self.opening_scale + (sensed.measured - sensed.now)[:, count:]
+                )
             wanted = join(wanted, opening)
         change = sensed.now + self.lead * wanted - sensed.rest
         others = constant(np.zeros(self.action_dim), state)

@@ -118,6 +118,8 @@ def servo_arm(
 
     own = layout.in_own_frame()
     opening = own.effector.matrix[:, size:].sum(axis=1)
+    read = limits.reading.linear.matrix[:, count:].sum(axis=1)
+    opening_scale = float(np.abs(opening).sum() / np.abs(read).sum()) if opening.any() else 1.0
     widest = float(np.ptp([limits.low[-1], limits.high[-1]]).clip(0, 0.1))
     objects = (own.points([each.position], [each.offset]) for each in layout.things)
     carried = [
@@ -144,7 +146,8 @@ def servo_arm(
         to_own=np.linalg.inv(layout.frame.affine(size).matrix) @ np.eye(size, 3, dtype=np.float32),
         to_own_axes=Frame(yaw_degrees=-layout.frame.yaw_degrees).affine(3).matrix,
         frame_scale=layout.frame.scale,
-        moves=np.vstack([writing(layout.hand.position), opening / max(opening @ opening, 1e-12)]),
+        opening_scale=opening_scale,
+        moves=np.vstack([writing(layout.hand.position), read / max(read @ read, 1e-12)]),
         carried=tuple(carried),
         lowest=float(pose[2, 3] - (ups - clearance.heights[of_hand]).min()),
         turn_weight=float((0.15 if count > 5 else 0.08) * reach * is_upright),

@@ -13,7 +13,8 @@ from dail.envs.kinematics import joint_limits
 from dail.robots.arm import FAR, ArmModel
 from dail.safety.drive import Drive
 
-_SQUEEZE = 0.15  # of a gripper's span: how far its command goes past what it holds
+_SQUEEZE = 0.1  # of a gripper's span: how far its command goes past what it holds
+_LIGHT = 0.8  # fingers follow each new target at once, and so briefly go faster than it does
 _OFF_ITS_STOPS = 0.03  # of that span
 
 
@@ -70,7 +71,7 @@ def arm_model(
         endless=endless,
         ranges=ranges,
         speed=env.joint_speed,
-        gap_per_radian=min(gap_per_radian, 1.0),
+        gap_per_radian=_LIGHT * min(gap_per_radian, 1.0),
         clearance=clearance_of(model, sweep.poses if sweep else [data], joints, chain),
         floor=_floor(model, data, objects, joints[0], hand),
         closing=np.array([0, is_upright and "gripper" in columns, 0], np.float32),

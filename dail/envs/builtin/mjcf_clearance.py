@@ -1,14 +1,16 @@
 """An arm's chain and outline, from its MuJoCo model, in a form that needs no MuJoCo."""
 
+import copy
 import warnings
 from collections.abc import Sequence
+from itertools import product
 
 import mujoco
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from dail.envs.builtin.mjcf_model import FREE, ancestors
-from dail.envs.builtin.mjcf_surfaces import directions, surface
+from dail.envs.builtin.mjcf_surfaces import directions, outline, surface
 from dail.envs.kinematics import joint_limits
 from dail.geometry.chain import Chain
 from dail.robots.arm import workspace
@@ -17,6 +19,7 @@ from dail.safety.room import ModelClearance
 # Above the floor, the fingertips keep 3 mm and what two thirds of a degree make of the arm's reach.
 _LEAST_HEIGHT, _HEIGHT_PER_REACH = 0.003, 0.012
 _SPHERES = 8  # for each link
+_APART = 0.04  # of the arm's reach
 _POSES = 400  # in which to look for spheres that meet
 
 
@@ -45,57 +48,51 @@ def clearance_of(
     rng = np.random.default_rng(0)
     reach = reach_of(data, joints, chain.home[:3, 3])
     count = len(joints)
-    links = [
+    owners = [
         int(np.isin(model.jnt_bodyid[joints], ancestors(model, b)).sum())
         for b in range(model.nbody)
     ]
-    clouds = [
-        (
-            link,
-            np.concatenate(
-                [surface(model, each, bodies) for each in poses[: None if link == count else 1]]
-            ),
-        )
-        for link in range(1, count + 1)
-        if (bodies := [body for body, own in enumerate(links) if own == link])
-    ]
-    standing = [(0, surface(model, data, [body])) for body in _standing(model, links, joints)]
+    links = [[body for body, own in enumerate(owners) if own == link] for link in range(count + 1)]
+    links[0] = _standing(model, owners, joints)
+    clouds = [(0, surface(model, data, [body])) for body in links[0]]
+    clouds += [(link, surface(model, data, links[link])) for link in range(1, count)]
+    clouds.append((count, np.concatenate([surface(model, each, links[count]) for each in poses])))
+    low, high = joint_limits(model, joints).clip(chain.rest - np.pi, chain.rest + np.pi)
+    tried = np.vstack([chain.rest, rng.uniform(low, high, (_POSES, count))])
+    moved = chain.links(tried)
 
     corners = [
         (link, point)
         for link, cloud in clouds
-        if len(cloud)
+        if link and len(cloud)
         for point in cloud[
             np.unique((cloud @ directions(300 if link == count else 40).T).argmax(axis=0))
         ]
     ]
-    corners.append((count, chain.home[:3, 3]))
-    spheres = [(link, *each) for link, cloud in standing + clouds for each in _spheres(cloud, rng)]
-    spheres = [each for each in spheres if each[0] or each[2] < reach / 4]  # not a whole table
-    spheres += [
-        (0, np.full(3, 1e3), 0.0),
-        (count, chain.home[:3, 3], 0.0),
-    ]  # so that one pair exists
-    corner_links, points = map(np.array, zip(*corners, strict=True))
-    centre_links, centres, radii = map(np.array, zip(*spheres, strict=True))
-
-    low, high = joint_limits(model, joints).clip(chain.rest - np.pi, chain.rest + np.pi)
-    moved = chain.links(np.vstack([chain.rest, rng.uniform(low, high, (_POSES, count))]))
-    points, centres = (np.c_[each, np.ones(len(each))].astype("f") for each in (points, centres))
-    ups = np.einsum("npk,pk->np", moved[:, corner_links, 2], points)
-    can_sink = np.ptp(ups, axis=0) > 1e-3
+    corner_links, points = map(np.array, zip(*corners, (count, chain.home[:3, 3]), strict=True))
+    points = _homogeneous(points)
+    can_sink = np.ptp(np.einsum("npk,pk->np", moved[:, corner_links, 2], points), axis=0) > 1e-3
     can_sink[-1] = True
     heights = (_LEAST_HEIGHT + _HEIGHT_PER_REACH * reach) * np.where(corner_links == count, 1, 1.5)
 
+    spheres = [(link, *each) for link, cloud in clouds for each in _spheres(cloud, rng)]
+    spheres = [each for each in spheres if each[0] or each[2] < reach / 4]  # not a whole table
+    spheres += [(0, np.full(3, 1e3), 0.0), (count, chain.home[:3, 3], 0.0)]  # so that a pair exists
+    centre_links, centres, radii = map(np.array, zip(*spheres, strict=True))
+    centres = _homogeneous(centres)
     first, second = np.nonzero(centre_links[:, None] + 1 < centre_links)
     first, second = np.append(first, len(radii) - 2), np.append(second, len(radii) - 1)
     places = np.einsum("npjk,pk->npj", moved[:, centre_links, :3], centres)
     apart = np.linalg.norm(places[:, first] - places[:, second], axis=2)
-    # Spheres are coarser than the parts in them, and some overlap in most poses, or at home.
-    distances = np.minimum(
-        radii[first] + radii[second], 0.9 * np.minimum(apart[0], np.median(apart, axis=0))
+    # Spheres are coarser than the parts in them. They may come as near as they do in any pose in
+    # which those parts are well apart.
+    distances = radii[first] + radii[second]
+    pairs = np.c_[centre_links[first], centre_links[second]]
+    is_free = _are_apart(
+        model, data, joints, tried, links, pairs, apart < distances, _APART * reach
     )
-    can_meet = apart.min(axis=0) < 1.2 * distances
+    distances = np.minimum(distances, 0.95 * np.where(is_free, apart, np.inf).min(axis=0))
+    can_meet = (apart < 1.02 * distances).any(axis=0)
     can_meet[-1] = True
     return ModelClearance(
         chain=chain,
@@ -109,6 +106,42 @@ def clearance_of(
         second=second[can_meet],
         distances=distances[can_meet].astype("f"),
     )
+
+
+def _are_apart(
+    model: mujoco.MjModel,
+    home: mujoco.MjData,
+    joints: np.ndarray,
+    poses: np.ndarray,
+    links: list[list[int]],
+    pairs: np.ndarray,
+    asked: np.ndarray,
+    margin: float,
+) -> np.ndarray:
+    """[poses, pairs], where `asked`: are links a `margin` apart, or as far as at `home`?"""
+    data = copy.copy(home)
+    geoms = [outline(model, bodies) for bodies in links]
+    result = np.zeros_like(asked)
+
+    def distance(pair: np.ndarray) -> float:
+        ends = product(geoms[pair[0]], geoms[pair[1]])
+        return min(
+            (mujoco.mj_geomDistance(model, data, a, b, margin, None) for a, b in ends),
+            default=margin,
+        )
+
+    at_home = {tuple(pair): distance(pair) for pair in np.unique(pairs, axis=0)}
+    for pose, wanted, row in zip(poses, asked, result, strict=True):
+        data.qpos[model.jnt_qposadr[joints]] = pose
+        mujoco.mj_kinematics(model, data)
+        for pair in np.unique(pairs[wanted], axis=0):
+            least = at_home[tuple(pair)]
+            row[(pairs == pair).all(axis=1)] = distance(pair) >= least - 0.3 * abs(least)
+    return result
+
+
+def _homogeneous(points: np.ndarray) -> np.ndarray:
+    return np.c_[points, np.ones(len(points))].astype(np.float32)
 
 
 def _standing(model: mujoco.MjModel, links: list[int], joints: np.ndarray) -> list[int]:

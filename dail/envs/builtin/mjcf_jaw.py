@@ -11,7 +11,7 @@ from dail.envs.builtin.mjcf_model import HINGE, ancestors, bodies_below
 from dail.envs.builtin.mjcf_surfaces import surface
 from dail.envs.kinematics import joint_limits
 
-_PAD = 0.2  # of the jaw's length
+_PAD = 0.3  # of the jaw's length
 _WIDEST_TURN = 0.9  # radians; beyond that, a hinged jaw only swings up and out of the way
 _ALONG_THE_WRIST = 0.8  # a cosine; a jaw this near the last joint's axis is meant to point along it
 

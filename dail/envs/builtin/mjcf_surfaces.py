@@ -16,17 +16,24 @@ def directions(count: int) -> np.ndarray:
 
 
 def surface(model: mujoco.MjModel, data: mujoco.MjData, bodies: list[int]) -> np.ndarray:
-    """[N, 3] points on these `bodies`: on what collides, or else on what is seen."""
-    clouds = [np.zeros((0, 3))]
+    """[N, 3] points on the `outline` of these `bodies`, in `data`'s pose."""
+    clouds = [
+        _own_points(model, geom) @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
+        for geom in outline(model, bodies)
+    ]
+    return np.concatenate([np.zeros((0, 3)), *clouds])
+
+
+def outline(model: mujoco.MjModel, bodies: list[int]) -> list[int]:
+    """The geoms of these `bodies`: for each, those that collide, or else those that are seen."""
+    found = []
     for body in bodies:
         geoms = np.flatnonzero(
             (model.geom_bodyid == body) & (model.geom_type > _SHAPES.mjGEOM_HFIELD.value)
         )
         solid = geoms[(model.geom_contype | model.geom_conaffinity)[geoms] > 0]
-        for geom in solid if solid.size else geoms:
-            turn = data.geom_xmat[geom].reshape(3, 3)
-            clouds.append(_own_points(model, geom) @ turn.T + data.geom_xpos[geom])
-    return np.concatenate(clouds)
+        found += (solid if solid.size else geoms).tolist()
+    return found
 
 
 def _own_points(model: mujoco.MjModel, geom: int) -> np.ndarray:

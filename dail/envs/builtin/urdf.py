@@ -47,7 +47,7 @@ def _keep_solids(link: ET.Element, path: Path) -> None:
     parts = link.findall("collision") or link.findall("visual")
     for part in link.findall("collision") + link.findall("visual"):
         link.remove(part)
-    for part in parts:
+    for number, part in enumerate(parts):
         if (mesh := part.find("geometry/mesh")) is not None:
             file = _mesh_file(mesh.get("filename", ""), path)
             if file is None:
@@ -56,7 +56,7 @@ def _keep_solids(link: ET.Element, path: Path) -> None:
                     "or above its folder; put it there"
                 )
             mesh.set("filename", str(file))
-        solid = ET.SubElement(link, "collision")
+        solid = ET.SubElement(link, "collision", name=f"{link.get('name')}/{number}")
         solid.extend(each for each in part if each.tag in ("origin", "geometry"))
 
 

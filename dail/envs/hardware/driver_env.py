@@ -25,7 +25,8 @@ _REPORTS = (*SUCCESS_KEYS, CONTACT)  # which go into `info`, where no policy see
 _HOMING = 0.5  # of the speed limit
 _HELD_UP = 0.3  # radians behind its target, besides what a delay explains
 _BURIED = 0.04  # metres under the floor; a parked arm is never that deep
-_SETTLING = 0.4  # seconds
+_SETTLING = 0.3  # seconds
+_LOOSE = 0.4  # of a full squeeze
 _GIVE = 0.1  # radians, until play has shown the arm's sag
 
 
@@ -71,13 +72,10 @@ class DriverEnv(gym.Env):
         self._between = {"ask": _ask, "none": lambda: None}.get(between) or import_object(
             between, folder, ["__call__"]
         )
-        self._lock = lock_for(driver, options, folder)
-        try:
-            self.driver = make_driver(driver, options, units, folder)
-            self.motors = Motors.match(self.twin, gripper, units, self.driver)
-        except BaseException:
-            self._lock.release()
-            raise
+        self.driver = make_driver(driver, options, units, folder)
+        self.motors = Motors.match(self.twin, gripper, units, self.driver)
+        self._is_simulated = getattr(self.driver, "is_simulated", False)
+        self._lock = None if self._is_simulated else lock_for(driver, options, folder)
         self.dail_arm = self._driven(self.twin.dail_arm)
         self._limits = limits
         self._is_connected = False
@@ -114,11 +112,11 @@ class DriverEnv(gym.Env):
             step,
         )
         self._follow(np.hstack([way, np.tile(start[count:], (len(way), 1))]))
+        if arm.drive and len(start) > count:  # or the fingers would snap shut as it is taken
+            gap = self.motors.read(self.driver.get_observation())[count:]
+            self._move_fingers(np.fmax(start[count:], gap - _LOOSE * arm.drive.give[count:]), step)
         self._between()
-        home = np.append(way[-1], start[count:])
-        wide = np.append(way[-1], arm.ranges[1, count:])
-        opening = np.abs(wide - home).max() / (step * arm.gap_per_radian or 1)
-        self._follow(np.linspace(home, wide, int(opening) + 2))
+        self._move_fingers(arm.ranges[1, count:], step)
         return self._observe()
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict]:
@@ -134,7 +132,8 @@ class DriverEnv(gym.Env):
                 self._is_connected = False
                 self.driver.disconnect()
         finally:
-            self._lock.release()
+            if self._lock:
+                self._lock.release()
 
     def _driven(self, arm: ArmModel) -> ArmModel:
         """The twin's arm, with the driver's absolute targets in place of the twin's speeds."""
@@ -177,6 +176,14 @@ class DriverEnv(gym.Env):
             )
         return values
 
+    def _move_fingers(self, opening: np.ndarray, step: float) -> None:
+        """To any [1] `opening` in metres, with their joint moving `step` radians at a time."""
+        if len(opening) and self._targets is not None:
+            steps = abs(opening[0] - self._targets[-1]) / (step * self.dail_arm.gap_per_radian)
+            self._follow(
+                np.linspace(self._targets, [*self._targets[:-1], *opening], int(steps) + 2)
+            )
+
     def _follow(self, way: np.ndarray) -> None:
         """Send each row of targets in turn, and stop if the joints do not come along."""
         count = len(self.dail_arm.endless)
@@ -198,7 +205,7 @@ class DriverEnv(gym.Env):
         action = self.motors.command(targets)
         action |= self.driver.send_action(dict(action)) or {}
         self._targets = targets
-        if not getattr(self.driver, "is_simulated", False):
+        if not self._is_simulated:
             now = time.monotonic()
             self._tick = (
                 max(self._tick + self.dt, now) if now < self._tick + 2 * self.dt else now + self.dt

@@ -80,6 +80,7 @@ def collect(
     record |= {"seed": seed, "noise": noise, "only_successes": successes, "episodes": episodes}
 
     with ExitStack() as opened:
+        opened.enter_context(runs.reserved(out.with_name(PARTIAL + out.name)))
         files = opened.enter_context(noting(Path(subject.recipe.folder)))
         running = opened.enter_context(ExitStack())
         sampler = running.enter_context(subject.sampler(workers))
@@ -173,7 +174,6 @@ def _unfinished(out: Path, making: runs.Making) -> Iterator[Path]:
     It is removed once the dataset is whole, or if it holds no episode.
     """
     folder = out.with_name(PARTIAL + out.name)
-    made = [each for each in out.resolve().parents if not each.exists()]
     try:
         runs.check_owner(folder, making)
     except InputError as error:
@@ -193,9 +193,6 @@ def _unfinished(out: Path, making: runs.Making) -> Iterator[Path]:
     finally:
         if is_over:
             shutil.rmtree(folder)
-            for each in made:
-                if not any(each.iterdir()):
-                    each.rmdir()
 
 
 def _task_name(subject: Subject) -> str:

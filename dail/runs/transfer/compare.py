@@ -14,9 +14,9 @@ from dail.evaluation.mismatches import (
     gripper_mismatch,
     time_mismatch,
 )
-from dail.evaluation.starts import axes_mismatch, frame_of_starts
+from dail.evaluation.starts import axes_mismatch
 from dail.geometry.poses import Unposed
-from dail.runs.transfer.framing import in_frame, posed
+from dail.runs.transfer.framing import estimated_frame, in_frame, posed
 from dail.scenarios.domains import Domain
 
 _STARTS = 100
@@ -43,7 +43,7 @@ def compare(
     scenes = expert.layout.scenes(first), learner.layout.in_own_frame().scenes(second)
     starts = (*scenes, expert.layout.object_count)
     lines = []
-    estimate = frame_of_starts(expert.layout, first, learner.layout, second, stream(0, "check"))
+    estimate = estimated_frame(expert, first, learner, second, 0)
     if estimated:
         learner = in_frame(learner, estimate.frame)
         lines = [f"note: {text}" for text in (f"about {estimate.frame.line()}", *estimate.doubts())]

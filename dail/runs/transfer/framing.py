@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from dail.config import Settings
+from dail.control.gripper.linear import widest_opening
+from dail.controllers.behaviours import Play
 from dail.core import runs
 from dail.core.seeding import stream
 from dail.core.stages import Stages
@@ -15,7 +17,11 @@ from dail.evaluation.starts import frame_of_starts
 from dail.geometry.frame import Frame
 from dail.geometry.frame_estimate import Estimate
 from dail.scenarios.domains import Domain
+from dail.scenarios.layout import framed
 from dail.scenarios.posing import STARTS, posed_pair
+
+_GRIP_STEPS = 200
+_SMALLER = 1.3  # a hand that differs by less takes the same objects
 
 
 def posed(
@@ -47,14 +53,28 @@ def compare_starts(expert: Domain, learner: Domain, count: int, seed: int) -> Es
         )
         for each in (expert, learner)
     ]
+    return estimated_frame(expert, starts[0], learner, starts[1], seed)
+
+
+def estimated_frame(
+    expert: Domain, theirs: np.ndarray, learner: Domain, ours: np.ndarray, seed: int
+) -> Estimate:
+    """From [N, state_dim] first states. An arm with a small hand works in scenes as small."""
+    scale = None
+    arm = learner.arm_model
+    if arm and learner.layout.has_gripper and arm.ranges.shape[1] > len(arm.endless):
+        play = Play(expert.spec.action_dim)
+        shown = expert.recordings or expert.live.steps(play, _GRIP_STEPS, stream(seed, "span"))
+        ratio = widest_opening(expert.layout, shown) / arm.ranges[1, -1]
+        scale = round(ratio, 2) if _SMALLER < ratio < 2 * _SMALLER else None
     return frame_of_starts(
-        expert.layout, starts[0], learner.layout, starts[1], stream(seed, "frame")
+        expert.layout, theirs, learner.layout, ours, stream(seed, "frame"), scale
     )
 
 
 def in_frame(learner: Domain, frame: Frame) -> Domain:
     """The same domain, with its positions seen through `frame`."""
-    return replace(learner, layout=replace(learner.layout, frame=frame))
+    return replace(learner, layout=framed(learner.layout, frame, bool(learner.arm_model)))
 
 
 def settle_frame(
