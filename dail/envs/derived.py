@@ -13,7 +13,6 @@ from dail.core.errors import InputError
 from dail.core.observations import FLAT_KEY, NOWHERE, ObservationForm
 from dail.core.specs import Spec
 from dail.envs.spaces import observed
-from dail.robots.arm import JOINT_SPEED
 from dail.safety.completion import Completion
 
 JOINTS, OPENING, GOAL, EFFECTOR, ROTATION = (
@@ -108,6 +107,7 @@ class Derived(gym.ObservationWrapper):
             home = chain.home.copy()
             home[:3, 3] = shut
             self._chain = replace(chain, home=home)
+            slope[2] = 0  # fingers that reach out as they close would make the hand back off
             self._shift = (slope @ home[:3, :3]).astype(np.float32)
         self.dail_arm = replace(arm, columns=columns, endless=0 * arm.endless)
 
@@ -131,11 +131,10 @@ class Derived(gym.ObservationWrapper):
         columns = {"joints": str(self._joints)} | ({"effector": EFFECTOR} if effector else {})
         self._chain = arm.clearance.chain if effector else None
         self.dail_arm = replace(
-            arm,
+            arm.as_built(),
             columns=columns,
             endless=0 * arm.endless,
             ranges=arm.ranges[:, :count],
-            speed=JOINT_SPEED,
             gap_per_radian=0.0,
             drive=None,
         )

@@ -14,6 +14,7 @@ from dail.safety.room import Box, ModelClearance
 
 JOINT_SPEED = 1.5  # radians a second
 FAR = 1e6  # stands for no limit; infinity would make NaNs
+_CALIBRATION = np.radians(1.1)
 _OFF_THE_STOP = 0.05  # radians
 
 
@@ -71,6 +72,13 @@ class ArmModel:
         step = (table.get("joint_speed") or self.speed) * period
         steps = step * np.append(np.ones(count), self.gap_per_radian or FAR)[:size]
         return arm_limits(drive, reading, effector, ranges, steps, self.clearance_under(table))
+
+    def as_built(self) -> "ArmModel":
+        """For the real arm: higher above the floor, by what an error in each joint's zero makes."""
+        outline = self.clearance
+        rises = outline.chain(outline.chain.rest[None])[1][0, 2]
+        heights = outline.heights + np.float32(_CALIBRATION * np.linalg.norm(rises))
+        return replace(self, clearance=replace(outline, heights=heights), speed=JOINT_SPEED)
 
     def clearance_under(self, table: Mapping[str, Any]) -> ModelClearance:
         """With the `floor` and the `workspace` of a `limits` table."""

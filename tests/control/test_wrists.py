@@ -8,6 +8,7 @@ from wrists import EXPERT, table
 import dail as package
 from dail.core.errors import InputError
 from dail.geometry.rotations import FORMATS
+from dail.sampling.sharing import TRIAL_STEPS
 from examples import TINY, write_scenario
 
 pytestmark = pytest.mark.slow
@@ -30,7 +31,7 @@ def arm(folder, format="xyzw", more="", **changes):
 def test_an_arm_turns_its_wrist_in_every_format(format, tmp_path):
     results = package.transfer(arm(tmp_path, format), tmp_path / "run", **QUICK)
     assert results["success"]["direct"]["rate"] == 1
-    assert results["learner_steps"] <= 2001 and results["diagnosis"]["cause"] is None
+    assert results["learner_steps"] <= 2001 + TRIAL_STEPS and results["diagnosis"]["cause"] is None
 
 
 def test_without_rotations_it_fails_and_says_why(tmp_path):

@@ -24,7 +24,8 @@ from dail.scenarios.layout import Layout
 PLAY_STEPS = 400
 _STUCK = 0.8  # of a joint's motion left unexplained
 _BELOW_THE_LIMIT = 0.92  # of the top speed, since a servo overshoots
-_MOST_LEAD = 1.4
+_LEAD, _MOST_LEAD = 0.85, 2.5  # of the lag that is made up for at once; more overshoots
+_PACE = 0.55  # of its top speed; faster, it has none left to catch up with, and misses its grasp
 _REACHED = 0.06  # of the arm's length
 
 
@@ -44,6 +45,12 @@ class ServoArmFit(LearnerArmFit):
             if isinstance(arm, ServoArm)
             else super().controller_for(layout)
         )
+
+    def finger_step(self) -> float | None:
+        arm = self.controller()
+        if not (isinstance(arm, ServoArm) and self.robot.layout.has_gripper):
+            return None
+        return arm.opening_scale * float(min(arm.limits.steps[-1], abs(arm.limits.drive.scale[-1])))
 
     def _stride(self) -> float:
         return self.controller().stride
@@ -135,7 +142,7 @@ def servo_arm(
     return ServoArm(
         robot=layout.effector,
         effector_dim=layout.effector.size,
-        stride=min(expert_stride, layout.frame.scale / float(np.median(per_metre[:size]))),
+        stride=min(expert_stride, _PACE * layout.frame.scale / float(np.median(per_metre[:size]))),
         action_dim=layout.spec.action_dim,
         history=0,
         rotation=layout.rotation(0) if layout.turns_hand else None,
@@ -152,7 +159,7 @@ def servo_arm(
         lowest=float(pose[2, 3] - (ups - clearance.heights[of_hand]).min()),
         turn_weight=float((0.15 if count > 5 else 0.08) * reach * is_upright),
         damping=float(0.02 * reach),
-        lead=np.minimum(1 / limits.drive.response, _MOST_LEAD),
+        lead=(_LEAD / limits.drive.response).clip(1, _MOST_LEAD),
     )
 
 

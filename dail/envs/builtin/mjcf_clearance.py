@@ -16,8 +16,7 @@ from dail.geometry.chain import Chain
 from dail.robots.arm import workspace
 from dail.safety.room import ModelClearance
 
-# Above the floor, the fingertips keep 3 mm and what two thirds of a degree make of the arm's reach.
-_LEAST_HEIGHT, _HEIGHT_PER_REACH = 0.003, 0.012
+_FINGERTIPS, _LINKS = 0.004, 0.012  # metres above the floor
 _SPHERES = 8  # for each link
 _APART = 0.04  # of the arm's reach
 _POSES = 400  # in which to look for spheres that meet
@@ -73,7 +72,7 @@ def clearance_of(
     points = _homogeneous(points)
     can_sink = np.ptp(np.einsum("npk,pk->np", moved[:, corner_links, 2], points), axis=0) > 1e-3
     can_sink[-1] = True
-    heights = (_LEAST_HEIGHT + _HEIGHT_PER_REACH * reach) * np.where(corner_links == count, 1, 1.5)
+    heights = np.where(corner_links == count, _FINGERTIPS, _LINKS)
 
     spheres = [(link, *each) for link, cloud in clouds for each in _spheres(cloud, rng)]
     spheres = [each for each in spheres if each[0] or each[2] < reach / 4]  # not a whole table

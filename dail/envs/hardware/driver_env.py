@@ -149,7 +149,7 @@ class DriverEnv(gym.Env):
             "give": np.append(np.full(arm.drive.joints, _GIVE), arm.drive.give[arm.drive.joints :]),
         }
         drive = replace(arm.drive, **{key: each.astype("f") for key, each in arrays.items()})
-        return replace(arm, drive=drive, speed=JOINT_SPEED, floor=self.twin.table_height)
+        return replace(arm.as_built(), drive=drive, floor=self.twin.table_height)
 
     def _connect(self) -> None:
         if not getattr(self.driver, "is_connected", False):

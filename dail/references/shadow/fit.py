@@ -53,6 +53,7 @@ def fit_shadow(expert: ExpertExperience, learner: Layout, body: BodyFit) -> Fitt
             layout.hand.closing_axis[None],
             frees=is_refined,
             straddles=is_refined and learner.position_dim == 3 and bool(learner.object_count),
+            finger_step=body.finger_step(),
         )
     shadow = Shadow(
         virtual,

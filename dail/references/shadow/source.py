@@ -48,6 +48,8 @@ class Shadow:
             sizes["objects"] = self.objects.size
         if self.hand and self.hand.frees:
             sizes["if_empty"] = 1
+        if self.hand and self.hand.finger_step:
+            sizes |= {"opening": 1, "stalled": 1}
         return zeros(count, sizes) | nested(_POLICY, self.expert.policy.memory(count))
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
@@ -73,6 +75,10 @@ class Shadow:
         if expert.rotation:
             rotation, turn = expert.turn(own["body"], action)
             share = xp.minimum(share, self.pacing.turning_share(body, state, rotation, turn))
+        if hand and hand.finger_step:
+            waiting, fingers = hand.closing_share(opening, real[:, size:], memory)
+            share = xp.minimum(share, waiting)
+            own |= fingers
         if self.shortfall:
             share = share * clip(self.waking * (length(self.shortfall(state)) - 1), 0.0, 1.0)
 
