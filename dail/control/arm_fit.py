@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -39,7 +39,7 @@ _WHOLE_WORKSPACE = 3
 class ArmFit(BodyFit):
     """What fitting the learner's arm and the expert's own have in common."""
 
-    kinds = LearnedController, ChainController, Chain
+    kinds: ClassVar[tuple[type, ...]] = LearnedController, ChainController, Chain
 
     def controller_for(self, layout: Layout) -> ArmController:
         """The controller, for states of the same robot that have another `layout`."""

@@ -4,6 +4,7 @@ import gymnasium as gym
 
 from dail.core.specs import LONGEST_EPISODE
 
+MJCF, MJCF_ARM, DRIVER = "dail/Mjcf-v0", "dail/MjcfArm-v0", "dail/Driver-v0"
 PLANAR_VECTOR = "dail.envs.builtin.planar:PlanarVectorEnv"
 
 for _name, _horizon, _task, _goals in (
@@ -49,10 +50,8 @@ for _name, _lifting in (("Push", False), ("PickAndPlace", True)):
         max_episode_steps=100,
         kwargs={"lifting": _lifting},
     )
-gym.register("dail/Mjcf-v0", entry_point="dail.envs.builtin.mjcf:MjcfEnv", max_episode_steps=100)
-gym.register(
-    "dail/MjcfArm-v0", entry_point="dail.envs.builtin.mjcf_arm:MjcfArmEnv", max_episode_steps=100
-)
+gym.register(MJCF, entry_point="dail.envs.builtin.mjcf:MjcfEnv", max_episode_steps=100)
+gym.register(MJCF_ARM, entry_point="dail.envs.builtin.mjcf_arm:MjcfArmEnv", max_episode_steps=100)
 gym.register(
     "dail/ReachPixels-v0",
     entry_point="dail.envs.builtin.camera:PlanarPixelsEnv",
@@ -69,7 +68,7 @@ gym.register(
 )
 
 gym.register(
-    "dail/Driver-v0",
+    DRIVER,
     entry_point="dail.envs.hardware.driver_env:DriverEnv",
     max_episode_steps=LONGEST_EPISODE,
 )

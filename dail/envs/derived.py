@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -12,7 +13,9 @@ from dail.core.columns import parse_columns
 from dail.core.errors import InputError
 from dail.core.observations import FLAT_KEY, NOWHERE, ObservationForm
 from dail.core.specs import Spec
+from dail.envs import MJCF_ARM
 from dail.envs.spaces import observed
+from dail.geometry.chain import Chain
 from dail.safety.completion import Completion
 
 JOINTS, OPENING, GOAL, EFFECTOR, ROTATION = (
@@ -44,7 +47,7 @@ class Derived(gym.ObservationWrapper):
         self._goal = np.array(goal, np.float32)
         self._motors: Any = getattr(env.unwrapped, "motors", None)
         self._joints = joints
-        self._chain = None
+        self._chain: Chain | None = None
         self._shift = np.zeros(3, np.float32)
         if self._motors:
             self._from_driver(env.unwrapped)
@@ -112,16 +115,13 @@ class Derived(gym.ObservationWrapper):
         self.dail_arm = replace(arm, columns=columns, endless=0 * arm.endless)
 
     def _from_model(self, path: str, hand: str | None, effector: str | None) -> None:
-        from dail.envs.builtin.mjcf_arm import MjcfArmEnv  # these import MuJoCo
-        from dail.envs.builtin.mjcf_model import last_link
-
         try:
             count = len(parse_columns(str(self._joints), self._bare, "the environment"))
         except InputError as error:
             raise InputError(f"beside an `env`, a `model` needs `joints`, which {error}") from None
-        twin = MjcfArmEnv(path, effector or last_link(path, count), hand=hand)
-        if twin.gripper:
-            twin = MjcfArmEnv(path, effector or last_link(path, count), hand=hand, grips=True)
+        make = partial(gym.make, MJCF_ARM, path=path, effector=effector or count, hand=hand)
+        twin: Any = make().unwrapped
+        twin = make(grips=True).unwrapped if twin.gripper else twin
         arm = twin.dail_arm
         if arm is None or len(arm.endless) != count:
             raise InputError(

@@ -19,7 +19,7 @@ from dail.core.runs import is_first_release
 from dail.core.sources import Sources, code_sources, model_sources, named_sources
 from dail.core.specs import Spec
 from dail.core.user_code import failure, import_module
-from dail.envs import PLANAR_VECTOR
+from dail.envs import DRIVER, MJCF, MJCF_ARM, PLANAR_VECTOR
 from dail.envs.derived import Derived
 from dail.envs.spaces import describe
 from dail.robots.care import Care
@@ -27,7 +27,6 @@ from dail.robots.careful import CarefulRobot
 from dail.robots.planar import PlanarRobot
 from dail.robots.robot import Robot
 
-MJCF, MJCF_ARM, DRIVER = "dail/Mjcf-v0", "dail/MjcfArm-v0", "dail/Driver-v0"
 _USUAL_RATE = 20
 _HARMLESS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 _SIMULATORS = ("dail", "gymnasium", "gymnasium_robotics", "metaworld")

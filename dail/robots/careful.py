@@ -103,7 +103,7 @@ class CarefulRobot(GymnasiumRobot):
         reading = care.reading(self.spec, seen, self.may_be_real)
         if reading is None:
             return False
-        drive = care.model and care.model.drive
+        drive = care.model.drive if care.model else None
         is_known = drive is not None
         if not is_known:
             drive, seen = find_drive(

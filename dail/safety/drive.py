@@ -101,8 +101,8 @@ class Drive:
     def memory(self, count: int) -> Memory:
         """Zeros for `count` episodes."""
         size = self.scale.shape[0]
-        sizes = dict.fromkeys(("measured", "command", "late", "offset"), size)
-        sizes |= {"line": (LONGEST_DELAY + 2) * size, "misfit": LONGEST_DELAY + 1, "started": 1}
+        sizes = {"measured": size, "command": size, "late": size, "offset": size, "started": 1}
+        sizes |= {"line": (LONGEST_DELAY + 2) * size, "misfit": LONGEST_DELAY + 1}
         return zeros(count, {f"arm_{name}": each for name, each in sizes.items()})
 
     def sense(self, measured: Array, memory: Memory) -> Sensed:

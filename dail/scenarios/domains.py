@@ -20,8 +20,9 @@ from dail.core.sources import Sources
 from dail.core.specs import GOAL_KEYS, Spec, take_columns
 from dail.core.user_code import import_object
 from dail.datasets.conversion import read_takes, takes_digest
+from dail.envs import DRIVER
 from dail.envs.derived import Derived
-from dail.envs.making import DRIVER, Recipe, is_simulation
+from dail.envs.making import Recipe, is_simulation
 from dail.envs.spaces import describe, require_continuous
 from dail.geometry.poses import Poses
 from dail.robots.arm import ArmModel

@@ -5,8 +5,8 @@ from typing import Any
 
 from dail.core.errors import InputError
 from dail.core.specs import LONGEST_EPISODE
-from dail.envs import derived
-from dail.envs.making import DRIVER, MJCF, MJCF_ARM, Recipe
+from dail.envs import DRIVER, MJCF, MJCF_ARM, derived
+from dail.envs.making import Recipe
 from dail.scenarios.file import DomainFile, LearnerFile, Scenario, as_point
 from dail.scenarios.layout import Layout
 

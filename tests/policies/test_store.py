@@ -4,13 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 import safetensors
 
 import dail
+from dail import load_policy
 from dail.controllers.storage import save_controller
 from dail.core.errors import InputError
+from dail.core.locations import DATA
 from dail.core.storage import load_arrays, save_arrays
+from dail.policies.export import export
 from dail.policies.store import load_controller
 
 RELEASE = Path(__file__).parents[1] / "release" / "c13ac20"
@@ -45,3 +49,19 @@ def test_a_policy_carries_the_constants_that_it_was_tuned_with(tmp_path):
     save_arrays(path, arrays, tree)
     with pytest.raises(InputError, match=r"Direct\.fast"):
         load_controller(path)
+
+
+def test_a_policy_that_was_stored_with_no_guard_holds_on_nan(tmp_path):
+    run = DATA / "experts" / "fetch-reach"
+    seen = {
+        "observation": np.zeros(10),
+        "achieved_goal": np.zeros(3),
+        "desired_goal": np.full(3, np.nan),
+    }
+    policy = load_policy(run)
+    assert not policy(seen).any() and "NaN" in policy.fault
+    export(run, tmp_path / "policy.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
+    assert not session.run(None, {key: each[None].astype("f") for key, each in seen.items()})[
+        0
+    ].any()

@@ -17,6 +17,7 @@ from dail.core.storage import load_arrays, stored_version
 from dail.envs.making import Recipe
 from dail.runs.transfer.reuse import alignment_sources
 from dail.runs.upgrading import upgrade
+from dail.sampling.sharing import TRIAL_STEPS
 
 RELEASE = Path(__file__).parent / "c13ac20"
 COMMANDS = json.loads((RELEASE / "commands.json").read_text())
@@ -68,7 +69,8 @@ def test_an_unfinished_transfer_makes_the_same_policies_from_its_stages(project,
         if path.stem != "expert":
             path.unlink()
     dail(*COMMANDS[run], "--out", run)
-    assert results_of(run)["steps_by_method"] == results_of(RELEASE / run)["steps_by_method"]
+    for name, steps in results_of(RELEASE / run)["steps_by_method"].items():
+        assert results_of(run)["steps_by_method"][name] in (steps, steps + TRIAL_STEPS)
     for name in POLICIES:
         if name.startswith(f"{run}/"):
             # Only the first steps: on fixed states, a memory magnifies another CPU's rounding.

@@ -72,6 +72,10 @@ class Gait:
         """All of it: a gait is only asked for the velocities that it has practised."""
         return state.__array_namespace__().ones_like(state[:, :1])
 
+    def anticipate(self, state: Array, memory: Memory) -> Array:
+        """The state as it is."""
+        return state
+
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
         xp = state.__array_namespace__()
         velocity = reference[EFFECTOR].step

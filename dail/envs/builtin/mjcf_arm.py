@@ -25,6 +25,7 @@ from dail.envs.builtin.mjcf_model import (
     bodies_below,
     exclude_lasting_overlaps,
     find,
+    last_link,
     loading,
     names,
     read_spec,
@@ -59,7 +60,8 @@ class MjcfArmEnv(MjcfEnv):
     A servo's action, in [-1, 1], puts its target `leads` radians ahead of the joint. The servos of
     any other arm hold it still, and the other actuators take their own controls. The observation
     leaves the fingers' joints out, and ends with the hand's turn from its start, and then, if it
-    `grips`, the gap between the pads.
+    `grips`, the gap between the pads. A number as the `effector` stands for the link
+    that so many joints move.
 
     Attributes:
         servos: The arm's.
@@ -73,7 +75,7 @@ class MjcfArmEnv(MjcfEnv):
     def __init__(
         self,
         path: str,
-        effector: str,
+        effector: str | int,
         objects: Sequence[str] = (),
         *,
         hand: str | None = None,
@@ -105,7 +107,7 @@ class MjcfArmEnv(MjcfEnv):
         defaults: dict[str, Any] = {"start_spread": 0.0, "object_spread": 0.0} if scene else {}
         defaults["tolerance"] = 0.05  # Fetch's
         cubes = [mjcf_table.CUBE] if scene else objects
-        super().__init__(path, effector, cubes, **defaults | settings)
+        super().__init__(path, str(effector), cubes, **defaults | settings)
         if "tolerance" not in settings:
             self.tolerance *= max(self.size, _LEAST_SIZE)
 
@@ -225,6 +227,8 @@ class MjcfArmEnv(MjcfEnv):
         return reach / _FETCHS_REACH if is_small else 1.0
 
     def _full_name(self, model: mujoco.MjModel) -> str:
+        if isinstance(self._effector_name, int):
+            return last_link(model, self._effector_name)
         named = {each for kind in ("site", "body") for each in names(model, kind)}
         mounted = f"hand/{self._effector_name}"
         return (

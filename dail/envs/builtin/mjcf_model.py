@@ -187,14 +187,12 @@ def touches(model: mujoco.MjModel, data: mujoco.MjData, arm: list[int], hand: li
     )
 
 
-def last_link(path: str, joints: int) -> str:
-    """The name of the first body in the file at `path` that so many `joints` move."""
-    with loading(path):
-        model = read_spec(path)[0].compile()
+def last_link(model: mujoco.MjModel, joints: int) -> str:
+    """The name of the first body that so many `joints` move."""
     for body, name in enumerate(names(model, "body")):
         if name and np.isin(model.jnt_bodyid, ancestors(model, body)).sum() == joints:
             return name
-    raise InputError(f"{path} has no named link that {joints} joints move; correct `joints`")
+    raise InputError(f"the model has no named link that {joints} joints move; correct `joints`")
 
 
 def has_part(path: str, name: str) -> bool:

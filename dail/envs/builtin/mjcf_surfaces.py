@@ -26,7 +26,7 @@ def surface(model: mujoco.MjModel, data: mujoco.MjData, bodies: list[int]) -> np
 
 def outline(model: mujoco.MjModel, bodies: list[int]) -> list[int]:
     """The geoms of these `bodies`: for each, those that collide, or else those that are seen."""
-    found = []
+    found: list[int] = []
     for body in bodies:
         geoms = np.flatnonzero(
             (model.geom_bodyid == body) & (model.geom_type > _SHAPES.mjGEOM_HFIELD.value)

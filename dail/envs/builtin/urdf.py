@@ -37,9 +37,14 @@ def read_urdf(path: Path) -> mujoco.MjSpec:
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10  # or what it grips would creep out
-    for joint in joints:
+    from_the_base = [each.name for each in _joints_below(spec.worldbody)]
+    for joint in sorted(joints, key=lambda each: from_the_base.index(each.get("name"))):
         _drive(spec, joint, mimics.get(joint))
     return spec
+
+
+def _joints_below(body: mujoco.MjsBody) -> list[mujoco.MjsJoint]:
+    return [*body.joints, *(joint for child in body.bodies for joint in _joints_below(child))]
 
 
 def _keep_solids(link: ET.Element, path: Path) -> None:

@@ -39,11 +39,10 @@ def way_home(
     )[:, None]
     least = np.minimum(room(np.array([start, home])), 0).min() - _NO_WORSE
     for via in (lifted, start, *detours.clip(*ranges)):
-        pieces = (start, via), (via, home)
-        if all(room(np.linspace(*each, _CHECKED)).min() >= least for each in pieces):
-            counts = [int(np.abs(end - begin).max() / step) + 2 for begin, end in pieces]
+        pieces = np.array([[start, via], [via, home]])
+        if all(room(np.linspace(a, b, _CHECKED)).min() >= least for a, b in pieces):
             return np.vstack(
-                [np.linspace(*each, n)[1:] for each, n in zip(pieces, counts, strict=True)]
+                [np.linspace(a, b, int(np.abs(b - a).max() / step) + 2)[1:] for a, b in pieces]
             )
     raise InputError(
         "there is no safe way home from where the arm is; with its torque off, put it in an open "

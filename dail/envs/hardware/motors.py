@@ -84,7 +84,7 @@ class Motors:
                     f"{key} reads {observation[key]:.4g}, and the model's joint goes from "
                     f"{self.bounds[0, index]:.4g} to {self.bounds[1, index]:.4g}; {fix}"
                 )
-            own = calibration.get(key.removesuffix(".pos"))
+            own: Any = calibration.get(key.removesuffix(".pos"))
             ticks = own.range_max - own.range_min if hasattr(own, "range_max") else _TICKS
             span = 2 * np.pi * ticks / _TICKS
             if ticks < _TICKS and abs(span - (high[index] - low[index])) > _OTHER_SPAN:

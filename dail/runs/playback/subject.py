@@ -26,7 +26,8 @@ from dail.core.specs import Spec
 from dail.core.startup import start_tensorflow
 from dail.core.storage import read_json
 from dail.datasets.conversion import rewarded_episodes
-from dail.envs.making import DRIVER, Recipe
+from dail.envs import DRIVER
+from dail.envs.making import Recipe
 from dail.envs.spaces import describe
 from dail.evaluation.safety import Safety, added, safety_of
 from dail.evaluation.scores import Score, evaluate, probe
