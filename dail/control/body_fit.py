@@ -56,10 +56,6 @@ class BodyFit(ABC):
         """How many of the expert's steps one of the robot's stands for."""
         return 1.0
 
-    def finger_step(self) -> float | None:
-        """The most that its opening changes in a step, if a limit slows its fingers."""
-        return None
-
     @abstractmethod
     def play(self) -> list[Episode]:
         """The robot's random episodes, which come before any practice."""

@@ -113,8 +113,6 @@ _IMPLIED: dict[str, Fields] = {
     "Direct": {"wrist": None, "fast": 0.5, "least_finger_pace": 0.6},
     "Gait": {"base": None},
     "Hand": {
-        "finger_step": None,
-        "patience": 3,
         "frees": False,
         "straddles": False,
         "finger_lag": 0.5,

@@ -42,6 +42,7 @@ from dail.references.replay.source import Grasp, Replay
 from dail.references.shadow.contact import Recovery
 from dail.references.shadow.hand import Hand
 from dail.references.shadow.source import Shadow
+from dail.references.shadow.stepwise import StepwiseShadow
 from dail.references.shadow.virtual_expert import VirtualExpert
 from dail.rl.residual.controller import Geometry, Residual
 from dail.safety.arm_limits import ArmLimits, Limited
@@ -59,7 +60,7 @@ _KINDS = kinds_of(
     *(ServoArm, Carried, ArmLimits, Drive, Reading, ModelClearance, FittedClearance, Box),
     *(Guarded, Finite, Limited, Completion),
     *(Pacing, GripperModel, Fingers, CartesianModel, WristModel),
-    *(Reaching, Direct, Grip, Steering, Shadow, VirtualExpert, Hand, Recovery),
+    *(Reaching, Direct, Grip, Steering, Shadow, StepwiseShadow, VirtualExpert, Hand, Recovery),
     *(Replay, Pieces, Anchors, Grasp, Paced, Stroke),
     *(Mapped, Geometry, Residual, ActionMap, Grounded),
 )

@@ -46,12 +46,6 @@ class ServoArmFit(LearnerArmFit):
             else super().controller_for(layout)
         )
 
-    def finger_step(self) -> float | None:
-        arm = self.controller()
-        if not (isinstance(arm, ServoArm) and self.robot.layout.has_gripper):
-            return None
-        return arm.opening_scale * float(min(arm.limits.steps[-1], abs(arm.limits.drive.scale[-1])))
-
     def _stride(self) -> float:
         return self.controller().stride
 

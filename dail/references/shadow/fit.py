@@ -8,6 +8,7 @@ from dail.control.body_fit import BodyFit
 from dail.control.cartesian.expert import CartesianExpert, cartesian_expert
 from dail.control.gripper.model import GripperModel
 from dail.control.gripper.network import hand_pairs
+from dail.control.servo.controller import ServoArm
 from dail.controllers.behaviours import Play
 from dail.core.arrays import Affine, length, side_by_side
 from dail.core.episodes import Episode, hold_out, transitions
@@ -21,6 +22,7 @@ from dail.references.shadow.graph import ExpertModels
 from dail.references.shadow.hand import Hand
 from dail.references.shadow.paths import as_moving_point, can_clone_paths
 from dail.references.shadow.source import Shadow
+from dail.references.shadow.stepwise import StepwiseShadow
 from dail.references.shadow.virtual_expert import VirtualExpert
 from dail.scenarios.layout import Layout
 
@@ -53,7 +55,6 @@ def fit_shadow(expert: ExpertExperience, learner: Layout, body: BodyFit) -> Fitt
             layout.hand.closing_axis[None],
             frees=is_refined,
             straddles=is_refined and learner.position_dim == 3 and bool(learner.object_count),
-            finger_step=body.finger_step(),
         )
     shadow = Shadow(
         virtual,
@@ -64,6 +65,13 @@ def fit_shadow(expert: ExpertExperience, learner: Layout, body: BodyFit) -> Fitt
         rotations=learner.object_rotations if learner.object_rotations.size else None,
         shortfall=_shortfall(expert, learner) if is_refined else None,
     )
+    if isinstance(arm := body.controller(), ServoArm):
+        start = body.play()[0].states[:1]
+        joints = arm.limits.reading(start)[:, : arm.limits.drive.joints]
+        room = arm.frame_scale * (arm.chain(joints)[0][0, 2, 3] - arm.lowest)
+        lowest = float(learner.position(start)[0, -1] - room)
+        finger_step = arm.opening_scale * float(arm.limits.steps[-1])
+        shadow = StepwiseShadow(**vars(shadow), lowest=lowest, finger_step=finger_step)
     return Fitted(shadow, diagnosis | drifts)
 
 

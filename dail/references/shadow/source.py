@@ -48,54 +48,98 @@ class Shadow:
             sizes["objects"] = self.objects.size
         if self.hand and self.hand.frees:
             sizes["if_empty"] = 1
-        if self.hand and self.hand.finger_step:
-            sizes |= {"opening": 1, "stalled": 1}
         return zeros(count, sizes) | nested(_POLICY, self.expert.policy.memory(count))
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
         xp = state.__array_namespace__()
-        expert, hand, size = self.expert, self.hand, self.position_dim
+        size = self.position_dim
         real = body.effector(state)
-        own = self._virtual_body(state, real, memory)
-        asked = join(own["body"], self.goal(state))
-        action, remembered = act_nested(_POLICY, expert.policy, asked, memory)
-        virtual = expert.effector(own["body"])
-        own["target"] = here = virtual[:, :size]
-        near = self._nearest(here, own, body.stride)
-
-        lag = 0.0
-        if hand:
+        own = self._ask(state, real, memory)
+        virtual = self.expert.effector(own["body"])
+        step = self.expert.step(own["body"], own["expert_action"])[:, :size]
+        squeeze = self._squeeze(own, memory)
+        target, share = self._paced(state, body, own, virtual, step, 1.0, 0.0)
+        if hand := self.hand:  # the grip is not slowed with the rest
             opening = virtual[:, size:]
-            before = (opening - expert.effector(memory["body"])[:, size:]) * memory["started"]
-            squeeze = hand.model.change(opening, action, before)
-            here = here + hand.sidestep(opening - real[:, size:], near.towards)
-            lag = hand.lag(opening, real[:, size:])
-        step = expert.step(own["body"], action)[:, :size]
-        share = self.pacing.share(lag + length(here - real[:, :size]), step, body.stride, near.room)
-        if expert.rotation:
-            rotation, turn = expert.turn(own["body"], action)
-            share = xp.minimum(share, self.pacing.turning_share(body, state, rotation, turn))
-        if hand and hand.finger_step:
-            waiting, fingers = hand.closing_share(opening, real[:, size:], memory)
-            share = xp.minimum(share, waiting)
-            own |= fingers
-        if self.shortfall:
-            share = share * clip(self.waking * (length(self.shortfall(state)) - 1), 0.0, 1.0)
-
-        target = Target(here + share * step, share * step)
-        if expert.rotation:
-            target = replace(target, rotation=turned(rotation, share * turn), turn=share * turn)
-        if hand:  # the grip is not slowed with the rest
             wanted = xp.minimum(opening + squeeze, hand.fully_open)
             target = replace(target, opening=wanted, opening_step=squeeze)
-        if hand and hand.frees:
-            own["if_empty"] = xp.where(squeeze < 0, opening + share * squeeze, opening + 1.0)
-        if size == 3 and self.objects.size:
-            near = self._nearest(real[:, :3], own, body.stride)
-            target = self.recovery.step_off(target, real, here, near, expert.contact, body.stride)
-            if hand and hand.straddles:
-                target = self.recovery.straddle(target, real, virtual, near, hand, body.stride)
-        return {EFFECTOR: target}, own | {"expert_action": action, "pace": share} | remembered
+            if hand.frees:
+                own["if_empty"] = xp.where(squeeze < 0, opening + share * squeeze, opening + 1.0)
+        target = self._freed(target, real, virtual, own, body.stride)
+        return {EFFECTOR: target}, own | {"target": virtual[:, :size], "pace": share}
+
+    def _ask(self, state: Array, real: Array, memory: Memory) -> Memory:
+        """`_virtual_body`, the "expert_action" for it, and the policy's memory."""
+        own = self._virtual_body(state, real, memory)
+        asked = join(own["body"], self.goal(state))
+        action, remembered = act_nested(_POLICY, self.expert.policy, asked, memory)
+        return own | {"expert_action": action} | remembered
+
+    def _squeeze(self, own: Memory, memory: Memory) -> Array:
+        """The [N, 1] change that the expert's fingers would make if they were empty; or None."""
+        if not self.hand:
+            return None
+        opening, last = (self.expert.effector(each["body"])[:, -1:] for each in (own, memory))
+        return self.hand.model.change(
+            opening, own["expert_action"], (opening - last) * memory["started"]
+        )
+
+    def _aside(self, virtual: Array, real: Array, near: Nearest) -> Array:
+        """Where the learner's effector should be, for the virtual one."""
+        size = self.position_dim
+        narrower_by = virtual[:, size:] - real[:, size:] if self.hand else None
+        return virtual[:, :size] + (
+            self.hand.sidestep(narrower_by, near.towards) if self.hand else 0.0
+        )
+
+    def _paced(
+        self,
+        state: Array,
+        body: Any,
+        own: Memory,
+        virtual: Array,
+        step: Array,
+        most: Array,
+        done: Array,
+    ) -> tuple[Target, Array]:
+        """The target for the hand, and the [N, 1] share of the expert's `step` that this takes.
+
+        Args:
+            virtual: The expert's effector and any opening, with a share of its step `done`.
+            most: The greatest share.
+        """
+        xp = state.__array_namespace__()
+        size = self.position_dim
+        real = body.effector(state)
+        near = self._nearest(virtual[:, :size], own, body.stride)
+        here = self._aside(virtual, real, near)
+        lag = length(here - real[:, :size])
+        if self.hand:
+            lag = lag + self.hand.lag(virtual[:, size:], real[:, size:])
+        share = xp.minimum(self.pacing.share(lag, step, body.stride, near.room), most)
+        if self.expert.rotation:
+            rotation, turn = self.expert.turn(own["body"], own["expert_action"])
+            rotation = turned(rotation, done * turn)
+            share = xp.minimum(share, self.pacing.turning_share(body, state, rotation, turn))
+        if self.shortfall:
+            share = share * clip(self.waking * (length(self.shortfall(state)) - 1), 0.0, 1.0)
+        target = Target(here + share * step, share * step)
+        if self.expert.rotation:
+            target = replace(target, rotation=turned(rotation, share * turn), turn=share * turn)
+        return target, share
+
+    def _freed(
+        self, target: Target, real: Array, virtual: Array, own: Memory, stride: float
+    ) -> Target:
+        """`target`, changed for an effector that has landed on an object."""
+        if self.position_dim != 3 or not self.objects.size:
+            return target
+        near = self._nearest(real[:, :3], own, stride)
+        here = self._aside(virtual, real, self._nearest(virtual[:, :3], own, stride))
+        target = self.recovery.step_off(target, real, here, near, self.expert.contact, stride)
+        if self.hand and self.hand.straddles:
+            return self.recovery.straddle(target, real, virtual, near, self.hand, stride)
+        return target
 
     def _virtual_body(self, state: Array, real: Array, memory: Memory) -> Memory:
         """The "body" after its last action, with the real "objects" written in; and those."""
