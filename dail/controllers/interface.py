@@ -54,3 +54,12 @@ def act_nested(
 def zeros(count: int, sizes: Mapping[str, int]) -> Memory:
     """The first memory of `count` episodes, with an entry of each of these `sizes`."""
     return {name: np.zeros((count, size), np.float32) for name, size in sizes.items()}
+
+
+def either(flags: Array, first: Memory, second: Memory) -> Memory:
+    """The rows of `first` where `flags` are set. A script's memory is its Python objects."""
+    xp = flags.__array_namespace__()
+    return {
+        name: each if isinstance(each, list) else xp.where(flags, each, second[name])
+        for name, each in first.items()
+    }

@@ -40,6 +40,7 @@ from dail.references.replay.anchors import Anchors
 from dail.references.replay.pieces import Pieces
 from dail.references.replay.source import Grasp, Replay
 from dail.references.shadow.contact import Recovery
+from dail.references.shadow.grasping import Grasping
 from dail.references.shadow.hand import Hand
 from dail.references.shadow.source import Shadow
 from dail.references.shadow.stepwise import StepwiseShadow
@@ -61,7 +62,7 @@ _KINDS = kinds_of(
     *(Guarded, Finite, Limited, Completion),
     *(Pacing, GripperModel, Fingers, CartesianModel, WristModel),
     *(Reaching, Direct, Grip, Steering, Shadow, StepwiseShadow, VirtualExpert, Hand, Recovery),
-    *(Replay, Pieces, Anchors, Grasp, Paced, Stroke),
+    *(Grasping, Replay, Pieces, Anchors, Grasp, Paced, Stroke),
     *(Mapped, Geometry, Residual, ActionMap, Grounded),
 )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.controllers.interface import Controller, Memory, zeros
+from dail.controllers.interface import Controller, Memory, either, zeros
 from dail.core.arrays import Affine, Array
 from dail.geometry.rotations import constant
 
@@ -101,10 +101,10 @@ class Guarded:
             "still": xp.where(is_still & (own["effort"] > 1), own["still"] + 1, zero),
             "effort": effort + xp.where(is_still, own["effort"], zero),
         }
-        own |= _either(is_good, good, own)
+        own |= either(is_good, good, own)
         own |= {"action": action, "held": xp.where(is_good, zero, own["held"] + 1)}
         kept = {_OWN + name: each for name, each in own.items()}
-        return action, _either(is_good, after, before) | kept | {FAULT: fault}
+        return action, either(is_good, after, before) | kept | {FAULT: fault}
 
     def _is_impossible(self, state: Array, own: Memory) -> Array:
         xp = state.__array_namespace__()
@@ -141,18 +141,9 @@ class Finite:
             action = action * xp.take(
                 constant([[1]], action), xp.astype(~is_good[:, 0], xp.int64), axis=0
             )
-        return xp.where(is_good, action, xp.zeros_like(action)), _either(is_good, after, memory)
+        return xp.where(is_good, action, xp.zeros_like(action)), either(is_good, after, memory)
 
 
 def _all(flags: Array) -> Array:
     """[N, 1] from [N, columns]."""
     return flags.__array_namespace__().all(flags, axis=1, keepdims=True)
-
-
-def _either(flags: Array, first: Memory, second: Memory) -> Memory:
-    """The rows of `first` where `flags` are set. A script's memory is its Python objects."""
-    xp = flags.__array_namespace__()
-    return {
-        name: each if isinstance(each, list) else xp.where(flags, each, second[name])
-        for name, each in first.items()
-    }

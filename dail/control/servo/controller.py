@@ -105,7 +105,9 @@ class ServoArm(ArmController):
 
         error = way_to(target, self.effector(state))[0]
         way = error[:, :size] @ self.to_own + (seen - pose)[:, :3, 3]
-        way = join(way[:, :2], xp.maximum(way[:, 2:], self.lowest - pose[:, 2:3, 3]))
+        # Commands that led it under the floor would be moved aside by the limits, and the hand too.
+        down = (self.lowest - pose[:, 2:3, 3]) / xp.max(self.lead[:count])
+        way = join(way[:, :2], xp.maximum(way[:, 2:], down))
         if self.rotation and target.rotation is not None:
             upright = turned(_matrix(seen), self.turn_to(state, target.rotation) @ self.to_own_axes)
         else:
@@ -125,6 +127,12 @@ class ServoArm(ArmController):
         others = constant(np.zeros(self.action_dim), state)
         action, kept = limits.drive.send(limits.allowed(change, sensed, state), sensed, others)
         return action, kept | {"started": xp.ones_like(memory["started"]), "first": first}
+
+    def lowest_target(self, state: np.ndarray) -> float:
+        """`lowest` in the expert's frame, from any [1, state_dim] `state`."""
+        joints = self.limits.reading(state)[:, : self.limits.drive.joints]
+        room = self.frame_scale * (self._place(joints)[0, 2] - self.lowest)
+        return float(self.effector(state)[0, self.to_own.shape[0] - 1] - room)
 
     def _place(self, joints: Array) -> Array:
         return self.chain(joints)[0][:, :3, 3]

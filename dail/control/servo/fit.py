@@ -26,6 +26,7 @@ _STUCK = 0.8  # of a joint's motion left unexplained
 _BELOW_THE_LIMIT = 0.92  # of the top speed, since a servo overshoots
 _LEAD, _MOST_LEAD = 0.85, 2.5  # of the lag that is made up for at once; more overshoots
 _PACE = 0.55  # of its top speed; faster, it has none left to catch up with, and misses its grasp
+_DOWN_THE_FINGERS = 0.25  # of the widest opening, at most
 _REACHED = 0.06  # of the arm's length
 
 
@@ -38,13 +39,34 @@ class ServoArmFit(LearnerArmFit):
         """Gentle play, in as few episodes as the time limit allows."""
         return self.robot.play(min(PLAY_STEPS, self.budget))
 
+    def controller(self) -> Any:
+        """With its tool point as low as this expert needs it."""
+        arm = super().controller()
+        return self._lowered(arm, self.robot.layout) if isinstance(arm, ServoArm) else arm
+
     def controller_for(self, layout: Layout) -> Any:
         arm = self.controller()
-        return (
-            replace(arm, robot=layout.effector)
-            if isinstance(arm, ServoArm)
-            else super().controller_for(layout)
+        if not isinstance(arm, ServoArm):
+            return super().controller_for(layout)
+        sunk = arm.robot.offset - self.robot.layout.effector.offset
+        return replace(arm, robot=Affine(layout.effector.matrix, layout.effector.offset + sunk))
+
+    def _lowered(self, arm: ServoArm, layout: Layout) -> ServoArm:
+        """An expert may wait to be lower than the floor's margin allows.
+
+        So the tool point moves down the fingers, which then hold the object nearer their tips.
+        """
+        arm = replace(arm, robot=layout.effector)
+        if layout.position_dim != 3 or not layout.has_gripper:
+            return arm
+        theirs = self.expert.layout
+        needed = np.median(
+            [theirs.position(each.states)[:, 2].min() for each in self.expert.examples]
         )
+        short = arm.lowest_target(self.play()[0].states[:1]) - needed
+        most = _DOWN_THE_FINGERS * arm.opening_scale * min(arm.limits.high[-1], 0.1)
+        sunk = np.float32([0, 0, np.clip(short, 0, most), 0])
+        return replace(arm, robot=Affine(arm.robot.matrix, arm.robot.offset - sunk))
 
     def _stride(self) -> float:
         return self.controller().stride

@@ -19,6 +19,7 @@ from dail.method_base import Fitted
 from dail.nn.fitting import fit_regressor, relative_error
 from dail.references.shadow.drift import episode_drift, stepping
 from dail.references.shadow.graph import ExpertModels
+from dail.references.shadow.grasping import with_grasp
 from dail.references.shadow.hand import Hand
 from dail.references.shadow.paths import as_moving_point, can_clone_paths
 from dail.references.shadow.source import Shadow
@@ -66,12 +67,13 @@ def fit_shadow(expert: ExpertExperience, learner: Layout, body: BodyFit) -> Fitt
         shortfall=_shortfall(expert, learner) if is_refined else None,
     )
     if isinstance(arm := body.controller(), ServoArm):
-        start = body.play()[0].states[:1]
-        joints = arm.limits.reading(start)[:, : arm.limits.drive.joints]
-        room = arm.frame_scale * (arm.chain(joints)[0][0, 2, 3] - arm.lowest)
-        lowest = float(learner.position(start)[0, -1] - room)
-        finger_step = arm.opening_scale * float(arm.limits.steps[-1])
-        shadow = StepwiseShadow(**vars(shadow), lowest=lowest, finger_step=finger_step)
+        stepwise = StepwiseShadow(
+            **vars(shadow),
+            lowest=arm.lowest_target(body.play()[0].states[:1]),
+            finger_step=arm.opening_scale * float(arm.limits.steps[-1]),
+        )
+        source = with_grasp(stepwise, layout, expert.demonstrations, arm.to_own @ arm.moves[:3])
+        return Fitted(source, diagnosis | drifts)
     return Fitted(shadow, diagnosis | drifts)
 
 

@@ -23,7 +23,7 @@ class StepwiseShadow(Shadow):
         patience: Steps for which closing fingers must have stood still to be holding something.
     """
 
-    lowest: float
+    lowest: Array
     finger_step: float
     patience: int = 3
 

@@ -1,0 +1,214 @@
+"""The grasp of a real arm, which may be a centimetre or two from where its joints say.
+
+A trained expert often grasps in passing, with a finger a few millimetres clear of the object. So
+the learner comes straight down over the place where the expert holds it, closes its own fingers,
+and tries again if it must. Then the expert goes on, from a state in which it held the object.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dail.control.reference import EFFECTOR, Reference, Target
+from dail.controllers.interface import Memory, either, zeros
+from dail.core.arrays import Array, clip, join, length, no_longer_than
+from dail.core.episodes import Episode
+from dail.geometry.rotations import constant
+from dail.references.shadow.stepwise import StepwiseShadow
+from dail.scenarios.layout import Layout
+
+FOLLOWING, APPROACHING, CLOSING, HOLDING, RELEASED = range(5)
+_MOST_HOLDS = 200
+_LIFTED = 0.3  # of the widest opening
+_OFTEN = 0.25  # of the demonstrations; with a goal on the table, an expert lifts nothing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grasping:
+    """Takes over from `inner` near its one object. Its own lengths are in widest openings.
+
+    Attributes:
+        offset: [3], from the effector to the object in the expert's hand, in the expert's unit.
+        holds: [holds, body_dim], bodies of the expert that hold it.
+        moves: [3, state_dim], what a step of the effector adds to the learner's state.
+        aims: [tries, 3], how far from the grasp each try aims, in the expert's unit.
+        near: The distance from the grasp at which this takes over.
+        hover: The height above the grasp at which the fingers clear the object.
+        centred: How near the grasp the hand must be.
+        steepness: Of the funnel down which it comes.
+        clearance: How far the object is kept off the table. Dragged, it twists out of the hand.
+        empty: Fingers that are closer together hold nothing.
+        patience: Steps without progress after which the hand, or the fingers, are blocked.
+    """
+
+    inner: StepwiseShadow
+    offset: np.ndarray
+    holds: np.ndarray
+    moves: np.ndarray
+    aims: np.ndarray
+    near: float = 1.6
+    hover: float = 0.7
+    centred: float = 0.08
+    steepness: float = 4.0
+    clearance: float = 0.15
+    empty: float = 0.15
+    patience: int = 3
+
+    def memory(self, count: int) -> Memory:
+        """The inner source's; the phase; and the shift of the real hand from the expert's."""
+        sizes = {"phase": 1, "tries": 1, "blocked": 1, "place": 3, "shift": 3, "effector": 4}
+        return self.inner.memory(count) | zeros(count, {f"grasp_{k}": v for k, v in sizes.items()})
+
+    def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
+        xp = state.__array_namespace__()
+        real = body.effector(state)
+        grasp = self.inner.objects(state) - self.offset
+        shift = memory["grasp_shift"]
+        is_holding = memory["grasp_phase"] == HOLDING
+        clear = memory["grasp_place"][:, 2:] - shift[:, 2:] + self.clearance * self._widest
+        inner = replace(
+            self.inner, lowest=xp.where(is_holding, clear, 0 * clear + self.inner.lowest)
+        )
+        reference, followed = inner.next_reference(state - shift @ self.moves, body, memory)
+        theirs = reference[EFFECTOR]
+        own = self._advanced(real, grasp, theirs, body.stride, memory)
+        ours = self._target(real, own["phase"], own["place"], body.stride)
+        is_ours = (own["phase"] == APPROACHING) | (own["phase"] == CLOSING)
+        has_just_gripped = (own["phase"] == HOLDING) & (memory["grasp_phase"] == CLOSING)
+        is_ours = is_ours | has_just_gripped
+
+        # When a grasp is over, the expert is where the object says, whatever the joints say.
+        paused = {key: memory[key] for key in followed} | self._holding(grasp, real, state)
+        own["shift"] = xp.where(is_ours, real[:, :3] - grasp, shift)
+        opening = xp.where(own["phase"] == HOLDING, 0 * theirs.opening, theirs.opening)
+        theirs = replace(theirs, position=theirs.position + shift, opening=opening)
+        parts = [
+            {key: each for key, each in vars(target).items() if each is not None}
+            for target in (ours, theirs)
+        ]
+        kept = {f"grasp_{key}": each for key, each in own.items()}
+        return {EFFECTOR: Target(**either(is_ours, *parts))}, either(
+            is_ours, paused, followed
+        ) | kept
+
+    @property
+    def _widest(self) -> float:
+        assert self.inner.hand
+        return self.inner.hand.widest
+
+    def _advanced(
+        self, real: Array, grasp: Array, theirs: Target, stride: float, memory: Memory
+    ) -> Memory:
+        """The next phase, with the place that the hand makes for in it."""
+        xp = real.__array_namespace__()
+        widest = self._widest
+        phase, tries = memory["grasp_phase"], memory["grasp_tries"]
+        zero = 0.0 * phase
+        aim = grasp + xp.take(self.aims, xp.astype(tries[:, 0], xp.int64), axis=0)
+        aim = join(aim[:, :2], xp.maximum(aim[:, 2:], self.inner.lowest))
+        way = (aim - real[:, :3]) / widest
+        opening = real[:, 3:] / widest
+        moved = real - memory["grasp_effector"]
+
+        is_over = (length(way[:, :2]) < 2 * self.centred) & (opening > 0.8)
+        is_still = xp.where(
+            phase == CLOSING,
+            -moved[:, 3:] < 0.2 * self.inner.finger_step,
+            (phase == APPROACHING) & is_over & (length(moved[:, :3]) < 0.06 * stride),
+        )
+        blocked = xp.where(is_still, memory["grasp_blocked"] + 1, zero)
+        is_blocked = blocked > self.patience
+        # Just above the grasp it is the table or the palm that blocks; higher up, the object's top.
+        is_there = (length(way) < self.centred) | (is_blocked & (-way[:, 2:] < 0.2))
+        is_near = length(grasp - real[:, :3]) / widest < self.near
+        has_lost = (opening < self.empty) | (length(grasp - real[:, :3]) / widest > 0.7)
+        lets_go = theirs.opening / widest - opening > 0.3
+        rules = [
+            (FOLLOWING, is_near, APPROACHING),
+            (APPROACHING, is_there & (opening > 0.8), CLOSING),
+            (CLOSING, is_blocked, HOLDING),
+            (CLOSING, opening < self.empty, APPROACHING),
+            (HOLDING, has_lost, APPROACHING),
+            (HOLDING, lets_go, RELEASED),
+            (RELEASED, is_near & (theirs.opening_step < 0), APPROACHING),
+        ]
+        after = phase
+        for source, condition, destination in rules:
+            after = xp.where((phase == source) & condition, zero + destination, after)
+        has_missed = (after == APPROACHING) & ((phase == CLOSING) | is_blocked)
+        tries = xp.where(has_missed, tries + 1, tries)
+        return {
+            "phase": after,
+            "tries": xp.where(tries < self.aims.shape[0], tries, zero),
+            "blocked": xp.where((after == phase) & ~has_missed, blocked, zero),
+            # Closing fingers push the object, and a hand that followed it would never stop.
+            "place": xp.where((after == CLOSING) | (after == HOLDING), memory["grasp_place"], aim),
+            "effector": real,
+        }
+
+    def _target(self, real: Array, phase: Array, place: Array, stride: float) -> Target:
+        """Down the funnel to `place` with open fingers, and then shut."""
+        xp = real.__array_namespace__()
+        widest = self._widest
+        way = (place - real[:, :3]) / widest
+        aside = length(way[:, :2])
+        unready = aside - self.centred / 2 + xp.maximum(0.85 - real[:, 3:] / widest, 0.0)
+        is_approaching = phase == APPROACHING
+        height = xp.where(
+            is_approaching, clip(self.steepness * unready, 0.0, self.hover), 0 * aside
+        )
+        # Below the funnel it rises first, or a finger would sweep the object away.
+        level = way[:, :2] * clip(1.3 - 3 * (height + way[:, 2:]), 0.0, 1.0)
+        step = no_longer_than(widest * join(level, way[:, 2:] + height), 2 * stride)
+        opening = xp.where(is_approaching, 0 * aside + 1.05 * widest, 0 * aside)
+        return Target(real[:, :3] + step, step, opening, opening - real[:, 3:])
+
+    def _holding(self, place: Array, real: Array, state: Array) -> Memory:
+        """The inner source's memory for an expert that holds the object, at rest in `place`."""
+        expert = replace(self.inner.expert, starts=self.holds)
+        body = expert.nearest_start(place)
+        along = state.__array_namespace__().permute_dims(expert.effector.matrix[:, :3], (1, 0))
+        body = body + (place - expert.effector(body)[:, :3]) @ along
+        objects = self.inner.objects(state)
+        return {
+            "body": expert.rewrite(join(body, objects)),
+            "objects": objects,
+            "expert_action": 0.0 * place[:, :1]
+            + constant(np.zeros(expert.model.input_mean.shape[0] - body.shape[1]), place),
+            "target": real[:, :3],
+            "done": 1 + 0.0 * place[:, :1],
+            "if_empty": real[:, 3:] + 1,
+        }
+
+
+def with_grasp(
+    shadow: StepwiseShadow, expert: Layout, demonstrations: list[Episode], moves: np.ndarray
+) -> StepwiseShadow | Grasping:
+    """`shadow` with the learner's own grasp, if the expert picks up its one object from above."""
+    hand = shadow.hand
+    is_plain = expert.object_count == 1 and not (shadow.rotations or shadow.expert.rotation)
+    is_whole = shadow.expert.starts.shape[1] == expert.spec.desired.start
+    if not (hand and hand.frees and shadow.position_dim == 3 and is_plain and is_whole):
+        return shadow
+    lifted = []
+    for each in demonstrations:
+        objects = expert.objects(each.states)
+        is_in_hand = length(objects - expert.position(each.states))[:, 0] < 0.7 * hand.widest
+        lifted.append(
+            each.states[is_in_hand & (objects[:, 2] - objects[0, 2] > _LIFTED * hand.widest)]
+        )
+    if np.mean([len(each) > 1 for each in lifted]) < _OFTEN:
+        return shadow
+    holds = np.stack([each[-1] for each in lifted if len(each) > 1][:_MOST_HOLDS])
+    offset = np.median(expert.objects(holds) - expert.position(holds), axis=0)
+    along = hand.axis[0] if hand.axis.any() else np.array([0.0, 1.0, 0.0])
+    across = np.cross([0, 0, 1], along)
+    aims = 0.18 * hand.widest * np.array([0 * along, along, -along, across, -across])
+    return Grasping(
+        inner=shadow,
+        offset=np.where(np.abs(offset) < 0.25 * hand.widest, 0, offset).astype("f"),
+        holds=holds[:, : expert.spec.desired.start],
+        moves=moves.astype("f"),
+        aims=aims.astype("f"),
+    )
