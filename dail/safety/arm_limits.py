@@ -98,9 +98,10 @@ class ArmLimits:
         )
         ahead = sensed.late - sensed.measured + (1 - drive.absolute) * sensed.offset
         excess = ahead - clip(ahead, -drive.give, drive.give)
-        change = xp.where(
-            excess * (change + self.easing * excess) > 0, -self.easing * excess, change
-        )
+        # Backing off takes time to show. Not to count what is under way would loosen a grip.
+        pressed = xp.sign(excess) * (ahead + sensed.command - sensed.late) - drive.give
+        back = -self.easing * xp.sign(excess) * clip(pressed, 0.0, xp.abs(excess))
+        change = xp.where(excess * (change - back) > 0, back, change)
         # All joints slow down together, since clipping one would bend the hand's path.
         speed = xp.sign(change) * (sensed.line[:, 0, :] - sensed.line[:, 1, :]) / self.steps
         most = self.steps * clip(speed + self.acceleration, self.acceleration / 2, 1.0)
