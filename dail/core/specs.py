@@ -159,6 +159,11 @@ class Spec:
             return np.rint(scale_actions(actions, 1.0 * low, 1.0 * high)).astype(low.dtype)
         return scale_actions(actions, low, high).astype(low.dtype)
 
+    @property
+    def has_unit_actions(self) -> bool:
+        """Whether every action lies in [-1, 1], as speeds usually do and joint targets do not."""
+        return bool(np.allclose(np.abs([self.action_low, self.action_high]), 1))
+
     def from_env_actions(self, actions: np.ndarray) -> np.ndarray:
         """The inverse of `to_env_actions`; a column whose bounds are equal gives 0."""
         low, high = self.action_low.ravel(), self.action_high.ravel()

@@ -121,7 +121,7 @@ class Experience:
 
     def in_short_episodes(self, behaviour: Behaviour, steps: int, rng: Rng) -> list[Episode]:
         """For `episodes`: so many `steps` of a `behaviour`, cut at `short_horizon`."""
-        horizon = None if self.domain.arm_model else short_horizon(self.spec)  # it homes itself
+        horizon = None if self.domain.is_limited else short_horizon(self.spec)  # it homes itself
         return self.sampler.steps(behaviour, steps, rng, horizon=horizon)
 
     def one_each(self, behaviours: Sequence[Behaviour], steps: int, rng: Rng) -> list[Episode]:

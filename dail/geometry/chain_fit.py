@@ -10,15 +10,22 @@ from scipy.optimize import least_squares
 from dail.geometry.chain import Chain
 from dail.geometry.rotations import inverse, nearest_rotation, rotate, to_matrix, turn_between
 
+POOR_CHAIN = 0.05  # a true chain misses by under 0.01
 _FITTED_POSES = 300
 _MOST_TRIES = 40  # a true chain takes under ten
 
 
-def fit_chain(joints: np.ndarray, places: np.ndarray, rotations: np.ndarray) -> tuple[Chain, float]:
+def fit_chain(
+    joints: np.ndarray, places: np.ndarray, rotations: np.ndarray | None
+) -> tuple[Chain, float]:
     """From one run of [N, joints] positions, and the hand's [N, 3] places and [N, 9] rotations.
 
+    With no rotations, a joint that only turns the hand about its own point is not found.
     Also returns the usual miss of the hand's pose, as a share of the poses' spread.
     """
+    is_turned = rotations is not None
+    if rotations is None:
+        rotations = np.tile(np.eye(3).ravel(), (len(joints), 1))
     joints, places, rotations = (each.astype(np.float64) for each in (joints, places, rotations))
     rest = joints[0]
     spread = joints.std(axis=0) + 1e-9
@@ -41,7 +48,7 @@ def fit_chain(joints: np.ndarray, places: np.ndarray, rotations: np.ndarray) -> 
     def misses(numbers: np.ndarray, rows: slice) -> np.ndarray:
         pose = chain(numbers)(joints[rows])[0]
         turns = turn_between(rotations[rows], pose[:, :3, :3].reshape(-1, 9))
-        return np.hstack([(pose[:, :3, 3] - places[rows]) / size, turns / swing])
+        return np.hstack([(pose[:, :3, 3] - places[rows]) / size, is_turned * turns / swing])
 
     # The first guess is the Jacobian at rest, from the steps as the hand itself sees them.
     travel = np.diff(joints, axis=0) / spread

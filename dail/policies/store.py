@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dail.control.cartesian.model import CartesianModel, WristModel
 from dail.control.chain.controller import ChainController
 from dail.control.gait.controller import Base, Gait, Room, Walker
@@ -94,5 +92,4 @@ def with_guard(spec: Spec, controller: Controller) -> Controller:
     """`controller` as it is deployed: if it was stored with no guard, it gets the plain one."""
     if FAULT in controller.memory(1):
         return controller
-    is_unit = bool(np.allclose(np.abs([spec.action_low, spec.action_high]), 1)) and not spec.choices
-    return Finite(controller, is_unit)
+    return Finite(controller, spec.has_unit_actions and not spec.choices)

@@ -54,13 +54,16 @@ class Care:
             return self.model.reading(self._named("joints", spec), opening, spec.state_dim)
         joints = self._named("joints", spec)
         effector = self._named("effector", spec)
-        guesses = [joints] if joints else [*_blocks(spec, state), effector]
-        columns = next((g for g in guesses if g and as_targets(spec, state[0, g]) is not None), [])
+        guesses = filter(None, [joints] if joints else [*_blocks(spec, state), effector])
+        readings = {tuple(each): _in_radians(each, state)(state)[0] for each in guesses}
+        columns = next(
+            (list(g) for g, v in readings.items() if as_targets(spec, v) is not None), []
+        )
         if not (joints or len(columns) >= 3):
             columns = []
         columns = columns or (joints or effector if self.table else joints * is_real)
         zeros = np.zeros(len(columns), np.float32)
-        return Reading(picking(columns, spec.state_dim), None, zeros, zeros) if columns else None
+        return Reading(_in_radians(columns, state), None, zeros, zeros) if columns else None
 
     def ranges(self) -> np.ndarray | None:
         """[2, joints], if they are known."""
@@ -83,17 +86,17 @@ class Care:
         effector = picking(self._named("effector", spec), spec.state_dim)
         if self.model:
             return self.model.limits(drive, reading, effector, self.table, self.period)
-        values = reading(states)
-        is_cartesian = np.array_equal(reading.linear.matrix, effector.matrix)
+        count = drive.joints
+        values = reading(states)[:, :count]
+        is_cartesian = np.array_equal(reading.linear.matrix[:, :count] != 0, effector.matrix != 0)
         if is_cartesian and {"joint_speed", "joint_range"} & set(self.table):
             raise InputError("limits.joint_speed and limits.joint_range need `joints`; name them")
-        unit = np.degrees(1) if np.abs(values).max() > 7 else 1
-        steps = np.full(
-            drive.joints, unit * self.table.get("joint_speed", JOINT_SPEED) * self.period
-        )
+        steps = np.full(len(drive.scale), FAR)  # a gripper's opening has no limit
+        steps[:count] = self.table.get("joint_speed", JOINT_SPEED) * self.period
         if is_cartesian:
-            steps = np.where(drive.absolute, 0.05, 1) * np.abs(drive.scale)
-        ranges = narrowed(np.repeat([[-FAR], [FAR]], drive.joints, axis=1), self.table)
+            steps[:count] = (np.where(drive.absolute, 0.05, 1) * np.abs(drive.scale))[:count]
+        ranges = np.repeat([[-FAR], [FAR]], len(steps), axis=1)
+        ranges[:, :count] = narrowed(ranges[:, :count], self.table)
         box = self._box(spec, effector, states[:1]) if effector.size else None
         clearance = box and FittedClearance.fit(box, values, effector(states))
         return arm_limits(drive, reading, effector, ranges, steps, clearance)
@@ -130,3 +133,10 @@ def _blocks(spec: Spec, state: np.ndarray) -> list[list[int]]:
     if spec.action_dim >= _FEWEST_JOINTS and spec.observation_dim >= spec.action_dim:
         blocks.append(list(range(spec.action_dim - 1)))  # as nearly every flat observation begins
     return [each for each in blocks if state[0, each].any()]
+
+
+def _in_radians(columns: list[int], state: np.ndarray) -> Affine:
+    """Reads `columns`. Numbers past a whole turn in a [1, state_dim] `state` are degrees."""
+    read = picking(columns, state.shape[1])
+    is_degrees = np.abs(read(state[:1])).max(initial=0) > 7
+    return replace(read, matrix=np.radians(read.matrix)) if is_degrees else read

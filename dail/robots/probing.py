@@ -20,12 +20,12 @@ def probing_steps(spec: Spec) -> int:
 
 
 def as_targets(spec: Spec, values: np.ndarray) -> np.ndarray | None:
-    """The action that asks for these [channels] `values`, if the bounds suggest targets."""
+    """The action that asks for these [channels] radians, if the bounds suggest targets."""
     low, high = spec.action_low.ravel(), spec.action_high.ravel()
     count = len(values)
     if count > len(low) or np.allclose(np.abs([low[:count], high[:count]]), 1):
         return None
-    is_degrees = np.ptp([low, high], axis=0)[:count].min() > 20 and np.abs(values).max() < 7
+    is_degrees = np.ptp([low, high], axis=0)[:count].min() > 20
     values = np.degrees(values) if is_degrees else values
     margin = 0.02 * (high - low)[:count]
     if (values < low[:count] - margin).any() or (values > high[:count] + margin).any():
@@ -81,10 +81,9 @@ def find_drive(
 
     guesses: list[Callable] = [lambda values: as_targets(spec, values), as_speeds, normalised]
     guesses = [each for each in guesses if each(now()) is not None]
-    still = _STILL * (60 if np.abs(now()).max() > 7 else 1)
     listening = np.zeros((_LISTENING, 1))
     # A position servo may sag at first, and then stays.
-    hold = next((each for each in guesses if act(each, listening, 3 * still)), None)
+    hold = next((each for each in guesses if act(each, listening, 3 * _STILL)), None)
     drive = None
     if hold:
         episodes[-1] = episodes[-1][0][-1:], []

@@ -91,10 +91,12 @@ class ArmLimits:
         is_joint = constant(np.arange(self.steps.shape[0]) < count, change)
         # A gripper's command goes past the object that it holds, and that is no offset.
         rest = sensed.rest - (1 - is_joint) * drive.absolute * sensed.offset
+        # A joint that sticks will come to its command after all, so both stay in range.
+        freed = sensed.rest - drive.absolute * sensed.offset
         change = clip(
             change,
-            xp.minimum(self.low - rest, self.steps),
-            xp.maximum(self.high - rest, -self.steps),
+            xp.minimum(self.low - xp.minimum(rest, freed), self.steps),
+            xp.maximum(self.high - xp.maximum(rest, freed), -self.steps),
         )
         ahead = sensed.late - sensed.measured + (1 - drive.absolute) * sensed.offset
         excess = ahead - clip(ahead, -drive.give, drive.give)

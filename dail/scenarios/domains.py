@@ -85,6 +85,17 @@ class Domain:
         return self.sampler.care.model if self.sampler else None
 
     @property
+    def is_limited(self) -> bool:
+        """Whether it is an arm whose joints, or whose effector's axes, are kept within limits."""
+        if self.arm_model or not (self.sampler and self.sampler.care.columns):
+            return bool(self.arm_model)
+        robot = self.sampler.robot
+        may_be = robot.may_be_real or self.sampler.care.table or not self.spec.has_unit_actions
+        if may_be and not hasattr(robot, "states"):
+            robot.reset([0])  # which settles its limits
+        return robot.arm is not None
+
+    @property
     def is_driver(self) -> bool:
         """Whether it is an arm behind a `driver`, which is never scored."""
         return bool(self.recipe and self.recipe.name == DRIVER)

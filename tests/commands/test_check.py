@@ -45,7 +45,7 @@ def test_the_papers_names():
         (GOOD.replace("robots:push", "robots:pull"), "no callable 'pull'"),
         (GOOD.replace("robots:push", "robots:box"), "robots:box failed"),
         (GOOD.replace("robots:push", "elsewhere"), "holds no finished run"),
-        (EXPERT + "[learner]", "needs one of the keys env, mjcf and recordings"),
+        (EXPERT + "[learner]", "needs one of the keys env, driver, model and recordings"),
         (EXPERT, "learner is missing"),
         ("version = 3\n" + GOOD, "upgrade dail"),
         ("[expert", "not valid TOML"),

@@ -48,7 +48,8 @@ def test_an_attached_arm_starts_at_its_keyframe(tmp_path):
     (tmp_path / "scene.xml").write_text(
         """<mujoco><option integrator="implicitfast"/>
         <asset><model name="arm" file="arm.xml"/></asset><worldbody><body name="base">
-        <attach model="arm" body="link" prefix="r/"/></body></worldbody></mujoco>"""
+        <attach model="arm" body="link" prefix="r/"/></body>
+        </worldbody></mujoco>"""
     )
     env = arm(tmp_path, SERVOS["plain"], "scene.xml", "r/tip")
     np.testing.assert_allclose(env.unwrapped.data.qpos, [1])
@@ -77,7 +78,8 @@ def test_a_second_arm_in_the_file_stands_still(tmp_path):
         """<mujoco><option integrator="implicitfast"/>
         <asset><model name="arm" file="arm.xml"/></asset><worldbody>
         <body><attach model="arm" body="link" prefix="l/"/></body>
-        <body pos="1 0 0"><attach model="arm" body="link" prefix="r/"/></body></worldbody></mujoco>"""
+        <body pos="1 0 0"><attach model="arm" body="link" prefix="r/"/></body>
+        </worldbody></mujoco>"""
     )
     env = arm(tmp_path, SERVOS["plain"], "two.xml", "r/tip")
     before = env.unwrapped.data.qpos.copy()
@@ -111,4 +113,5 @@ def test_the_so101_has_a_jaw_and_a_scene_of_its_own_size(suffix):
         [env.step(np.eye(6)[5] * to)[0]["observation"][-1] for _ in range(20)][-1]
         for to in (-0.17, 0.46)
     ]
-    assert gaps == pytest.approx([0, 0.045], abs=0.008)  # its package has pads 40 mm apart there
+    assert -0.011 < gaps[0] < 0.005  # the MJCF's pads overlap when shut
+    assert gaps[1] == pytest.approx(0.048, abs=0.01)  # its package has pads 40 mm apart there

@@ -109,7 +109,7 @@ def test_a_push_is_turned_towards_the_goal(tmp_path):
     )
     text = f"{SHOWN}\n{keys}{LEARNER}kwargs.max_episode_steps = 120"
     results = package.transfer(write_scenario(tmp_path, text), tmp_path / "run", **QUICK)
-    assert package.load_policy(tmp_path / "run").controller.source.anchors.aimed
+    assert package.load_policy(tmp_path / "run").controller.inner.source.anchors.aimed
     assert results["success"]["replay"]["rate"] >= 0.6
 
 

@@ -17,7 +17,7 @@ from dail.robots.careful import CONTACT, JOINT_SPEED
 from dail.sampling.rollout import rollout
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
-from examples import PICKER, TINY, write_scenario
+from examples import PICKER, write_scenario
 
 REACH = f"""[expert]
 env = "FetchReach-v4"
@@ -52,13 +52,14 @@ def test_check_moves_an_arm_from_where_it_is(dail, scenario, keys):
 
 @pytest.mark.parametrize("keys", [JOINTS, JOINTS + SPEEDS, JOINTS + MODEL, JOINTS + MODEL + SPEEDS])
 def test_any_actions_stay_within_the_table_of_limits(scenario, keys):
-    limits = "[learner.limits]\nfloor = 0.05\njoint_speed = 1.0\njoint_range = [[0.6, 1.3], [-2, 2], [0, 2]]"
+    limits = "[learner.limits]\nfloor = 0.05\njoint_speed = 1.0\n"
+    limits += "joint_range = [[0.6, 1.3], [-2, 2], [0, 2]]"
     with open_domains(load_scenario(scenario(REACH + keys + limits))) as (_, learner):
         learner.live.steps(Held(Uniform(3), 25), 1200, np.random.default_rng(0))
     joints = np.array([each for each, _ in arms.SENT])
     assert 0.05 < min(arms.tip(each)[2] for each in joints) < 0.09
     assert 0.59 < joints[:, 0].min() < 0.65 and joints[:, 0].max() < 1.31
-    assert largest_step() < 1.0 * 0.04 / 0.7 + 1e-3
+    assert largest_step() * (1 if SPEEDS in keys else 0.7) < 1.2 * 1.0 * arms.Arm.dt
 
 
 def test_limits_that_cannot_be_kept_are_refused(refusal, scenario):
@@ -119,14 +120,14 @@ def test_the_ur5e_never_touches_the_table_or_itself():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("keys", [JOINTS + MODEL, JOINTS + MODEL + SPEEDS, JOINTS])
+@pytest.mark.parametrize("keys", [JOINTS + MODEL, JOINTS + MODEL + SPEEDS, JOINTS, JOINTS + SPEEDS])
 def test_a_users_arm_learns_within_its_limits(scenario, tmp_path, keys):
     settings = {"method": "direct", "baselines": False, "copies": 1, "episodes": 10}
-    settings |= {} if MODEL in keys else TINY | {"tracker": {"updates": 600}}
     results = package.transfer(scenario(REACH + keys), tmp_path / "run", **settings)
     assert largest_step() < 0.1
     assert results["safety"]["play"]["peak_joint_speed"] < 1.8
-    assert results["success"]["direct"]["rate"] >= (0.9 if MODEL in keys else 0.5)
+    assert results["success"]["direct"]["rate"] >= 0.9
+    assert results["safety"]["play"]["resets"] <= (10 if MODEL in keys else 30)
 
 
 @pytest.mark.slow

@@ -31,4 +31,4 @@ def test_an_action_that_is_no_number_never_reaches_the_environment(bad):
     )
     with pytest.raises(RunError, match="not sent to the robot"):
         rollout(recipe.robot(env=env), OpenLoop(np.array([[0.5, 0], [0.5, bad]], "f")), [0], 2)
-    assert np.shape(sent) == (1, 2)
+    assert np.shape(sent) == (2, 2) and not sent[1].any()  # the good action, and then a stop

@@ -20,11 +20,10 @@ from dail.core.arrays import Affine, side_by_side
 from dail.core.episodes import Episode
 from dail.evaluation.motion import effector_paths, fast_step, fast_turn
 from dail.geometry.chain import Chain
-from dail.geometry.chain_fit import fit_chain
+from dail.geometry.chain_fit import POOR_CHAIN, fit_chain
 from dail.scenarios.layout import Layout
 
-# As shares. A true chain misses by under 0.01, and servos by under 0.1; torque motors by more.
-_POOR_CHAIN, _POOR_SERVOS = 0.05, 0.2
+_POOR_SERVOS = 0.2  # as a share: servos miss by under 0.1, and torque motors by more
 _POOR_JOINT = 0.3  # a table under the hand upsets one or two joints' fit
 _MOST_JOINTS = 12
 _TURN_WORTH = 2.0  # a usual turn of the hand counts as half a usual step
@@ -111,7 +110,7 @@ def identify(layout: Layout, play: Sequence[Episode], history: int) -> Identifie
     rotations = hand_rotations(layout, states)
     chain, error = fit_chain(states[:, layout.body.joints], places, rotations)
     return (
-        IdentifiedArm(layout, chain, servos, speeds, history, play) if error < _POOR_CHAIN else None
+        IdentifiedArm(layout, chain, servos, speeds, history, play) if error < POOR_CHAIN else None
     )
 
 

@@ -1,42 +1,59 @@
-"""An arm with a model needs only a little play, for its servos' lag, gains and sag."""
+"""A limited arm needs only a little play: for its servos, and with no model for its chain."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from dail.control.arm import ArmController
 from dail.control.arm_fit import LearnerArmFit
 from dail.control.body_fit import MODEL
+from dail.control.gripper.linear import widest_opening
 from dail.control.servo.controller import Carried, ServoArm
+from dail.control.servo.kinematics import Kinematics, kinematics_of
 from dail.core.arrays import Affine, no_longer_than, picking
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.storage import save_arrays
 from dail.evaluation.motion import effector_paths, fast_step
+from dail.geometry.chain import Chain
 from dail.geometry.frame import Frame
 from dail.safety.arm_limits import ArmLimits
 from dail.safety.drive import Drive, Reading
-from dail.safety.drive_fit import fit_drive
-from dail.safety.room import Box, ModelClearance
-from dail.scenarios.domains import Domain
+from dail.safety.room import Box, FittedClearance, ModelClearance
 from dail.scenarios.layout import Layout
 
 PLAY_STEPS = 400
 _STUCK = 0.8  # of a joint's motion left unexplained
-_BELOW_THE_LIMIT = 0.92  # of the top speed, since a servo overshoots
 _LEAD, _MOST_LEAD = 0.85, 2.5  # of the lag that is made up for at once; more overshoots
 _PACE = 0.55  # of its top speed; faster, it has none left to catch up with, and misses its grasp
 _DOWN_THE_FINGERS = 0.25  # of the widest opening, at most
-_REACHED = 0.06  # of the arm's length
+_REACHED = 0.08  # of the arm's length
 
 
 class ServoArmFit(LearnerArmFit):
-    """It never rehearses: whether it reaches its scenes is tried in its model."""
+    """It never rehearses: whether it reaches its scenes is tried in its chain.
 
-    kinds = *LearnerArmFit.kinds, ServoArm, Carried, ArmLimits, Drive, Reading, ModelClearance, Box
+    An arm that turns out to have no chain is fitted as any other is.
+    """
+
+    kinds = (
+        *LearnerArmFit.kinds,
+        *(ServoArm, Carried, ArmLimits, Drive, Reading),
+        *(ModelClearance, FittedClearance, Box),
+    )
+
+    @cached_property
+    def kinematics(self) -> Kinematics | None:
+        """From its model, or from its first play."""
+        return kinematics_of(self.robot.domain, self._first_play())
 
     def play(self) -> list[Episode]:
         """Gentle play, in as few episodes as the time limit allows."""
+        return self._first_play() if self.kinematics else super().play()
+
+    def _first_play(self) -> list[Episode]:
         return self.robot.play(min(PLAY_STEPS, self.budget))
 
     def controller(self) -> Any:
@@ -64,29 +81,29 @@ class ServoArmFit(LearnerArmFit):
             [theirs.position(each.states)[:, 2].min() for each in self.expert.examples]
         )
         short = arm.lowest_target(self.play()[0].states[:1]) - needed
-        most = _DOWN_THE_FINGERS * arm.opening_scale * min(arm.limits.high[-1], 0.1)
+        most = _DOWN_THE_FINGERS * widest_opening(layout, self.play())
         sunk = np.float32([0, 0, np.clip(short, 0, most), 0])
         return replace(arm, robot=Affine(arm.robot.matrix, arm.robot.offset - sunk))
 
     def _stride(self) -> float:
-        return self.controller().stride
+        return self.controller().stride if self.kinematics else super()._stride()
 
-    def _fit(self) -> ServoArm:
-        domain = self.robot.domain
-        layout = domain.layout
-        limits, misses = fitted_limits(domain, self.play())
+    def _fit(self) -> ArmController:
+        if self.kinematics is None:
+            return super()._fit()
+        layout = self.robot.layout
+        limits, misses = self.kinematics.limits, self.kinematics.misses
         count = limits.drive.joints
         if misses[:count].max() > _STUCK:
             raise InputError(
                 f"joint {misses[:count].argmax() + 1} of the learner does not follow its commands; "
                 "check its motor and its cable, and that nothing holds it"
             )
-        assert isinstance(limits.clearance, ModelClearance)
         starts = np.stack([each.states[0] for each in self.play()])
         paths = effector_paths(self.expert.layout, self.expert.examples)
-        arm = servo_arm(layout, limits, limits.reading(starts[:1])[:, :count], fast_step(paths))
+        arm = servo_arm(layout, self.kinematics, self.play(), fast_step(paths))
         ends = _tried_in_model(arm, layout, starts)
-        length = np.linalg.norm(limits.clearance.corners[:, :3], axis=1).max() * layout.frame.scale
+        length = _reach(arm.chain, limits.reading(starts[:1])[:, :count]) * layout.frame.scale
         notes = {
             "tracker": "servo",
             "model_error": float(misses[:count].mean()),
@@ -98,43 +115,20 @@ class ServoArmFit(LearnerArmFit):
         return arm
 
 
-def fitted_limits(domain: Domain, play: list[Episode]) -> tuple[ArmLimits, np.ndarray]:
-    """The limits of an arm with a model, with its drive fitted to `play`; and that fit's misses."""
-    care = domain.live.care
-    model = care.model
-    assert model
-    layout = domain.layout.in_own_frame()
-    spec = layout.spec
-    reading = care.reading(spec, play[0].states, is_real=True)
-    assert reading
-    count = len(model.endless)
-    if layout.has_gripper and reading.linear.size == count:
-        reading = model.reading(layout.body.joints, layout.followed[1].read, spec.state_dim)
-    values = [reading(each.states) for each in play]
-    drive, misses = fit_drive(values, [each.actions for each in play], count, model.drive)
-    limits = model.limits(
-        drive, reading, picking(layout.hand.position, spec.state_dim), care.table, care.period
-    )
-    return replace(limits, steps=_BELOW_THE_LIMIT * limits.steps), misses
-
-
 def servo_arm(
-    layout: Layout, limits: ArmLimits, home: np.ndarray, expert_stride: float
+    layout: Layout, kinematics: Kinematics, play: list[Episode], expert_stride: float
 ) -> ServoArm:
-    """The controller of an arm that starts its episodes with these [1, joints] angles."""
-    clearance = limits.clearance
-    assert isinstance(clearance, ModelClearance)
-    chain = clearance.chain
+    """The controller of an arm that starts its episodes as its `play` does."""
+    limits, chain = kinematics.limits, kinematics.chain
+    values = limits.reading(np.vstack([each.states for each in play]))
+    home = values[:1, : limits.drive.joints]
     count = limits.drive.joints
     size = layout.position_dim
     width = layout.spec.state_dim
-    pose, jacobian = (each[0] for each in chain(home))
-    per_metre = np.abs(np.linalg.pinv(jacobian, 0.02)[:, :3] / limits.steps[:count, None]).max(
-        axis=0
-    )
-    reach = np.linalg.norm(jacobian[:3], axis=0).max()
-    of_hand = clearance.corner_links == count
-    ups = (chain.links(home)[0, -1, 2] * clearance.corners[of_hand]).sum(axis=1)
+    jacobian = chain(home)[1][0]
+    reach = _reach(chain, home)
+    steered = 6 if kinematics.knows_rotation else 3
+    per_metre = np.abs(np.linalg.pinv(jacobian[:steered], 0.02)[:, :3]) / limits.steps[:count, None]
 
     def writing(columns: list[int]) -> np.ndarray:
         return np.eye(3, len(columns), dtype=np.float32) @ picking(columns, width).matrix.T
@@ -143,7 +137,7 @@ def servo_arm(
     opening = own.effector.matrix[:, size:].sum(axis=1)
     read = limits.reading.linear.matrix[:, count:].sum(axis=1)
     opening_scale = float(np.abs(opening).sum() / np.abs(read).sum()) if opening.any() else 1.0
-    widest = float(np.ptp([limits.low[-1], limits.high[-1]]).clip(0, 0.1))
+    widest = float(values[:, -1].max())
     objects = (own.points([each.position], [each.offset]) for each in layout.things)
     carried = [
         Carried(
@@ -154,11 +148,14 @@ def servo_arm(
         for each, columns in zip(objects, layout.object_columns, strict=True)
         if len(columns) == size
     ]
-    is_upright = bool(layout.things or layout.has_gripper or layout.hand.rotation)
+    is_upright = bool(layout.things or layout.has_gripper or layout.hand.rotation) and count > 3
     return ServoArm(
         robot=layout.effector,
         effector_dim=layout.effector.size,
-        stride=min(expert_stride, _PACE * layout.frame.scale / float(np.median(per_metre[:size]))),
+        stride=min(
+            expert_stride,
+            _PACE * layout.frame.scale / float(np.median(per_metre.max(axis=0)[:size])),
+        ),
         action_dim=layout.spec.action_dim,
         history=0,
         rotation=layout.rotation(0) if layout.turns_hand else None,
@@ -172,11 +169,16 @@ def servo_arm(
         opening_scale=opening_scale,
         moves=np.vstack([writing(layout.hand.position), read / max(read @ read, 1e-12)]),
         carried=tuple(carried),
-        lowest=float(pose[2, 3] - (ups - clearance.heights[of_hand]).min()),
+        lowest=kinematics.lowest,
         turn_weight=float((0.15 if count > 5 else 0.08) * reach * is_upright),
         damping=float(0.02 * reach),
         lead=(_LEAD / limits.drive.response).clip(1, _MOST_LEAD),
     )
+
+
+def _reach(chain: Chain, home: np.ndarray) -> float:
+    """The hand's distance from the farthest joint's axis, at these [1, joints] angles."""
+    return float(np.linalg.norm(chain(home)[1][0, :3], axis=0).max())
 
 
 def _tried_in_model(

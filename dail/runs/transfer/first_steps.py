@@ -11,6 +11,7 @@ from dail.control.body_fit import MODEL
 from dail.control.gait.body import find_body
 from dail.control.gait.fit import GENTLE
 from dail.control.recognise import stored_arm, stored_model, usual_miss
+from dail.control.servo.kinematics import kinematics_of
 from dail.controllers.behaviours import OpenLoop, Play
 from dail.core import runs
 from dail.core.episodes import Episode, count_steps, load_motion
@@ -58,6 +59,11 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
         theirs = viewed(played, learner.poses)
     if notes.get("tracker") == "chain":
         miss_on = partial(stored_arm(arrays, layout).usual_miss)
+    elif notes.get("tracker") == "servo":
+        arm = kinematics_of(replace(learner, layout=layout), theirs) if learner.is_limited else None
+        if arm is None:
+            raise InputError(f"--alignment {source} is for another arm; run without --alignment")
+        miss_on = partial(arm.usual_miss)
     elif layout.body.base:
         miss_on = partial(find_body(layout, theirs).usual_miss, stored_model(arrays))
     else:

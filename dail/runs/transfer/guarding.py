@@ -6,11 +6,11 @@ import numpy as np
 
 from dail.control.reference import Retargeting
 from dail.control.servo.controller import ServoArm
-from dail.control.servo.fit import fitted_limits
+from dail.control.servo.kinematics import fitted_limits
 from dail.controllers.interface import Controller
 from dail.core.arrays import picking
 from dail.core.episodes import Episode, transitions
-from dail.safety.arm_limits import ArmLimits, Limited
+from dail.safety.arm_limits import Limited
 from dail.safety.guard import Guarded
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout
@@ -23,10 +23,11 @@ _PULLED_BACK = 0.08  # of its distance in a step; only a position servo does tha
 def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) -> Guarded:
     """`controller` within its robot's limits, and watched for states unlike any in `motion`."""
     layout = learner.layout
-    arm = _limits(learner, motion)
+    arm = None
     if isinstance(controller, Retargeting) and isinstance(controller.body, ServoArm):
         arm = controller.body.limits
-    elif arm:
+    elif learner.is_limited and not layout.spec.sees_pixels:
+        arm = fitted_limits(learner, motion)[0]
         controller = Limited(controller, arm)
 
     data = transitions(motion)
@@ -81,28 +82,6 @@ def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) 
         robot=picking(own, layout.spec.state_dim),
         watched=picking([column for each in groups for column in each], layout.spec.state_dim),
         **{key: each.astype(np.float32) for key, each in arrays.items()},
-    )
-
-
-def _limits(learner: Domain, motion: Sequence[Episode]) -> ArmLimits | None:
-    """For the states that the methods see, which may not be the robot's own."""
-    if learner.arm_model:
-        return fitted_limits(learner, list(motion))[0]
-    if not learner.sampler or not learner.sampler.care.columns:
-        return None
-    robot = learner.sampler.robot
-    if (
-        not robot.arm
-        and not hasattr(robot, "states")
-        and (robot.may_be_real or learner.sampler.care.table)
-    ):
-        robot.reset([0])  # the run was resumed after its play
-    care = learner.sampler.care
-    reading = robot.arm and care.reading(learner.spec, motion[0].states, is_real=True)
-    if not (robot.arm and reading):
-        return None
-    return care.limits(
-        learner.spec, reading, robot.arm.drive, np.vstack([e.states for e in motion])
     )
 
 

@@ -15,7 +15,7 @@ from dail.core.observations import NOWHERE
 from dail.core.sources import Sources, digest, owned_by
 from dail.core.specs import take_columns
 from dail.core.stages import Stages
-from dail.core.storage import content_of, read_json
+from dail.core.storage import content_of, load_arrays, read_json
 from dail.envs.making import Recipe
 from dail.methods import FINETUNED
 from dail.runs.transfer.wide import kept_columns, narrows
@@ -148,6 +148,8 @@ def copy_learner_motion(source: Path, stages: Stages, learner: Domain) -> None:
     outputs = [f"learner/{name}" for name in ("episodes-rehearsal", "episodes-trial", "trial-lags")]
     if learner.layout.body.base:  # a gait knows nothing of the expert, the frame or other columns
         outputs = [*theirs.outputs("learner/episodes-practice"), _MODEL]
+    if load_arrays(theirs.path(_MODEL))[1].get("tracker") == "servo":  # it never rehearses
+        outputs = []
     outputs.append("learner/episodes-play")
     if not (learner.recordings or all(map(theirs.has, outputs))):
         raise InputError(f"--alignment {source} holds no play; give the learner its recordings")

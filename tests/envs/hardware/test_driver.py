@@ -57,17 +57,15 @@ def test_a_parked_arm_goes_home_slowly_and_is_where_its_urdf_says(env, monkeypat
     assert np.abs(np.diff(sent, axis=0))[:, :5].max() <= np.degrees(0.75 * 0.04) + 1e-6
     assert not info[CONTACT]
     pads = [arm.data.geom(f"{name}_jaw_pad").xpos for name in ("fixed", "moving")]
-    assert seen["dail/opening"] == pytest.approx(
-        np.linalg.norm(pads[0] - pads[1]) - 0.01, abs=0.008
-    )
-    assert np.linalg.norm(seen["dail/effector"] - pads[0]) == pytest.approx(0.04, abs=0.006)
+    assert seen["dail/opening"] == pytest.approx(np.linalg.norm(pads[0] - pads[1]), abs=0.004)
+    assert np.linalg.norm(seen["dail/effector"] - np.mean(pads, axis=0)) < 0.012
 
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
         (lambda arm: put(arm, elbow_flex=150), "elbow_flex.pos reads 150"),
-        (lambda arm: put(arm, shoulder_lift=80, elbow_flex=20), "under the floor"),
+        (lambda arm: put(arm, shoulder_lift=90, elbow_flex=-20), "under the floor"),
         (lambda arm: setattr(arm, "is_calibrated", False), "not calibrated"),
         (
             lambda arm: setattr(

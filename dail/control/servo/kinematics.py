@@ -1,0 +1,126 @@
+"""A limited arm's kinematic chain and servos: from its model, or else identified from its play."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dail.control.steps import share_missed
+from dail.core.arrays import picking, side_by_side
+from dail.core.episodes import Episode
+from dail.geometry.chain import Chain
+from dail.geometry.chain_fit import POOR_CHAIN, fit_chain
+from dail.geometry.rotations import FORMATS, to_matrix
+from dail.robots.arm import FAR
+from dail.safety.arm_limits import ArmLimits
+from dail.safety.drive import Reading
+from dail.safety.drive_fit import fit_drive
+from dail.safety.room import ModelClearance
+from dail.scenarios.domains import Domain
+from dail.scenarios.layout import Layout
+
+_BELOW_THE_LIMIT = 0.92  # of the top speed, since a servo overshoots
+
+
+@dataclass(frozen=True)
+class Kinematics:
+    """In the robot's own frame.
+
+    Attributes:
+        lowest: The least height of the effector with the hand as it is at home.
+        misses: [channels], the share of each one's motion that the drive does not explain.
+        knows_rotation: Whether the chain's rotation is the hand's.
+    """
+
+    limits: ArmLimits
+    chain: Chain
+    lowest: float
+    misses: np.ndarray
+    knows_rotation: bool = True
+
+    def usual_miss(self, episodes: Sequence[Episode]) -> np.ndarray:
+        """[1], the median error of the hand's next step, as a share of a step."""
+        limits = self.limits
+        count = limits.drive.joints
+        guesses, steps = [], []
+        for episode in episodes:
+            values = limits.reading(episode.states)
+            memory = limits.drive.memory(1)
+            late = []
+            for value, action in zip(values, [*episode.actions, episode.actions[-1]], strict=True):
+                sensed = limits.drive.sense(value[None], memory)
+                change = limits.drive.change_for(action[None], sensed)
+                memory = limits.drive.send(change, sensed, action[None])[1]
+                late.append(sensed.late[0])
+            joints = values[:-1, :count], (values[:-1] + np.diff(late, axis=0))[:, :count]
+            before, after = (self.chain(each)[0][:, :3, 3] for each in joints)
+            steps.append(np.diff(limits.effector(episode.states), axis=0))
+            guesses.append((after - before)[:, : limits.effector.size])
+        return np.array([share_missed(np.vstack(guesses), np.vstack(steps))])
+
+
+def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, np.ndarray]:
+    """The limits of a limited arm, with its drive fitted to `play`; and that fit's misses."""
+    care = domain.live.care
+    layout = domain.layout.in_own_frame()
+    reading = care.reading(layout.spec, play[0].states, is_real=True)
+    assert reading
+    count = len(care.model.endless) if care.model else reading.linear.size
+    adds_gripper = layout.has_gripper and reading.linear.size == count
+    if adds_gripper:
+        reading = _with_opening(reading, layout)
+    values = [reading(each.states) for each in play]
+    actions = [each.actions for each in play]
+    drive, misses = fit_drive(values, actions, count, care.model and care.model.drive)
+    limits = care.limits(layout.spec, reading, drive, np.vstack([each.states for each in play]))
+    assert limits
+    steps = _BELOW_THE_LIMIT * limits.steps
+    if adds_gripper:  # which has no limit, but is not told to go faster than it can
+        fastest = np.percentile(np.abs(np.hstack([np.diff(each[:, -1]) for each in values])), 98)
+        steps[-1] = min(steps[-1], fastest / drive.response[-1] + 1e-6)
+    return replace(limits, steps=steps), misses
+
+
+def kinematics_of(domain: Domain, play: Sequence[Episode]) -> Kinematics | None:
+    """None if it has no model, and its `play` is not that of a chain of hinges and slides."""
+    limits, misses = fitted_limits(domain, play)
+    states = np.vstack([each.states for each in play])
+    joints = limits.reading(states)[:, : limits.drive.joints]
+    if isinstance(outline := limits.clearance, ModelClearance):
+        of_hand = outline.corner_links == limits.drive.joints
+        ups = (outline.chain.links(joints[:1])[0, -1, 2] * outline.corners[of_hand]).sum(axis=1)
+        height = outline.chain(joints[:1])[0][0, 2, 3]
+        lowest = float(height - (ups - outline.heights[of_hand]).min())
+        return Kinematics(limits, outline.chain, lowest, misses)
+
+    places = np.pad(limits.effector(states), [(0, 0), (0, 3 - limits.effector.size)])
+    box = getattr(limits.clearance, "box", None)
+    lowest = float(box.low[2]) if box and limits.effector.size == 3 else -FAR
+    for rotations in (*_rotations(domain.layout.in_own_frame(), states), None):
+        chain, error = fit_chain(joints, places, rotations)
+        if error < POOR_CHAIN:
+            return Kinematics(limits, chain, lowest, misses, rotations is not None)
+    return None
+
+
+def _with_opening(reading: Reading, layout: Layout) -> Reading:
+    nothing = picking([0], layout.spec.state_dim)
+    nothing = replace(nothing, matrix=0 * nothing.matrix)
+    return Reading(
+        side_by_side(reading.linear, layout.followed[1].read),
+        reading.sines and side_by_side(reading.sines, nothing),
+        np.pad(reading.endless, (0, 1)),
+        np.pad(reading.centre, (0, 1)),
+    )
+
+
+def _rotations(layout: Layout, states: np.ndarray) -> Iterator[np.ndarray]:
+    """The [N, 9] matrices that may be the hand's. `steady` columns have no declared format."""
+    if posed := layout.rotation(0):
+        yield posed(states)
+    elif declared := layout.hand.rotation:
+        yield to_matrix(states[:, declared.columns], declared.format)
+    else:
+        for name, size in FORMATS.items():
+            if size == len(layout.body.steady):
+                yield to_matrix(states[:, layout.body.steady], name)
