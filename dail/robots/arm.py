@@ -68,10 +68,15 @@ class ArmModel:
         count = len(self.endless)
         size = len(drive.scale)
         ranges = np.hstack([self.ranges, [[-FAR], [FAR]]])[:, :size]
-        ranges[:, :count] = narrowed(ranges[:, :count] + [[_OFF_THE_STOP], [-_OFF_THE_STOP]], table)
+        ranges[:, :count] = self.joint_ranges(table)
         step = (table.get("joint_speed") or self.speed) * period
         steps = step * np.append(np.ones(count), self.gap_per_radian or FAR)[:size]
         return arm_limits(drive, reading, effector, ranges, steps, self.clearance_under(table))
+
+    def joint_ranges(self, table: Mapping[str, Any]) -> np.ndarray:
+        """[2, joints], clear of the stops and within any `joint_range` of a `limits` table."""
+        ranges = self.ranges[:, : len(self.endless)]
+        return narrowed(ranges + [[_OFF_THE_STOP], [-_OFF_THE_STOP]], table)
 
     def as_built(self) -> "ArmModel":
         """For the real arm: higher above the floor, by what an error in each joint's zero makes."""

@@ -22,6 +22,8 @@ class ArmLimits:
         slack: Added to the `clearance`. A robot's own limits leave some to those of its policy.
         acceleration: Of a full step, in a step. A servo that is reversed at once overshoots.
         easing: The share of its excess by which a command that is held up backs off in a step.
+        friction: Radians by which a joint may stay from its command with nothing in its way.
+        rebound: A joint that comes free swings this many times as far as to its command.
         nudge: Of a full step, for the gradient of the clearance.
     """
 
@@ -35,6 +37,8 @@ class ArmLimits:
     slack: float = 0.0
     acceleration: float = 0.5
     easing: float = 0.3
+    friction: float = 0.02
+    rebound: float = 1.5
     nudge: float = 0.05
 
     def sense(self, state: Array, memory: Memory) -> Sensed:
@@ -55,12 +59,19 @@ class ArmLimits:
         xp = change.__array_namespace__()
         count = self.drive.joints
 
+        # A finger that presses on an object may slip off it, and the arm then springs on.
+        held_by = self.drive.absolute * (
+            sensed.offset - clip(sensed.offset, -self.friction, self.friction)
+        )
+
         def room(*changes: Array) -> Array:
             assert self.clearance
-            poses = (sensed.rest[:, None, :] + xp.stack(changes, axis=1))[:, :, :count]
-            return (
-                self.clearance(poses, sensed.measured[:, :count], self.effector(state)) + self.slack
-            )
+            poses = sensed.rest[:, None, :] + xp.stack(changes, axis=1)
+            poses = xp.concat([poses, poses - self.rebound * held_by[:, None, :]], axis=1)[
+                :, :, :count
+            ]
+            rooms = self.clearance(poses, sensed.measured[:, :count], self.effector(state))
+            return xp.minimum(rooms[:, : len(changes)], rooms[:, len(changes) :]) + self.slack
 
         if xp is np and (room(change) >= 0).all():  # as it nearly always is
             return change

@@ -15,7 +15,7 @@ from dail.envs.builtin.mjcf_arm import MjcfArmEnv
 from dail.envs.hardware.drivers import lock_for, make_driver
 from dail.envs.hardware.homing import way_home
 from dail.envs.hardware.motors import Motors
-from dail.robots.arm import JOINT_SPEED, ArmModel, narrowed
+from dail.robots.arm import JOINT_SPEED, ArmModel
 from dail.robots.careful import CONTACT, SENT
 from dail.robots.guard import SUCCESS_KEYS
 
@@ -107,7 +107,7 @@ class DriverEnv(gym.Env):
         start = self._first_reading() if self._targets is None else self._targets
         way = way_home(
             arm.clearance_under(self._limits),
-            narrowed(arm.ranges[:, :count], self._limits),
+            arm.joint_ranges(self._limits),
             start[:count],
             step,
         )

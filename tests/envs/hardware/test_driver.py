@@ -116,7 +116,7 @@ def test_mistakes(refusal, tmp_path, old, new, cause):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("so101")
-    package.transfer(write_scenario(folder, SCENARIO), folder / "run", method="direct", episodes=2)
+    package.transfer(write_scenario(folder, SCENARIO), folder / "run", method="shadow", episodes=2)
     return folder / "run"
 
 
@@ -158,7 +158,7 @@ def test_it_picks_under_a_delay_that_it_was_not_aligned_with(run, delay):
         policy.reset()
         perform(policy, arm, 250)
         wins += arm.get_observation()["is_success"]
-    assert wins >= 3
+    assert wins >= 4
 
 
 def frozen():
