@@ -29,6 +29,10 @@ class Chain:
             poses.append(product(poses[-1], moves[:, index, :, :]))
         return joints.__array_namespace__().stack(poses, axis=1)
 
+    def lever(self, joints: np.ndarray) -> float:
+        """The hand's distance from the farthest hinge's axis, at these [joints] positions."""
+        return float(np.linalg.norm(self(joints[None])[1][0, :3], axis=0).max())
+
     def _moves(self, joints: Array) -> tuple[Array, Array, Array]:
         """Each joint's own [N, joints, 4, 4] motion; and the twists and their [joints, 3] axes."""
         xp = joints.__array_namespace__()

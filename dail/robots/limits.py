@@ -69,4 +69,4 @@ class ArmLimit:
     def holding(self, actions: np.ndarray) -> np.ndarray:
         """What stops the arm after these last `actions`. A gripper keeps its grip."""
         sensed = self.limits.sense(self._good, self._memory)
-        return self.limits.drive.send(0 * sensed.command, sensed, actions)[0].astype(np.float32)
+        return self.limits.drive.send(sensed.drift, sensed, actions)[0].astype(np.float32)

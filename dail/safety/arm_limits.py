@@ -119,7 +119,8 @@ class ArmLimits:
         speed = xp.sign(change) * (sensed.line[:, 0, :] - sensed.line[:, 1, :]) / self.steps
         most = self.steps * clip(speed + self.acceleration, self.acceleration / 2, 1.0)
         fastest = xp.max(xp.abs(change / most)[:, :count], axis=1, keepdims=True)
-        return clip(change / (1 + is_joint * xp.maximum(fastest - 1, 0.0)), -self.steps, self.steps)
+        change = change / (1 + is_joint * xp.maximum(fastest - 1, 0.0))
+        return clip(change, sensed.drift - self.steps, sensed.drift + self.steps)
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class Sensed(NamedTuple):
         command: The present one.
         late: Where the model was when the `measured` values were taken.
         offset: Of the real channels from the model.
+        drift: What a load adds in each step to the command of a joint that takes speeds.
         line: [N, LONGEST_DELAY + 2, channels], the model now and in each earlier step.
         misfit: [N, LONGEST_DELAY + 1], how badly each delay explains the recent motion.
     """
@@ -56,6 +57,7 @@ class Sensed(NamedTuple):
     command: Array
     late: Array
     offset: Array
+    drift: Array
     line: Array
     misfit: Array
 
@@ -83,6 +85,8 @@ class Drive:
         joints: How many channels are joints.
         delay: In steps, until the motion shows another.
         trust: The share of a surprise that goes into the offset. More would shake with backlash.
+        adapting: The share of it that goes into the drift, over the steps that the drift takes to
+            show. More would shake.
         forgetting: What is kept of the `misfit` in each step.
     """
 
@@ -96,12 +100,14 @@ class Drive:
     joints: int
     delay: int = 0
     trust: float = 0.3
+    adapting: float = 0.2
     forgetting: float = 0.95
 
     def memory(self, count: int) -> Memory:
         """Zeros for `count` episodes."""
         size = self.scale.shape[0]
-        sizes = {"measured": size, "command": size, "late": size, "offset": size, "started": 1}
+        sizes = dict.fromkeys(("measured", "command", "late", "offset", "drift"), size)
+        sizes["started"] = 1
         sizes |= {"line": (LONGEST_DELAY + 2) * size, "misfit": LONGEST_DELAY + 1}
         return zeros(count, {f"arm_{name}": each for name, each in sizes.items()})
 
@@ -126,15 +132,21 @@ class Drive:
         trust = xp.where(
             is_fresh, 0.0 * offset + self.trust, self.trust * self.absolute + 0.0 * offset
         )
-        offset = offset + trust * (measured - late - offset)
+        surprise = measured - late - offset
+        offset = offset + trust * surprise
+        is_joint = constant(np.arange(self.scale.shape[0]) < self.joints, measured)
+        most = is_joint * (1 - self.absolute) * xp.abs(self.scale) / 2
+        wait = 1 + 1 / self.response + xp.sum(chosen * constant(delays, measured), axis=1)[:, None]
+        learned = xp.where(is_fresh, self.adapting * surprise / wait, 0.0 * surprise)
+        drift = memory["arm_drift"] + learned
         command = xp.where(started, memory["arm_command"], at_rest)
-        return Sensed(measured, command, late, offset, line, misfit)
+        return Sensed(measured, command, late, offset, clip(drift, -most, most), line, misfit)
 
     def change_for(self, action: Array, sensed: Sensed) -> Array:
         """The change of the command that [N, action_dim] actions in [-1, 1] ask for."""
         xp = action.__array_namespace__()
         own = xp.sum(action[:, None, :] * self.mixing, axis=2) / xp.sum(self.mixing, axis=1)
-        return self.scale * own + self.absolute * (self.zero - sensed.command)
+        return self.scale * own + self.absolute * (self.zero - sensed.command) + sensed.drift
 
     def send(self, change: Array, sensed: Sensed, others: Array) -> tuple[Array, Memory]:
         """The action for a `change` of the command, and the next memory.
@@ -142,7 +154,8 @@ class Drive:
         Columns that drive no channel are those of the [N, action_dim] `others`.
         """
         xp = change.__array_namespace__()
-        own = clip((change + self.absolute * (sensed.command - self.zero)) / self.scale, -1.0, 1.0)
+        asked = change - sensed.drift + self.absolute * (sensed.command - self.zero)
+        own = clip(asked / self.scale, -1.0, 1.0)
         action = own @ self.mixing + others * (1 - xp.sum(self.mixing, axis=0))
         command = sensed.command + self.change_for(action, sensed)
         model = sensed.line[:, 0, :]

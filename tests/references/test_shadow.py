@@ -13,7 +13,7 @@ ON_ITS_EDGE, INSIDE, BEHIND = [0.03, 0, 0.045], [0.02, 0, 0.02], [0.045, 0, 0]
 
 def reference_for(real, virtual, opening):
     real, here = np.array([[*real, opening]]), np.array([virtual])
-    near = nearest_object(real[:, :3], CUBE, 0.05)
+    near = nearest_object(real[:, :3], [CUBE], 0.05)
     return Recovery().step_off(Target(here, 0 * here), real, here, near, 0.05, 0.04).position[0]
 
 
@@ -37,7 +37,7 @@ def test_any_other_effector_follows_the_expert(real, virtual, opening):
 def gripper_reference(real, virtual):
     real, virtual = np.array([real]), np.array([virtual])
     target = Target(virtual[:, :3], np.zeros((1, 3)), virtual[:, 3:], np.zeros((1, 1)))
-    near = nearest_object(real[:, :3], CUBE, 0.02)
+    near = nearest_object(real[:, :3], [CUBE], 0.02)
     found = Recovery().straddle(target, real, virtual, near, Hand(None, 0.08, None), 0.04)
     return np.append(found.position, found.opening)
 

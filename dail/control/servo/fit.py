@@ -17,7 +17,6 @@ from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.storage import save_arrays
 from dail.evaluation.motion import effector_paths, fast_step
-from dail.geometry.chain import Chain
 from dail.geometry.frame import Frame
 from dail.safety.arm_limits import ArmLimits
 from dail.safety.drive import Drive, Reading
@@ -103,7 +102,7 @@ class ServoArmFit(LearnerArmFit):
         paths = effector_paths(self.expert.layout, self.expert.examples)
         arm = servo_arm(layout, self.kinematics, self.play(), fast_step(paths))
         ends = _tried_in_model(arm, layout, starts)
-        length = _reach(arm.chain, limits.reading(starts[:1])[:, :count]) * layout.frame.scale
+        length = arm.chain.lever(limits.reading(starts)[0, :count]) * layout.frame.scale
         notes = {
             "tracker": "servo",
             "model_error": float(misses[:count].mean()),
@@ -126,7 +125,7 @@ def servo_arm(
     size = layout.position_dim
     width = layout.spec.state_dim
     jacobian = chain(home)[1][0]
-    reach = _reach(chain, home)
+    reach = chain.lever(home[0])
     steered = 6 if kinematics.knows_rotation else 3
     per_metre = np.abs(np.linalg.pinv(jacobian[:steered], 0.02)[:, :3]) / limits.steps[:count, None]
 
@@ -174,11 +173,6 @@ def servo_arm(
         damping=float(0.02 * reach),
         lead=(_LEAD / limits.drive.response).clip(1, _MOST_LEAD),
     )
-
-
-def _reach(chain: Chain, home: np.ndarray) -> float:
-    """The hand's distance from the farthest joint's axis, at these [1, joints] angles."""
-    return float(np.linalg.norm(chain(home)[1][0, :3], axis=0).max())
 
 
 def _tried_in_model(

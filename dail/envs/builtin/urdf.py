@@ -10,7 +10,7 @@ from dail.core.errors import InputError
 _MESHES = (".stl", ".obj")  # those that MuJoCo reads
 _COMPILER = {"strippath": "false", "fusestatic": "false", "discardvisual": "true"}
 _COMPILER |= {"balanceinertia": "true", "boundmass": "1e-3", "boundinertia": "1e-8"}
-_FULL_EFFORT = {"revolute": 0.15, "continuous": 0.15, "prismatic": 0.02}  # at this error: rad or m
+_FULL_EFFORT = {"revolute": 0.15, "continuous": 0.15, "prismatic": 0.005}  # at this error, rad or m
 _USUAL_EFFORT = 50.0  # newton metres
 _LAG = 0.06  # seconds
 _ROTOR = 5e-4  # the motor's inertia, over its stiffness; without it, light links shake
@@ -37,6 +37,10 @@ def read_urdf(path: Path) -> mujoco.MjSpec:
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     spec.option.impratio = 10  # or what it grips would creep out
+    for geom in spec.geoms:  # with MuJoCo's usual softness, a jaw sinks through a light object
+        geom.priority = 1
+        geom.solref[0] = 2.5 * spec.option.timestep
+        geom.solimp[:2] = 0.99, 0.999
     from_the_base = [each.name for each in _joints_below(spec.worldbody)]
     for joint in sorted(joints, key=lambda each: from_the_base.index(each.get("name"))):
         _drive(spec, joint, mimics.get(joint))

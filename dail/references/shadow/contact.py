@@ -1,5 +1,6 @@
 """Freeing a real effector that has landed on an object. The virtual expert feels nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,13 +17,11 @@ class Nearest(NamedTuple):
     room: Array
 
 
-def nearest_object(place: Array, objects: Array, contact: float) -> Nearest:
-    """From [N, position_dim] places, among `objects` side by side, which touch at `contact`."""
+def nearest_object(place: Array, objects: Sequence[Array], contact: float) -> Nearest:
+    """From [N, position_dim] places, among as large `objects`, which touch at `contact`."""
     xp = place.__array_namespace__()
-    size = place.shape[1]
-    nearest = objects[:, :size] - place
-    for start in range(size, objects.shape[1], size):
-        other = objects[:, start : start + size] - place
+    nearest, *others = (each - place for each in objects)
+    for other in others:
         nearest = xp.where(length(other) < length(nearest), other, nearest)
     return Nearest(nearest, xp.maximum(length(nearest) - contact, 0.0))
 

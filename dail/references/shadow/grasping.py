@@ -206,7 +206,7 @@ def with_grasp(
     across = np.cross([0, 0, 1], along)
     aims = 0.18 * hand.widest * np.array([0 * along, along, -along, across, -across])
     return Grasping(
-        inner=shadow,
+        inner=replace(shadow, hand=replace(hand, straddles=False, axis=0 * hand.axis)),
         offset=np.where(np.abs(offset) < 0.25 * hand.widest, 0, offset).astype("f"),
         holds=holds[:, : expert.spec.desired.start],
         moves=moves.astype("f"),

@@ -158,4 +158,6 @@ class Shadow:
     def _nearest(self, place: Array, seen: Memory, stride: float) -> Nearest:
         if not self.objects.size or self.objects.size % self.position_dim:
             return Nearest(0.0 * place, 0.0 * place[:, :1] + self.pacing.open_space * stride)
-        return nearest_object(place, seen["objects"], self.expert.contact)
+        size = self.position_dim
+        objects = [seen["objects"][:, at : at + size] for at in range(0, self.objects.size, size)]
+        return nearest_object(place, objects, self.expert.contact)

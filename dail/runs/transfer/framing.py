@@ -21,6 +21,7 @@ from dail.scenarios.layout import framed
 from dail.scenarios.posing import STARTS, posed_pair
 
 _GRIP_STEPS = 200
+_SMALL_ARM = 0.35  # metres from its base to its hand, at home
 _SMALLER = 1.3  # a hand that differs by less takes the same objects
 
 
@@ -59,10 +60,11 @@ def compare_starts(expert: Domain, learner: Domain, count: int, seed: int) -> Es
 def estimated_frame(
     expert: Domain, theirs: np.ndarray, learner: Domain, ours: np.ndarray, seed: int
 ) -> Estimate:
-    """From [N, state_dim] first states. An arm with a small hand works in scenes as small."""
+    """From [N, state_dim] first states. A small arm works in scenes as small as its hand."""
     scale = None
     arm = learner.arm_model
-    if arm and learner.layout.has_gripper and arm.ranges.shape[1] > len(arm.endless):
+    grips = arm and learner.layout.has_gripper and arm.ranges.shape[1] > len(arm.endless)
+    if arm and grips and arm.clearance.chain.lever(arm.clearance.chain.rest) < _SMALL_ARM:
         play = Play(expert.spec.action_dim)
         shown = expert.recordings or expert.live.steps(play, _GRIP_STEPS, stream(seed, "span"))
         ratio = widest_opening(expert.layout, shown) / arm.ranges[1, -1]
