@@ -51,6 +51,13 @@ def make_driver(
     for name in _INTERFACE:
         if not hasattr(type(robot), name) and not hasattr(robot, name):
             raise InputError(f"what {driver} returns has no {name}, as a LeRobot Robot has; add it")
+    config: Any = getattr(robot, "config", None)
+    if getattr(config, "use_degrees", units == "degrees") != (units == "degrees"):
+        raise InputError(
+            f"what {driver} returns has use_degrees={config.use_degrees}; set `units` to match"
+        )
+    if hasattr(config, "disable_torque_on_disconnect"):
+        config.disable_torque_on_disconnect = False  # or the arm falls on the table
     return robot
 
 

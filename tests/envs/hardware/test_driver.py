@@ -12,6 +12,7 @@ import pytest
 import dail as package
 from dail.core.locations import DATA
 from dail.envs import simulated
+from dail.envs.hardware.drivers import make_driver
 from dail.policies.export import export
 from dail.robots.careful import CONTACT
 from dail.scenarios.domains import open_domains
@@ -217,3 +218,18 @@ def test_the_export_is_guarded_and_limited_alike(run, tmp_path):
         return sunk | {"elbow_flex.pos": np.nan} if step == 5 else sunk
 
     assert np.isfinite(perform(both, opened(), 60, change)).all()
+
+
+def test_a_functions_robot_keeps_its_torque_and_must_have_the_scenarios_units(tmp_path):
+    (tmp_path / "bench.py").write_text(
+        "from types import SimpleNamespace\n"
+        "from dail.envs.simulated import so101\n"
+        "def make():\n"
+        "    arm = so101()\n"
+        "    arm.config = SimpleNamespace(use_degrees=False, disable_torque_on_disconnect=True)\n"
+        "    return arm\n"
+    )
+    arm = make_driver("bench:make", {}, "percent", str(tmp_path))
+    assert not arm.config.disable_torque_on_disconnect
+    with pytest.raises(package.InputError, match="use_degrees=False"):
+        make_driver("bench:make", {}, "degrees", str(tmp_path))
