@@ -106,8 +106,8 @@ class Drive:
     def memory(self, count: int) -> Memory:
         """Zeros for `count` episodes."""
         size = self.scale.shape[0]
-        sizes = dict.fromkeys(("measured", "command", "late", "offset", "drift"), size)
-        sizes["started"] = 1
+        sizes = {"started": 1} | dict.fromkeys(("measured", "command", "late", "offset"), size)
+        sizes["drift"] = size
         sizes |= {"line": (LONGEST_DELAY + 2) * size, "misfit": LONGEST_DELAY + 1}
         return zeros(count, {f"arm_{name}": each for name, each in sizes.items()})
 

@@ -81,7 +81,7 @@ class ServoArmFit(LearnerArmFit):
         )
         short = arm.lowest_target(self.play()[0].states[:1]) - needed
         most = _DOWN_THE_FINGERS * widest_opening(layout, self.play())
-        sunk = np.float32([0, 0, np.clip(short, 0, most), 0])
+        sunk = np.array([0, 0, np.clip(short, 0, most), 0], np.float32)
         return replace(arm, robot=Affine(arm.robot.matrix, arm.robot.offset - sunk))
 
     def _stride(self) -> float:

@@ -71,7 +71,7 @@ def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, n
         reading = _with_opening(reading, layout)
     values = [reading(each.states) for each in play]
     actions = [each.actions for each in play]
-    drive, misses = fit_drive(values, actions, count, care.model and care.model.drive)
+    drive, misses = fit_drive(values, actions, count, care.model.drive if care.model else None)
     limits = care.limits(layout.spec, reading, drive, np.vstack([each.states for each in play]))
     assert limits
     steps = _BELOW_THE_LIMIT * limits.steps

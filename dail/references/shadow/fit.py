@@ -19,7 +19,7 @@ from dail.method_base import Fitted
 from dail.nn.fitting import fit_regressor, relative_error
 from dail.references.shadow.drift import episode_drift, stepping
 from dail.references.shadow.graph import ExpertModels
-from dail.references.shadow.grasping import with_grasp
+from dail.references.shadow.grasping_fit import with_grasp
 from dail.references.shadow.hand import Hand
 from dail.references.shadow.paths import as_moving_point, can_clone_paths
 from dail.references.shadow.source import Shadow

@@ -13,15 +13,10 @@ import numpy as np
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, either, zeros
 from dail.core.arrays import Array, clip, join, length, no_longer_than
-from dail.core.episodes import Episode
 from dail.geometry.rotations import constant
 from dail.references.shadow.stepwise import StepwiseShadow
-from dail.scenarios.layout import Layout
 
 FOLLOWING, APPROACHING, CLOSING, HOLDING, RELEASED = range(5)
-_MOST_HOLDS = 200
-_LIFTED = 0.3  # of the widest opening
-_OFTEN = 0.25  # of the demonstrations; with a goal on the table, an expert lifts nothing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,35 +175,3 @@ class Grasping:
             "done": 1 + 0.0 * place[:, :1],
             "if_empty": real[:, 3:] + 1,
         }
-
-
-def with_grasp(
-    shadow: StepwiseShadow, expert: Layout, demonstrations: list[Episode], moves: np.ndarray
-) -> StepwiseShadow | Grasping:
-    """`shadow` with the learner's own grasp, if the expert picks up its one object from above."""
-    hand = shadow.hand
-    is_plain = expert.object_count == 1 and not (shadow.rotations or shadow.expert.rotation)
-    is_whole = shadow.expert.starts.shape[1] == expert.spec.desired.start
-    if not (hand and hand.frees and shadow.position_dim == 3 and is_plain and is_whole):
-        return shadow
-    lifted = []
-    for each in demonstrations:
-        objects = expert.objects(each.states)
-        is_in_hand = length(objects - expert.position(each.states))[:, 0] < 0.7 * hand.widest
-        lifted.append(
-            each.states[is_in_hand & (objects[:, 2] - objects[0, 2] > _LIFTED * hand.widest)]
-        )
-    if np.mean([len(each) > 1 for each in lifted]) < _OFTEN:
-        return shadow
-    holds = np.stack([each[-1] for each in lifted if len(each) > 1][:_MOST_HOLDS])
-    offset = np.median(expert.objects(holds) - expert.position(holds), axis=0)
-    along = hand.axis[0] if hand.axis.any() else np.array([0.0, 1.0, 0.0])
-    across = np.cross([0, 0, 1], along)
-    aims = 0.18 * hand.widest * np.array([0 * along, along, -along, across, -across])
-    return Grasping(
-        inner=replace(shadow, hand=replace(hand, straddles=False, axis=0 * hand.axis)),
-        offset=np.where(np.abs(offset) < 0.25 * hand.widest, 0, offset).astype("f"),
-        holds=holds[:, : expert.spec.desired.start],
-        moves=moves.astype("f"),
-        aims=aims.astype("f"),
-    )
