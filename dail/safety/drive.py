@@ -105,7 +105,7 @@ class Drive:
 
     def memory(self, count: int) -> Memory:
         """Zeros for `count` episodes."""
-        size = self.scale.shape[0]
+        size: int = self.scale.shape[0]
         sizes = {"started": 1} | dict.fromkeys(("measured", "command", "late", "offset"), size)
         sizes["drift"] = size
         sizes |= {"line": (LONGEST_DELAY + 2) * size, "misfit": LONGEST_DELAY + 1}

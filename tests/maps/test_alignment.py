@@ -103,7 +103,7 @@ def test_a_learner_with_no_effector_runs_gama_alone(tmp_path, refusal, dail):
         gym.make("dail/Reach-v0", tip_observed=False),
     )
     assert not env.reset(seed=0)[0]["achieved_goal"].any()
-    assert policy.controller.translate(np.ones((1, 10), "f"))[0, 6:8].tolist() != [1, 1]
+    assert policy.controller.inner.translate(np.ones((1, 10), "f"))[0, 6:8].tolist() != [1, 1]
     assert "only gama can run" in refusal("transfer", "push-no-effector", "--method", "shadow")
     assert "not compared" in dail("check", "push-no-effector")
     unseen = LEARNER.replace('"observation[3,2]"', '"none"')

@@ -39,11 +39,11 @@ def test_crossed_wires_are_found_whatever_the_learners_reward(tmp_path, dail, re
     assert results["chosen"] == "grounded" and results["learner_steps"] <= 6000
     assert rows["grounded"]["of_expert"] > 0.97 and rows["unaligned"]["of_expert"] < 0.2
     assert results["diagnosis"]["warnings"] == []
-    found = package.load_policy(tmp_path / "run").controller.action_map.inverse.matrix
+    found = package.load_policy(tmp_path / "run").controller.inner.action_map.inverse.matrix
     np.testing.assert_allclose(found, np.linalg.inv(wiring), atol=0.03)
 
     transfer(tmp_path / "unpaid", f"wiring = {wiring.tolist()}, pays = -1")
-    other = package.load_policy(tmp_path / "unpaid/run").controller.action_map.inverse.matrix
+    other = package.load_policy(tmp_path / "unpaid/run").controller.inner.action_map.inverse.matrix
     np.testing.assert_array_equal(other, found)
 
     assert "of expert" in dail("evaluate", tmp_path / "run", "--episodes", 2)

@@ -33,7 +33,7 @@ def hurried(tmp_path_factory):
 
 
 def test_what_an_action_means_is_learned_from_play(hurried):
-    direct = package.load_policy(hurried[0] / "run").controller.source
+    direct = package.load_policy(hurried[0] / "run").controller.inner.source
     np.testing.assert_allclose(direct.arm.gain, 0.01 * np.eye(4, 3), atol=5e-4)
     np.testing.assert_allclose(direct.arm.response, 0.25, atol=0.02)
     np.testing.assert_allclose(
@@ -45,7 +45,7 @@ def test_what_an_action_means_is_learned_from_play(hurried):
 
 
 def test_the_last_frame_is_filled_in_from_the_shared_columns(hurried):
-    fill = package.load_policy(hurried[0] / "run").controller.source.fill
+    fill = package.load_policy(hurried[0] / "run").controller.inner.source.fill
     shared, change = np.linspace(0.01, 0.1, 10), np.linspace(-0.01, 0.01, 10)
     state = fill(np.hstack([shared, change, np.zeros(4)]))
     np.testing.assert_allclose(state[7:10], shared[:3] - change[:3], atol=1e-5)

@@ -36,7 +36,12 @@ class Waiting:
 def test_it_grasps_a_cube_that_is_not_quite_where_it_is_seen(monkeypatch, error, tries):
     monkeypatch.setattr(Grasping, "_holding", lambda *_: {})
     source = Grasping(
-        inner=Waiting(), offset=np.zeros(3), holds=None, moves=np.eye(3, 7), aims=AIMS
+        inner=Waiting(),
+        offset=np.zeros(3),
+        holds=None,
+        moves=np.eye(3, 7),
+        aims=AIMS,
+        releases=False,
     )
     body = SimpleNamespace(effector=lambda state: state[:, :4], stride=0.005)
     state = np.array([[0.06, 0.05, 0.08, 0.02, 0, 0, CUBE / 2]])

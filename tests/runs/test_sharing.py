@@ -57,5 +57,5 @@ def test_a_process_that_only_steps_environments_loads_no_tensorflow(tmp_path):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}  # each process lists its imports
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     imported = Counter(line.rpartition("|")[2].strip() for line in done.stderr.splitlines())
-    assert imported["dail.robots.proxy"] == 2
+    assert imported["dail.sampling.rollout"] == 2
     assert imported["dail.nn.block"] == 1

@@ -50,7 +50,7 @@ def test_a_sweep_runs_skips_what_is_finished_and_reports(dail, tmp_path):
     ]
     table = dail(*command)
     written = {path: path.stat().st_mtime_ns for path in (tmp_path / "runs").rglob("*.json")}
-    assert len(written) == 4
+    assert len(written) == 6
     assert dail(*command) == table
     assert all(path.stat().st_mtime_ns == moment for path, moment in written.items())
     dail("report", tmp_path / "runs")
@@ -62,7 +62,7 @@ from functools import partial
 from types import SimpleNamespace
 from dail.runs.sweeps.job import run_here
 job = SimpleNamespace(run=partial(exec, "import tqdm; tqdm.tqdm(disable=True)", {}))
-print([error for _, error in run_here([job], 1)])
+print([error for _, error in run_here([[job]], 1)])
 """
 
 
@@ -121,4 +121,4 @@ def test_a_run_is_retried_when_its_ray_node_is_killed(dail, tmp_path, monkeypatc
     assert len(list(seen.iterdir())) == 2
     (run,) = (tmp_path / "runs").iterdir()
     assert json.loads((run / "results.json").read_text())["success"]["shadow"]["episodes"] == 4
-    assert Path(package.load_policy(run, "expert").controller.folder) == home
+    assert Path(package.load_policy(run, "expert").controller.inner.folder) == home

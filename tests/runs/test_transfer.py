@@ -60,8 +60,8 @@ def test_the_loaded_policy_acts_in_the_robots_own_units(own_robot):
             observation, *_, info = env.step(policy(observation))
         wins += info["is_success"]
     assert wins >= 8
-    with pytest.raises(package.InputError, match="NaN"):
-        policy(observation | {"desired_goal": np.full(2, np.nan)})
+    assert not policy(observation | {"desired_goal": np.full(2, np.nan)}).any()
+    assert "NaN" in policy.fault
 
 
 def test_evaluate_repeats_the_stored_row(own_robot, dail):

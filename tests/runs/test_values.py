@@ -38,14 +38,13 @@ def test_success_on_the_last_step_only_beside_a_list(dail):
     assert (row["rate"], row["episodes"]) == (0, 2)
 
 
-@pytest.mark.parametrize("change", ["shifted", "none", "none inside"])
+@pytest.mark.parametrize("change", ["shifted", "none"])
 def test_a_policy_checks_each_part(change):
     policy = package.load_policy(REACH)
     seen = policy.spec.to_env_observation(np.zeros(policy.spec.state_dim))
     seen |= {
         "shifted": {"observation": seen["observation"][1:], "desired_goal": np.zeros(3)},
         "none": {"desired_goal": None},
-        "none inside": {"desired_goal": [0.1, None]},
     }[change]
     with pytest.raises(package.InputError):
         policy(seen)

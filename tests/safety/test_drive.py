@@ -48,3 +48,18 @@ def test_a_new_delay_and_a_sag_are_measured_on_the_way():
         memory = drive.send(drive.change_for(action, sensed), sensed, action)[1]
     assert sensed.misfit.argmin() == 4
     np.testing.assert_allclose(sensed.now[0], on_time[-2], atol=1e-4)
+
+
+def test_a_load_on_joints_that_take_speeds_is_found_and_cancelled():
+    actions = 0.02 * wandering()
+    drive = fit_drive([motion(actions, 0, 0)], [actions], 2, None)[0]
+    load = np.array([0.004, -0.002])
+    command, joints = np.zeros((2, 1, 2))
+    memory = drive.memory(1)
+    for _ in range(150):
+        sensed = drive.sense(joints, memory)
+        action, memory = drive.send(-0.5 * sensed.rest, sensed, actions[:1])
+        command = command + action @ GAINS + load
+        joints = joints + 0.5 * (command - joints)
+    np.testing.assert_allclose(sensed.drift[0], load, rtol=0.01)
+    np.testing.assert_allclose(joints, 0, atol=1e-4)

@@ -102,8 +102,10 @@ class Direct:
         box = xp.minimum(target, low), xp.maximum(target, arm.high)
         gap = clip(target + self.clock * (action @ arm.gain), *box) - place
         gap = no_longer_than(gap, arm.longest_lead)
-        step = (1 - (1 - arm.response) ** self.clock) * gap
-        return place + gap, step + arm.inertia**self.clock * (memory["step"] - step)
+        # In single precision, NumPy's powers and ONNX Runtime's would differ in the last digit.
+        response, inertia = (xp.astype(each, gap.dtype) for each in (arm.response, arm.inertia))
+        step = (1 - (1 - response) ** self.clock) * gap
+        return place + gap, step + inertia**self.clock * (memory["step"] - step)
 
     def _turn(
         self, wrist: WristModel, rotation: Array, action: Array, memory: Memory

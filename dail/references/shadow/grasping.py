@@ -28,13 +28,14 @@ class Grasping:
         holds: [holds, body_dim], bodies of the expert that hold it.
         moves: [3, state_dim], what a step of the effector adds to the learner's state.
         aims: [tries, 3], how far from the grasp each try aims, in the expert's unit.
+        releases: Whether the expert ever means to let go. Its model may do so by mistake.
         near: The distance from the grasp at which this takes over.
         hover: The height above the grasp at which the fingers clear the object.
         centred: How near the grasp the hand must be.
         steepness: Of the funnel down which it comes.
         clearance: How far the object is kept off the table. Dragged, it twists out of the hand.
         empty: Fingers that are closer together hold nothing.
-        patience: Steps without progress after which the hand, or the fingers, are blocked.
+        patience: Steps after which the hand or the fingers are blocked, or the object is lost.
     """
 
     inner: StepwiseShadow
@@ -42,6 +43,7 @@ class Grasping:
     holds: np.ndarray
     moves: np.ndarray
     aims: np.ndarray
+    releases: bool
     near: float = 1.6
     hover: float = 0.7
     centred: float = 0.08
@@ -52,7 +54,7 @@ class Grasping:
 
     def memory(self, count: int) -> Memory:
         """The inner source's; the phase; and the shift of the real hand from the expert's."""
-        sizes = {"phase": 1, "tries": 1, "blocked": 1, "place": 3, "shift": 3, "effector": 4}
+        sizes = {"phase": 1, "tries": 1, "ending": 1, "place": 3, "shift": 3, "effector": 4}
         return self.inner.memory(count) | zeros(count, {f"grasp_{k}": v for k, v in sizes.items()})
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
@@ -107,36 +109,36 @@ class Grasping:
         moved = real - memory["grasp_effector"]
 
         is_over = (length(way[:, :2]) < 2 * self.centred) & (opening > 0.8)
-        is_still = xp.where(
-            phase == CLOSING,
-            -moved[:, 3:] < 0.2 * self.inner.finger_step,
-            (phase == APPROACHING) & is_over & (length(moved[:, :3]) < 0.06 * stride),
-        )
-        blocked = xp.where(is_still, memory["grasp_blocked"] + 1, zero)
-        is_blocked = blocked > self.patience
+        from_grasp = length(grasp - real[:, :3]) / widest
+        # What ends each phase must last for several readings, since one may be noise.
+        is_ending = (phase == APPROACHING) & is_over & (length(moved[:, :3]) < 0.06 * stride)
+        is_ending = is_ending | (phase == CLOSING) & (-moved[:, 3:] < 0.2 * self.inner.finger_step)
+        is_ending = is_ending | (phase == HOLDING) & ((opening < self.empty) | (from_grasp > 0.7))
+        ending = xp.where(is_ending, memory["grasp_ending"] + 1, zero)
+        has_ended = ending > self.patience
         # Just above the grasp it is the table or the palm that blocks; higher up, the object's top.
-        is_there = (length(way) < self.centred) | (is_blocked & (-way[:, 2:] < 0.2))
-        is_near = length(grasp - real[:, :3]) / widest < self.near
-        has_lost = (opening < self.empty) | (length(grasp - real[:, :3]) / widest > 0.7)
-        lets_go = theirs.opening / widest - opening > 0.3
+        is_there = (length(way) < self.centred) | (has_ended & (-way[:, 2:] < 0.2))
+        is_near = from_grasp < self.near
+        is_empty = xp.maximum(opening, memory["grasp_effector"][:, 3:] / widest) < self.empty
+        lets_go = self.releases * (theirs.opening / widest - opening) > 0.3
         rules = [
             (FOLLOWING, is_near, APPROACHING),
             (APPROACHING, is_there & (opening > 0.8), CLOSING),
-            (CLOSING, is_blocked, HOLDING),
-            (CLOSING, opening < self.empty, APPROACHING),
-            (HOLDING, has_lost, APPROACHING),
+            (CLOSING, has_ended, HOLDING),
+            (CLOSING, is_empty, APPROACHING),
+            (HOLDING, has_ended, APPROACHING),
             (HOLDING, lets_go, RELEASED),
             (RELEASED, is_near & (theirs.opening_step < 0), APPROACHING),
         ]
         after = phase
         for source, condition, destination in rules:
             after = xp.where((phase == source) & condition, zero + destination, after)
-        has_missed = (after == APPROACHING) & ((phase == CLOSING) | is_blocked)
+        has_missed = (after == APPROACHING) & ((phase == CLOSING) | has_ended)
         tries = xp.where(has_missed, tries + 1, tries)
         return {
             "phase": after,
             "tries": xp.where(tries < self.aims.shape[0], tries, zero),
-            "blocked": xp.where((after == phase) & ~has_missed, blocked, zero),
+            "ending": xp.where((after == phase) & ~has_missed, ending, zero),
             # Closing fingers push the object, and a hand that followed it would never stop.
             "place": xp.where((after == CLOSING) | (after == HOLDING), memory["grasp_place"], aim),
             "effector": real,
