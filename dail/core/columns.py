@@ -1,11 +1,12 @@
 """The way in which a scenario names columns."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from dail.core.errors import InputError
 from dail.core.specs import Spec
 
+_BETWEEN_KEYS = re.compile(r",(?![^[]*\])")
 _INDICES = re.compile(r"(?:\[(?:(-?\d*):(-?\d*)|(-?\d+(?:,-?\d+)*),?)\])?")
 
 
@@ -20,8 +21,22 @@ def split_key(text: str, keys: Collection[str] = ()) -> tuple[str, str]:
 
 
 def parse_columns(text: str, spec: Spec, owner: str) -> list[int]:
-    """The state columns of `KEY`, `KEY[4:6]` or `KEY[7,2,5]`. Errors name the `owner`."""
+    """The state columns of `KEY`, `KEY[4:6]` or `KEY[7,2,5]`. Errors name the `owner`.
+
+    Several may stand with commas between, and `KEY` may stand for `KEY.x, KEY.y, KEY.z`.
+    """
     keys = spec.columns_by_key
+    names = [text] if split_key(text, keys)[0] in keys else _BETWEEN_KEYS.split(text)
+    axes = [f"{text.strip()}.{axis}" for axis in "xyz"]
+    if text.strip() not in keys and set(axes) <= set(keys):
+        names = axes
+    columns = [column for name in names for column in _of_one_key(name, keys, owner)]
+    if not columns or len(set(columns)) < len(columns):
+        raise InputError("must name at least one column, and none twice")
+    return columns
+
+
+def _of_one_key(text: str, keys: Mapping[str, list[int]], owner: str) -> list[int]:
     key, brackets = split_key(text, keys)
     match = _INDICES.fullmatch(brackets)
     if not match or key not in keys:
@@ -37,10 +52,7 @@ def parse_columns(text: str, spec: Spec, owner: str) -> list[int]:
         not -len(part) <= index < len(part) for index in indices
     ):
         raise InputError(f"is outside {owner}'s {key}, which has {len(part)} columns")
-    columns = [part[index] for index in indices] or part[slice(*bounds)]
-    if not columns or len(set(columns)) < len(columns):
-        raise InputError("must name at least one column, and none twice")
-    return columns
+    return [part[index] for index in indices] or part[slice(*bounds)]
 
 
 def name_columns(columns: Sequence[int], spec: Spec) -> str | None:

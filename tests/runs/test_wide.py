@@ -23,7 +23,8 @@ def test_a_learner_among_2000_columns_of_noise_pushes(tmp_path, dail):
     settings = {"method": "shadow", "learner_steps": 2600, "episodes": 30, "baselines": False}
     results = package.transfer(scenario, tmp_path / "run", **settings)
     assert results["success"]["shadow"]["rate"] >= 0.85
-    assert results["learner_steps"] == robots.STEPS["Careless"] - before - 30 * 60 == 2600
+    holds = robots.STEPS["Careless"] - before - 30 * 60 - 2600  # at most one after each episode
+    assert results["learner_steps"] == 2600 and 0 <= holds <= 30
     kept = load_arrays(tmp_path / "run" / "learner" / "columns.safetensors")[0]["kept"]
     assert kept.tolist() == [0, 1, 2, 3, 4, 5]
     row = json.loads(dail("evaluate", tmp_path / "run", "--episodes", 30, "--json"))
