@@ -13,6 +13,7 @@ PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_first_page_runs_as_written(dail, tmp_path, monkeypatch):
     shutil.copytree(DATA / "experts", tmp_path / "data" / "experts")
     monkeypatch.chdir(tmp_path)

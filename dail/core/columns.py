@@ -26,7 +26,8 @@ def parse_columns(text: str, spec: Spec, owner: str) -> list[int]:
     Several may stand with commas between, and `KEY` may stand for `KEY.x, KEY.y, KEY.z`.
     """
     keys = spec.columns_by_key
-    names = [text] if split_key(text, keys)[0] in keys else _BETWEEN_KEYS.split(text)
+    first = split_key(text, keys)[0]
+    names = [text] if "," in first and first in keys else _BETWEEN_KEYS.split(text)
     axes = [f"{text.strip()}.{axis}" for axis in "xyz"]
     if text.strip() not in keys and set(axes) <= set(keys):
         names = axes

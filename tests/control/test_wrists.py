@@ -88,6 +88,7 @@ def test_columns_that_are_no_quaternion_are_refused(refusal, tmp_path):
     assert "no rotation in wxyz" in refusal("transfer", scenario, "--out", tmp_path / "run")
 
 
+@pytest.mark.long
 def test_a_trained_tracker_turns_too_under_both_methods(tmp_path):
     """With no `joints`, there is no chain to identify."""
     scenario = write_scenario(tmp_path, f"{EXPERT}[learner]{table('ArmKey', 'wxyz')}")

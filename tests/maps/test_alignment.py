@@ -38,6 +38,7 @@ def test_gama_and_anchored_learn_to_push(tmp_path):
     assert len(results["diagnosis"]["methods"]["gama"]["restart_losses"]) == 4
 
 
+@pytest.mark.long
 def test_most_of_gamas_starts_leave_the_false_minima(tmp_path):
     """Those have losses from 0.5 up, and the true one about 0.1."""
     results = package.transfer("d-r2r", tmp_path, method="gama", episodes=20, baselines=False)

@@ -60,6 +60,7 @@ def test_a_learner_that_is_short_of_time_takes_several_expert_steps_at_once(hurr
     assert (hurried[0] / "run" / "paths.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.long
 def test_a_slow_learner_takes_part_of_a_step(tmp_path):
     text = f"{EXPERT}[learner]{PICKER}kwargs = {{ step = 0.003, max_episode_steps = 400 }}"
     settings = QUICK | {"method": "direct", "learner_steps": 3000}

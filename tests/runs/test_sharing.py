@@ -31,6 +31,7 @@ def test_only_known_simulations_are_opened_on_other_cores(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_run_shared_with_another_process_is_the_same_bit_for_bit(dail, tmp_path, monkeypatch):
     made_here, fitted = [], Experience.fitted
 

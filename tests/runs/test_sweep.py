@@ -83,6 +83,7 @@ def push(observation):
 """
 
 
+@pytest.mark.long
 def test_a_run_is_retried_when_its_ray_node_is_killed(dail, tmp_path, monkeypatch):
     """Two worker nodes on loopback; the scenario's module reaches them only through Ray."""
     from concurrent.futures import ThreadPoolExecutor

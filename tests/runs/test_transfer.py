@@ -147,6 +147,7 @@ def test_another_run_in_the_folder_is_refused(everything, refusal):
     assert "holds another run (its scenario is 'mine', not 'push-all')" in line
 
 
+@pytest.mark.long
 def test_retrain_ignores_the_policy_and_proxy_policies_can_be_trained_by_ddpg(tmp_path):
     domain = 'env = "robots:Point-v0"\n'
     text = f'[learner]\n{domain}[expert]\n{domain}policy = "nowhere:act"\ntrain.steps = 4000'

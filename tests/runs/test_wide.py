@@ -33,6 +33,7 @@ def test_a_learner_among_2000_columns_of_noise_pushes(tmp_path, dail):
     assert reused["success"] == results["success"]
 
 
+@pytest.mark.long
 def test_a_wide_expert_is_narrowed_and_exports(tmp_path):
     domain = SCENARIO.partition("[learner]")[2]
     scenario = write_scenario(

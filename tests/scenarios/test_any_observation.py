@@ -103,6 +103,7 @@ def test_collect_writes_the_environments_own_form(to_nested, dail, tmp_path):
     assert (observations["target"][1] == 2).all()
 
 
+@pytest.mark.long
 def test_a_task_with_no_goal_transfers(tmp_path):
     domain = FLAT.replace('goal = "observation[0:2]"\n', "")
     text = f'[expert]{domain}policy = "numpy:zeros_like"\n[learner]{domain}'

@@ -54,6 +54,7 @@ def test_two_robots_that_exist_only_as_recordings(dail, tmp_path):
     assert "path_error" not in results["diagnosis"]["methods"]["shadow"]
 
 
+@pytest.mark.long
 def test_an_arm_whose_torques_cannot_be_cloned_is_followed_by_its_path(dail, tmp_path):
     dail("collect", DATA / "experts" / "push-3", "--episodes", 200, "--out", tmp_path / "arm-v0")
     text = (DATA / "scenarios" / "push-embodiment.toml").read_text()

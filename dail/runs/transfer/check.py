@@ -49,7 +49,7 @@ def _lines(domain: Domain, first_step: Episode | None) -> list[str]:
             f"note: the {domain.name}'s {', '.join(keys)} is not read. Of a goal dict, other keys "
             "are read once the scenario names one; text and images beside numbers never are"
         )
-    if first_step and first_step.successes is None:
+    if first_step and first_step.successes is None and not domain.is_driver:
         lines.append(
             f"note: the {domain.name}'s first info has none of {', '.join(SUCCESS_KEYS)}; unless a "
             "later one does, its score is the return"
