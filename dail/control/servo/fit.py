@@ -147,7 +147,8 @@ def servo_arm(
         for each, columns in zip(objects, layout.object_columns, strict=True)
         if len(columns) == size
     ]
-    is_upright = bool(layout.things or layout.has_gripper or layout.hand.rotation) and count > 3
+    cares = layout.things or layout.has_gripper or layout.hand.rotation or layout.body.steady
+    is_upright = bool(cares) and count > 3
     return ServoArm(
         robot=layout.effector,
         effector_dim=layout.effector.size,

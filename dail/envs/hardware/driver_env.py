@@ -72,10 +72,16 @@ class DriverEnv(gym.Env):
         self._between = {"ask": _ask, "none": lambda: None}.get(between) or import_object(
             between, folder, ["__call__"]
         )
-        self.driver = make_driver(driver, options, units, folder)
-        self.motors = Motors.match(self.twin, gripper, units, self.driver)
+        self._lock = lock_for(driver, options, folder)  # a function may open the port at once
+        try:
+            self.driver = make_driver(driver, options, units, folder)
+            self.motors = Motors.match(self.twin, gripper, units, self.driver)
+        except BaseException:
+            self._lock.release()
+            raise
         self._is_simulated = getattr(self.driver, "is_simulated", False)
-        self._lock = None if self._is_simulated else lock_for(driver, options, folder)
+        if self._is_simulated:
+            self._lock.release()
         self.dail_arm = self._driven(self.twin.dail_arm)
         self._limits = limits
         self._is_connected = False
@@ -132,8 +138,7 @@ class DriverEnv(gym.Env):
                 self._is_connected = False
                 self.driver.disconnect()
         finally:
-            if self._lock:
-                self._lock.release()
+            self._lock.release()
 
     def _driven(self, arm: ArmModel) -> ArmModel:
         """The twin's arm, with the driver's absolute targets in place of the twin's speeds."""

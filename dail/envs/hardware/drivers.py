@@ -16,6 +16,7 @@ from dail.core.errors import InputError, require_extra, unknown
 from dail.core.sources import digest
 from dail.core.user_code import import_object
 
+_PATIENCE = 5.0  # seconds; a simulated arm is locked only while it is made
 _INTERFACE = (
     "observation_features",
     "action_features",
@@ -29,11 +30,9 @@ def lock_for(driver: str | Mapping[str, Any], options: Mapping[str, Any], folder
     """The lock on this arm, held: by its port, or by the function that makes it."""
     port = driver.get("port", driver) if isinstance(driver, Mapping) else [driver, options, folder]
     name = digest(json.dumps(port, sort_keys=True).encode())
-    lock = FileLock(
-        user_cache_path("dail", ensure_exists=True) / f"arm-{name}.lock", blocking=False
-    )
+    lock = FileLock(user_cache_path("dail", ensure_exists=True) / f"arm-{name}.lock")
     try:
-        lock.acquire()
+        lock.acquire(timeout=_PATIENCE)
     except Timeout:
         raise InputError(
             "its `driver` is in use by another command; wait for that to end"

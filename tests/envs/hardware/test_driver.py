@@ -91,7 +91,9 @@ def test_a_real_arm_is_locked_and_kept_to_its_rate(tmp_path, monkeypatch, refusa
     monkeypatch.setattr("dail.envs.hardware.driver_env.time", fake)
     scenario = write_scenario(tmp_path, SCENARIO.replace("reset =", "# "))
     with open_domains(load_scenario(scenario)) as (_, learner):
+        monkeypatch.setattr("dail.envs.hardware.drivers._PATIENCE", 0)
         assert "in use by another command" in refusal("check", scenario)
+        assert simulated.ARMS[-1] is learner.live.robot.env.unwrapped.driver  # no other was made
         asked = []
         monkeypatch.setattr("builtins.input", lambda: asked.append(True))
         learner.live.first_state(0)
