@@ -109,6 +109,7 @@ def arm_limits(
         low=low,
         high=high,
         steps=steps.astype("f"),
+        presses=drive.give,
         clearance=clearance,
     )
 

@@ -19,6 +19,7 @@ class ArmLimits:
         effector: Reads the effector, in the robot's own frame.
         low: [channels], with `high` the range of each. One that starts outside may only go in.
         steps: [channels], the most that each command changes in a step.
+        presses: [channels], how far each command may be past whatever holds it up.
         slack: Added to the `clearance`. A robot's own limits leave some to those of its policy.
         acceleration: Of a full step, in a step. A servo that is reversed at once overshoots.
         easing: The share of its excess by which a command that is held up backs off in a step.
@@ -33,6 +34,7 @@ class ArmLimits:
     low: np.ndarray
     high: np.ndarray
     steps: np.ndarray
+    presses: np.ndarray
     clearance: Clearance | None
     slack: float = 0.0
     acceleration: float = 0.5
@@ -110,9 +112,9 @@ class ArmLimits:
             xp.maximum(self.high - xp.maximum(rest, freed), -self.steps),
         )
         ahead = sensed.late - sensed.measured + (1 - drive.absolute) * sensed.offset
-        excess = ahead - clip(ahead, -drive.give, drive.give)
+        excess = ahead - clip(ahead, -self.presses, self.presses)
         # Backing off takes time to show. Not to count what is under way would loosen a grip.
-        pressed = xp.sign(excess) * (ahead + sensed.command - sensed.late) - drive.give
+        pressed = xp.sign(excess) * (ahead + sensed.command - sensed.late) - self.presses
         back = -self.easing * xp.sign(excess) * clip(pressed, 0.0, xp.abs(excess))
         change = xp.where(excess * (change - back) > 0, back, change)
         # All joints slow down together, since clipping one would bend the hand's path.

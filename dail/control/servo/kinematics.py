@@ -75,10 +75,12 @@ def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, n
     limits = care.limits(layout.spec, reading, drive, np.vstack([each.states for each in play]))
     assert limits
     steps = _BELOW_THE_LIMIT * limits.steps
-    if adds_gripper:  # which has no limit, but is not told to go faster than it can
+    presses = limits.presses.copy()
+    if adds_gripper:  # which grips as hard as it can, but is not told to go faster than it can
+        presses[-1] = FAR
         fastest = np.percentile(np.abs(np.hstack([np.diff(each[:, -1]) for each in values])), 98)
         steps[-1] = min(steps[-1], fastest / drive.response[-1] + 1e-6)
-    return replace(limits, steps=steps), misses
+    return replace(limits, steps=steps, presses=presses), misses
 
 
 def kinematics_of(domain: Domain, play: Sequence[Episode]) -> Kinematics | None:
