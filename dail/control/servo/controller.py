@@ -12,6 +12,9 @@ from dail.geometry.chain import Chain
 from dail.geometry.rotations import constant, product, turn_between, turned
 from dail.geometry.solving import solve
 from dail.safety.arm_limits import ArmLimits
+from dail.safety.drive import Sensed
+
+_UNKNOWN = 100.0  # radians; no joint has such a range
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class ServoArm(ArmController):
         largest_turn: The most of a rotation's error that is asked for in a step, in radians.
         damping: In metres. Without it the joints race near a singular pose.
         posture_gain: The share of their way back to the first pose that spare joints go in a step.
+        stuck: Of the most that the drive allows for; a joint that is held back more is on a stop.
         lead: How much farther than the joints should go their commands are sent, against the lag.
     """
 
@@ -62,6 +66,7 @@ class ServoArm(ArmController):
     lead: np.ndarray
     largest_turn: float = 0.06
     posture_gain: float = 0.01
+    stuck: float = 0.9
 
     def memory(self, count: int) -> Memory:
         """The drive's, and the joints' first pose."""
@@ -114,16 +119,12 @@ class ServoArm(ArmController):
             upright = _matrix(self.chain(first)[0])
         turn = no_longer_than(0.5 * turn_between(_matrix(pose), upright), self.largest_turn)
         motion = join(no_longer_than(way, self.error_limit * self.stride / self.frame_scale), turn)
-        wanted = self.joint_step(jacobian, motion, joints, self.posture_gain * (first - joints))
+        posture = self.posture_gain * (first - joints)
+        wanted = self.joint_step(jacobian, motion, self._room(sensed), posture)
 
+        change = (sensed.now - sensed.rest)[:, :count] + self.lead[:count] * wanted
         if limits.steps.shape[0] > count:
-            opening = 0.0 * way[:, :1]
-            if self.effector_dim > size:
-                opening = (
-                    error[:, size:] / self.opening_scale + (sensed.measured - sensed.now)[:, count:]
-                )
-            wanted = join(wanted, opening)
-        change = sensed.now + self.lead * wanted - sensed.rest
+            change = join(change, self._finger_change(error[:, size:], sensed))
         others = constant(np.zeros(self.action_dim), state)
         action, kept = limits.drive.send(limits.allowed(change, sensed, state), sensed, others)
         return action, kept | {"started": xp.ones_like(memory["started"]), "first": first}
@@ -137,15 +138,43 @@ class ServoArm(ArmController):
     def _place(self, joints: Array) -> Array:
         return self.chain(joints)[0][:, :3, 3]
 
-    def joint_step(self, jacobian: Array, motion: Array, joints: Array, drift: Array) -> Array:
-        """The [N, joints] step for a [N, 6] `motion`. Joints that it would stop are left out."""
+    def _finger_change(self, error: Array, sensed: Sensed) -> Array:
+        """The [N, 1] change of the gripper's command, for the `error` in any opening."""
+        xp = error.__array_namespace__()
+        coasting = (sensed.now - sensed.rest)[:, -1:]
+        if self.effector_dim == self.to_own.shape[0]:
+            return coasting
+        error = error / self.opening_scale
+        change = coasting + self.lead[-1:] * (error + (sensed.measured - sensed.now)[:, -1:])
+        # Fingers that take speeds would let go if they braked for a motion that an object stops.
+        squeezes = (1 - self.limits.drive.absolute[-1:]) * error < 0
+        return xp.where(squeezes, xp.minimum(change, self.lead[-1:] * error), change)
+
+    def _room(self, sensed: Sensed) -> list[Array]:
+        """How far each joint can go down and up. With no known range, it stops where it sticks."""
+        xp = sensed.measured.__array_namespace__()
+        limits = self.limits
+        drive = limits.drive
+        held_back = drive.absolute * (sensed.offset - drive.sag) / drive.give
+        held_back = held_back + sensed.drift / (xp.abs(drive.scale) / 2)
+        held_back = xp.where(limits.high - limits.low > _UNKNOWN, held_back, 0.0 * held_back)
+        room = (
+            xp.where(held_back > self.stuck, 0.0 * held_back, limits.low - sensed.now),
+            xp.where(held_back < -self.stuck, 0.0 * held_back, limits.high - sensed.now),
+        )
+        return [each[:, : drive.joints] for each in room]
+
+    def joint_step(self, jacobian: Array, motion: Array, room: list[Array], drift: Array) -> Array:
+        """The [N, joints] step for a [N, 6] `motion`, between the two bounds of `room`.
+
+        Spare joints follow `drift`, and those that reach a bound leave the rest to the others.
+        """
         xp = motion.__array_namespace__()
-        count = joints.shape[1]
+        count = self.limits.drive.joints
         weights = constant([1, 1, 1, *[self.turn_weight] * 3], motion)
         jacobian = jacobian * weights[:, None]
         damping = self.damping**2 + 0.1 * length(motion[:, :3])[:, :, None] ** 2
-        room = [each[:count] - joints for each in (self.limits.low, self.limits.high)]
-        free = xp.ones_like(joints)
+        free = xp.ones_like(drift)
         step = drift
         for _ in range(3):
             known = free * drift + (1 - free) * step

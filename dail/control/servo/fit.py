@@ -194,5 +194,6 @@ def _tried_in_model(
     for _ in range(steps):
         pose, jacobian = arm.chain(joints)
         motion = np.pad(no_longer_than(targets - pose[:, :3, 3], 0.02), [(0, 0), (0, 3)])
-        joints += arm.joint_step(jacobian, motion, joints, 0 * joints)
+        room = [each[: joints.shape[1]] - joints for each in (arm.limits.low, arm.limits.high)]
+        joints += arm.joint_step(jacobian, motion, room, 0 * joints)
     return layout.frame.scale * np.linalg.norm(targets - pose[:, :3, 3], axis=1) * is_place
