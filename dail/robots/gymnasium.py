@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any, Self
 
 import gymnasium as gym
@@ -74,7 +75,7 @@ class GymnasiumRobot(Robot):
             infos={},
         )
         env_actions = self.spec.to_env_actions(actions)
-        with guarded(self.name), watched(self.name):
+        with guarded(self.name), nullcontext() if self.is_simulation else watched(self.name):
             for lane in np.flatnonzero(active).tolist():
                 observation, reward, *ends, info = self._copies[lane].step(env_actions[lane])
                 step.states[lane] = self.spec.to_state(observation)
