@@ -19,9 +19,9 @@ class Pacing:
         least_share: Without it, a target that cannot be reached would stall the expert for good.
     """
 
-    lag_strides: float = 0.4
+    lag_strides: Array = 0.4
     lag_per_room: float = 0.3
-    speed_strides: float = 0.6
+    speed_strides: Array = 0.6
     speed_per_room: float = 0.2
     open_space: float = 2.0
     standstill_lag: float = 1.5

@@ -15,6 +15,7 @@ from dail.safety.room import Box, ModelClearance
 JOINT_SPEED = 1.5  # radians a second
 FAR = 1e6  # stands for no limit; infinity would make NaNs
 _CALIBRATION = np.radians(1.1)
+_SLOP = 0.006  # metres by which backlash lets a hand hang lower than its encoders say
 _OFF_THE_STOP = 0.05  # radians
 
 
@@ -82,7 +83,7 @@ class ArmModel:
         """For the real arm: higher above the floor, by what an error in each joint's zero makes."""
         outline = self.clearance
         rises = outline.chain(outline.chain.rest[None])[1][0, 2]
-        heights = outline.heights + np.float32(_CALIBRATION * np.linalg.norm(rises))
+        heights = outline.heights + np.float32(_CALIBRATION * np.linalg.norm(rises) + _SLOP)
         return replace(self, clearance=replace(outline, heights=heights), speed=JOINT_SPEED)
 
     def clearance_under(self, table: Mapping[str, Any]) -> ModelClearance:

@@ -1,11 +1,12 @@
 """The learner's own grasp, on a hand that goes where it is told unless the cube is in its way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from dail.control.pacing import Pacing
 from dail.control.reference import EFFECTOR, Target
 from dail.core.arrays import picking
 from dail.references.shadow.grasping import HOLDING, Grasping
@@ -19,6 +20,7 @@ class Waiting:
     """In place of the virtual expert: it stays where the hand is."""
 
     lowest: float = 0.02
+    pacing: Pacing = field(default_factory=Pacing)
     finger_step = 0.01
     hand = SimpleNamespace(widest=WIDEST)
     objects = picking([4, 5, 6], 7)

@@ -19,7 +19,8 @@ from dail.safety.room import ModelClearance
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout
 
-_BELOW_THE_LIMIT = 0.92  # of the top speed, since a servo overshoots
+# Of the top speed. A servo overshoots, and more so if it is led to make a given speed.
+_WITH_TARGETS, _WITH_SPEEDS = 0.92, 0.84
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, n
     drive, misses = fit_drive(values, actions, count, care.model.drive if care.model else None)
     limits = care.limits(layout.spec, reading, drive, np.vstack([each.states for each in play]))
     assert limits
-    steps = _BELOW_THE_LIMIT * limits.steps
+    steps = np.where(drive.absolute, _WITH_TARGETS, _WITH_SPEEDS).astype("f") * limits.steps
     presses = limits.presses.copy()
     if adds_gripper:  # which grips as hard as it can, but is not told to go faster than it can
         presses[-1] = FAR

@@ -62,11 +62,7 @@ class Grasping:
         real = body.effector(state)
         grasp = self.inner.objects(state) - self.offset
         shift = memory["grasp_shift"]
-        is_holding = memory["grasp_phase"] == HOLDING
-        clear = memory["grasp_place"][:, 2:] - shift[:, 2:] + self.clearance * self._widest
-        inner = replace(
-            self.inner, lowest=xp.where(is_holding, clear, 0 * clear + self.inner.lowest)
-        )
+        inner = self._carrying(memory)
         reference, followed = inner.next_reference(state - shift @ self.moves, body, memory)
         theirs = reference[EFFECTOR]
         own = self._advanced(real, grasp, theirs, body.stride, memory)
@@ -93,6 +89,23 @@ class Grasping:
     def _widest(self) -> float:
         assert self.inner.hand
         return self.inner.hand.widest
+
+    def _carrying(self, memory: Memory) -> StepwiseShadow:
+        """`inner`, which keeps a held object off the table, and need not slow down for it."""
+        xp = memory["grasp_phase"].__array_namespace__()
+        inner = self.inner
+        is_holding = memory["grasp_phase"] == HOLDING
+        clear = (memory["grasp_place"] - memory["grasp_shift"])[
+            :, 2:
+        ] + self.clearance * self._widest
+        lowest = xp.where(is_holding, clear, 0.0 * clear + inner.lowest)
+        room = xp.where(is_holding, 0.0 * clear + inner.pacing.open_space, 0.0 * clear)
+        pacing = replace(
+            inner.pacing,
+            lag_strides=inner.pacing.lag_strides + inner.pacing.lag_per_room * room,
+            speed_strides=inner.pacing.speed_strides + inner.pacing.speed_per_room * room,
+        )
+        return replace(inner, lowest=lowest, pacing=pacing)
 
     def _advanced(
         self, real: Array, grasp: Array, theirs: Target, stride: float, memory: Memory

@@ -49,7 +49,7 @@ from dail.scenarios.file import Scenario
 log = logging.getLogger(__name__)
 
 _TIME_MARGIN = 4  # an arm keeps up about half of its stride
-_SHORTEST = 6  # seconds
+_SHORTEST = 9  # seconds
 
 
 @dataclass(frozen=True, kw_only=True)
