@@ -86,7 +86,7 @@ class Drive:
         delay: In steps, until the motion shows another.
         trust: The share of a surprise that goes into the offset. More would shake with backlash.
         adapting: The share of it that goes into the drift, over the steps that the drift takes to
-            show. More would shake.
+            show. It needs a well-fitted model, whose errors would otherwise pass for a load.
         forgetting: What is kept of the `misfit` in each step.
     """
 
@@ -100,7 +100,7 @@ class Drive:
     joints: int
     delay: int = 0
     trust: float = 0.3
-    adapting: float = 0.2
+    adapting: float = 0.0
     forgetting: float = 0.95
 
     def memory(self, count: int) -> Memory:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,7 @@ def test_a_new_delay_and_a_sag_are_measured_on_the_way():
 def test_a_load_on_joints_that_take_speeds_is_found_and_cancelled():
     actions = 0.02 * wandering()
     drive = fit_drive([motion(actions, 0, 0)], [actions], 2, None)[0]
+    drive = replace(drive, adapting=0.2)
     load = np.array([0.004, -0.002])
     command, joints = np.zeros((2, 1, 2))
     memory = drive.memory(1)

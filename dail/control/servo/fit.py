@@ -26,6 +26,7 @@ from dail.scenarios.layout import Layout
 PLAY_STEPS = 400
 _STUCK = 0.8  # of a joint's motion left unexplained
 _LEAD, _MOST_LEAD = 0.85, 2.5  # of the lag that is made up for at once; more overshoots
+_ADAPTING = 0.2  # to a load; more would shake
 _PACE = 0.55  # of its top speed; faster, it has none left to catch up with, and misses its grasp
 _DOWN_THE_FINGERS = 0.25  # of the widest opening, at most
 _REACHED = 0.08  # of the arm's length
@@ -161,7 +162,7 @@ def servo_arm(
         rotation=layout.rotation(0) if layout.turns_hand else None,
         turn_stride=float(limits.steps[:count].min()),
         symmetric=layout.is_symmetric,
-        limits=limits,
+        limits=replace(limits, drive=replace(limits.drive, adapting=_ADAPTING)),
         chain=chain,
         to_own=np.linalg.inv(layout.frame.affine(size).matrix) @ np.eye(size, 3, dtype=np.float32),
         to_own_axes=Frame(yaw_degrees=-layout.frame.yaw_degrees).affine(3).matrix,
