@@ -29,6 +29,7 @@ def test_rehearsal_stops_early_and_a_broken_run_repeats_no_step(tmp_path):
     assert robots.STEPS["Scara"] - before == 1 + 2 * 60  # the probe, and the evaluation
 
 
+@pytest.mark.long
 def test_the_panda_is_identified_from_its_steady_columns_and_picks(tmp_path):
     data = {"expert_task": 3000, "expert_play": 1500, "proxy": 200}
     settings = {"method": "shadow", "episodes": 16, "data": data, "clone": {"updates": 100}}

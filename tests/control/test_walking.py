@@ -72,6 +72,7 @@ def test_other_motors_keep_the_experts_changing_pace(tmp_path, refusal):
     assert "--method pace" in refusal("transfer", scenario, "--method", "shadow")
 
 
+@pytest.mark.long
 def test_a_swimmer_with_a_fourth_link_finds_a_stroke(tmp_path):
     settings = {"episodes": 2, "baselines": False, "data": {"expert_task": 2000}}
     results = package.transfer("swimmer-links", tmp_path, learner_steps=60_000, **settings)

@@ -97,6 +97,7 @@ def test_a_trained_tracker_turns_too_under_both_methods(tmp_path):
     assert "anchored" not in results["success"]
 
 
+@pytest.mark.long
 def test_a_wrist_exports(tmp_path):
     settings = TINY | {"method": ["direct", "shadow"], "clone_expert": True, "baselines": False}
     package.transfer(arm(tmp_path), tmp_path / "run", **settings)

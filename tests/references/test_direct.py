@@ -79,6 +79,7 @@ def test_a_further_skill_needs_no_tensorflow(hurried, tmp_path):
     assert json.loads(done.stdout) == [0, False]
 
 
+@pytest.mark.long
 def test_methods_are_tried_on_the_experts_robot_and_a_failed_grasp_is_named(tmp_path):
     text = f"{EXPERT}[learner]{PICKER}kwargs.block = 1"  # nothing can succeed here
     settings = QUICK | {

@@ -60,7 +60,10 @@ def test_the_loaded_policy_acts_in_the_robots_own_units(own_robot):
             observation, *_, info = env.step(policy(observation))
         wins += info["is_success"]
     assert wins >= 8
-    assert not policy(observation | {"desired_goal": np.full(2, np.nan)}).any()
+    assert policy(observation | {"desired_goal": np.full(2, np.nan)}).tolist() == [
+        0.5,
+        1,
+    ]  # at rest
     assert "NaN" in policy.fault
 
 
@@ -158,6 +161,7 @@ def test_retrain_ignores_the_policy_and_proxy_policies_can_be_trained_by_ddpg(tm
     assert results["learner_steps"] > 600 + 500 + 1600  # play, proxy episodes, and DDPG's
 
 
+@pytest.mark.long
 def test_results_do_not_depend_on_the_workers(tmp_path):
     settings = TINY | {"method": "shadow", "episodes": 10, "copies": 3, "baselines": False}
     runs = [
