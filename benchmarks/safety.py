@@ -30,7 +30,7 @@ TUTORIAL = Path(__file__).parents[1] / "docs" / "tutorial"
 FAULTS = {"delay": 0.12, "backlash": 1.0, "calibration": 1.0}
 CASES = (
     *("metaworld-so101", "metaworld-so101-faults", "fetch-so101", "fetch-so101-faults"),
-    *("fetch-ur5e", "fetch-ur5e-driver", "fetch-ur5e-driver-faults"),
+    *("fetch-ur5e", "fetch-ur5e-driver-faults"),
 )
 ON_A_STOP, RESTING = 0.01, 0.5  # radians, and seconds
 

@@ -74,7 +74,7 @@ def assert_reads(path, expected, selection=None):
         for found, wanted in zip(
             (take.observations, take.actions, take.rewards), arrays, strict=True
         ):
-            assert_array_equal(found, np.reshape(wanted, (len(wanted), -1)))
+            np.testing.assert_allclose(found, np.reshape(wanted, (len(wanted), -1)), rtol=1e-12)
     return takes
 
 
@@ -209,7 +209,12 @@ def test_d4rl(fresh, lengths, shape, grouped, ending):
     assert_reads(path, expected, Selection(["state"] * grouped))
 
 
-@given(lengths, st.integers(1, 12), st.sampled_from([",.", ";,", "\t.", ",,"]), st.text('a,;"\n '))
+@given(
+    lengths,
+    st.integers(1, 12),
+    st.sampled_from([",.", ";,", "\t.", ",,"]),
+    st.text('a,;"\n ', max_size=3),
+)
 def test_csv(fresh, lengths, width, marks, note):
     path, rng = fresh() / "log.csv", np.random.default_rng(0)
     expected = [

@@ -41,21 +41,24 @@ def read_spec(path: str) -> tuple[mujoco.MjSpec, np.ndarray]:
     Keyframes lose their `qpos` and `ctrl`, which are too short once the model has more in it.
     """
     with loading(path):
-        file = Path(path)
-        if file.suffix.lower() == ".urdf":
-            spec = read_urdf(file)
-        elif file.is_file() and file.suffix not in _SUFFIXES:
-            spec = mujoco.MjSpec.from_file(f"{path}.xml", {f"{file.name}.xml": file.read_bytes()})
-        else:
-            spec = mujoco.MjSpec.from_file(path)
-        if not spec.keys and file.suffix.lower() != ".urdf":
+        spec = _parsed(Path(path))
+        if not spec.keys and Path(path).suffix.lower() != ".urdf":
             spec.compile()  # only then does it list the keyframes of attached models
+            spec = spec if spec.keys else _parsed(Path(path))  # MuJoCo 3.3 can't attach it now
     first = np.array(spec.keys[0].qpos if spec.keys else [])
     for key in spec.keys:
         key.qpos, key.ctrl = [], []
     for index, joint in enumerate(spec.joints):
         joint.name = joint.name or f"{OURS}joint{index}"
     return spec, first
+
+
+def _parsed(file: Path) -> mujoco.MjSpec:
+    if file.suffix.lower() == ".urdf":
+        return read_urdf(file)
+    if file.is_file() and file.suffix not in _SUFFIXES:
+        return mujoco.MjSpec.from_file(f"{file}.xml", {f"{file.name}.xml": file.read_bytes()})
+    return mujoco.MjSpec.from_file(str(file))
 
 
 def names(model: mujoco.MjModel, kind: str) -> list[str]:
