@@ -122,6 +122,10 @@ class ProcessPool:
         That imports the modules of the work to come, and makes each `PerProcess` in it.
         """
         if self.count and not (waiting := self._hold_back()).done():
+            with self._lock:  # in this thread, since loading TensorFlow hides standard error
+                while len(self._running) < self.count:
+                    self._idle.append(self._spawn())
+                    self._idle[-1].submit(int)
             waiting.set_result(sample)
 
     def close(self) -> None:

@@ -54,7 +54,7 @@ def test_a_run_shared_with_another_process_is_the_same_bit_for_bit(dail, tmp_pat
 @pytest.mark.slow
 def test_a_process_that_only_steps_environments_loads_no_tensorflow(tmp_path):
     options = [
-        *flags(TINY | {"episodes": 16}),
+        *flags(TINY),
         "--method",
         "shadow",
         "--spare-cores",
@@ -62,8 +62,7 @@ def test_a_process_that_only_steps_environments_loads_no_tensorflow(tmp_path):
         "--out",
         tmp_path / "run",
     ]
-    eager = "import dail.cli, dail.core.processes as p; p._WORTH_STARTING = 0; dail.cli.main()"
-    command = [sys.executable, "-c", eager, "transfer", "panda-push", *map(str, options)]
+    command = [sys.executable, "-m", "dail", "transfer", "panda-push", *map(str, options)]
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}  # each process lists its imports
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     imported = Counter(line.rpartition("|")[2].strip() for line in done.stderr.splitlines())
