@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
@@ -44,7 +44,7 @@ class ArmController(ABC):
         top_speed: In strides: the fastest reference that it is made for.
     """
 
-    robot: Affine
+    robot: Any  # an `Affine` or a `Reading`
     effector_dim: int
     stride: float
     action_dim: int

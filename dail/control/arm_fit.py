@@ -12,21 +12,25 @@ from dail.control.body_fit import MODEL, BodyFit
 from dail.control.cartesian.expert import CartesianExpert, cartesian_expert
 from dail.control.chain.controller import ChainController
 from dail.control.chain.identify import IdentifiedArm, chain_readers, identify, may_be_chain
+from dail.control.chain.practice import ROUNDS, ChainPractice, improved
 from dail.control.learned.controller import LearnedController
 from dail.control.learned.practice import REHEARSAL, TRIAL, Practice
-from dail.control.tours import at_clock, at_own_pace, with_turns, workspace_tours
+from dail.control.tours import at_clock, at_own_pace, corner_tours, with_turns, workspace_tours
 from dail.core.episodes import Episode, count_steps, hold_out
 from dail.core.seeding import Rng, stream
 from dail.core.startup import start_tensorflow
 from dail.core.storage import load_arrays, save_arrays
 from dail.evaluation.motion import effector_paths, fast_step
 from dail.geometry.chain import Chain
+from dail.safety.drive import Reading
 from dail.scenarios.layout import Layout
 
 if TYPE_CHECKING:
     from dail.control.learned.trainer import TrackerTrainer
 
-_FIRST_PLAY = 1600  # steps, from which an arm is identified
+_FIRST_PLAY = 800  # steps, from which an arm is identified
+_ROUND, _TRIAL = 300, 200  # steps of its practice. With a few to check it, all stay under 2,000.
+_POOR_MOTORS = 0.6  # of a joint's usual step
 _PLAY_BEFORE_ROUNDS = 0.3  # of the learner's budget
 # A skill should fit into an episode this many times, since some scenes take longer. Much more, and
 # a script that waits a fixed while for its fingers sets off before they grip.
@@ -39,21 +43,24 @@ _WHOLE_WORKSPACE = 3
 class ArmFit(BodyFit):
     """What fitting the learner's arm and the expert's own have in common."""
 
-    kinds: ClassVar[tuple[type, ...]] = LearnedController, ChainController, Chain
+    kinds: ClassVar[tuple[type, ...]] = LearnedController, ChainController, Chain, Reading
 
     def controller_for(self, layout: Layout) -> ArmController:
         """The controller, for states of the same robot that have another `layout`."""
         arm = self.controller()
         if isinstance(arm, ChainController):
-            return replace(arm, **chain_readers(layout))
+            joints = IdentifiedArm.stored(load_arrays(self.robot.path(MODEL))[0], layout).joints
+            readers = chain_readers(layout, joints)
+            return replace(arm, robot=readers["robot"], rotation=readers["rotation"])
         return replace(arm, robot=layout.robot)
 
     @cached_property
     def identified(self) -> IdentifiedArm | None:
-        """The arm, if its first play shows a chain under servos. It then needs no more."""
+        """The arm, if its first play shows a chain whose joints follow its actions."""
         if not self._tries_chain():
             return None
-        return identify(self.robot.layout, self._first_play(), self.robot.settings.tracker.history)
+        arm = identify(self.robot.layout, self._first_play(), self.robot.settings.tracker.history)
+        return arm if arm and arm.misses[: len(arm.joints)].mean() < _POOR_MOTORS else None
 
     @property
     def _knows_paths(self) -> bool:
@@ -61,15 +68,11 @@ class ArmFit(BodyFit):
         return not (self.covers_workspace or self.expert.has_few_demonstrations)
 
     def _tries_chain(self) -> bool:
-        """Always for a hand that turns. One that stays upright keeps any network that it has."""
+        """An alignment that has a network keeps it."""
         robot = self.robot
-        if not may_be_chain(robot.layout) or robot.layout.rotation(0):
-            return may_be_chain(robot.layout)
         if robot.has(MODEL):
             return load_arrays(robot.path(MODEL))[1].get("tracker") == "chain"
-        if robot.has("episodes-rehearsal"):
-            return not robot.stored("rehearsal")
-        return self._knows_paths  # tours meet the joints' limits, which only a network learns
+        return may_be_chain(robot.layout)
 
     def _fit(self) -> ArmController:
         return self._from_chain(self.identified) if self.identified else self._learned()
@@ -77,10 +80,14 @@ class ArmFit(BodyFit):
     def _from_chain(self, arm: IdentifiedArm) -> ArmController:
         paths = self._paths()
         size = self.robot.layout.position_dim
-        controller = arm.controller(fast_step([path[:, :size] for path in paths]))
-        unseen, lag = self._tried(controller, paths) or (arm.play, None)
+        stride = fast_step([path[:, :size] for path in paths])
+        play = self._first_play()
+        arm = improved(arm, play, self._practised(arm, paths, stride))
+        controller = arm.controller(stride, play)
+        unseen, lag = self._tried(controller, paths) or (play, None)
         notes = {"model_error": float(arm.usual_miss(unseen)[0]), "tracking_error": lag}
-        save_arrays(self.robot.path(MODEL), arm.arrays(), notes | {"tracker": "chain"})
+        notes |= {"tracker": "chain", "joints": len(arm.joints), "sees_rotation": arm.sees_rotation}
+        save_arrays(self.robot.path(MODEL), arm.arrays(), notes)
         return controller
 
     def _learned(self) -> ArmController:
@@ -111,15 +118,23 @@ class ArmFit(BodyFit):
     def _whole_workspace(self, expert: CartesianExpert) -> list[np.ndarray]:
         layout = self.expert.layout
         paths = [layout.pose(each.states) for each in self.expert.examples]
-        if self.identified:  # it knows the poses that it has not been in
+        if self.identified and layout.turns_hand:  # a tour's random turns would only confuse it
             return paths
         size = layout.effector.size
         rng = stream(self.robot.settings.seed, "tours")
         tours = workspace_tours(expert, paths[0][0, :size], rng)
+        if self.identified:
+            return corner_tours(expert, paths[0][0, :size], rng)
         if layout.turns_hand:
             rotations = np.vstack(paths)[:, size:]
             tours = [with_turns(each, rotations, rng) for each in tours]
         return paths + tours
+
+    def _practised(
+        self, arm: IdentifiedArm, paths: list[np.ndarray], stride: float
+    ) -> list[Episode]:
+        """An identified arm's rehearsal of `paths`, whose fast step is `stride`."""
+        return []
 
     def _tried(
         self, controller: ArmController, paths: list[np.ndarray]
@@ -159,7 +174,7 @@ class LearnerArmFit(ArmFit):
         """See `BodyFit`. An arm that turns out not to be a chain plays some more."""
         robot = self.robot
         steps = int(_PLAY_BEFORE_ROUNDS * self.budget) if self._knows_paths else self._most_play
-        is_over = bool(self.identified or robot.recordings) or robot.has("episodes-rehearsal")
+        is_over = robot.recordings or robot.has("episodes-rehearsal") or self.identified
         first = robot.play(steps)
         steps -= count_steps(first)
         if not (is_over or steps <= 0):
@@ -203,14 +218,24 @@ class LearnerArmFit(ArmFit):
         rng = stream(self.robot.settings.seed, "tours")
         return at_own_pace(self.expert.paths, size, self._stride(), self.robot.spec.horizon, rng)
 
+    def _practised(
+        self, arm: IdentifiedArm, paths: list[np.ndarray], stride: float
+    ) -> list[Episode]:
+        if self.robot.recordings:
+            return []
+        steps = min(_ROUND, int(REHEARSAL * self.budget / ROUNDS))
+        rounds = ChainPractice(Practice(self.robot, paths, self.budget), stride, steps)
+        if not self.robot.has("episodes-rehearsal"):
+            rehearsed = rounds.rounds(arm, self._first_play())
+        return self.robot.episodes("rehearsal", lambda _: rehearsed)
+
     def _tried(
         self, controller: ArmController, paths: list[np.ndarray]
     ) -> tuple[list[Episode], float] | None:
         if self.robot.recordings:
             return None
-        steps = min(_FIRST_PLAY // 4, int(TRIAL * self.budget))
+        steps = min(_TRIAL, int(TRIAL * self.budget))
         episodes, lags = Practice(self.robot, paths, self.budget).trial(controller, steps)
-        self.robot.episodes("rehearsal", lambda _: [])
         return episodes, float(np.median(lags))
 
     def _train(self, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]:

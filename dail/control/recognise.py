@@ -1,16 +1,13 @@
 """Is this the robot that a stored model was fitted to? Judged in NumPy, from a few steps."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 
 import numpy as np
 
-from dail.control.chain.identify import IdentifiedArm
 from dail.control.steps import robot_steps, share_missed
 from dail.controllers.network import Network
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
-from dail.geometry.chain import Chain
 from dail.scenarios.layout import Layout
 
 _INPUT_LIMIT = 5.0  # as `dail.nn.mlp.MLP` has it
@@ -23,15 +20,6 @@ def stored_model(arrays: Mapping[str, np.ndarray]) -> Network:
     layers = tuple(Affine(own[f"weights.{i}"], own[f"biases.{i}"]) for i in range(depth))
     inputs, outputs = ((own[f"{end}.mean"], own[f"{end}.std"]) for end in ("inputs", "outputs"))
     return Network(*inputs, _INPUT_LIMIT, layers, "silu", own["skip"], *outputs)
-
-
-def stored_arm(arrays: Mapping[str, np.ndarray], layout: Layout) -> IdentifiedArm:
-    """An identified arm, from what `IdentifiedArm.arrays` gave."""
-    chain = Chain(*(arrays[field.name] for field in fields(Chain)))
-    servos = Affine(arrays["matrix"], arrays["offset"])
-    actions = layout.spec.action_dim
-    history = (len(servos.matrix) - 2 * servos.size) // actions - 1
-    return IdentifiedArm(layout, chain, servos, arrays["speeds"], history, [])
 
 
 def usual_miss(model: Network, episodes: Sequence[Episode], layout: Layout) -> np.ndarray:

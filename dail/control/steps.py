@@ -1,12 +1,13 @@
 """Episodes as the rows that a robot's model reads and predicts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dail.core.arrays import Affine
 from dail.core.episodes import Episode
 from dail.scenarios.layout import Layout
+
+Reader = Callable[[np.ndarray], np.ndarray]  # from states to some columns
 
 
 def robot_steps(
@@ -17,7 +18,7 @@ def robot_steps(
 
 
 def steps_of(
-    episodes: Sequence[Episode], read: Affine, history: int
+    episodes: Sequence[Episode], read: Reader, history: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same for the columns that `read` gives: those, their last change, and the actions."""
     inputs, changes = [], []

@@ -55,6 +55,33 @@ def workspace_tours(
     return list(np.stack(rows, axis=1).astype(np.float32))
 
 
+def corner_tours(
+    expert: CartesianExpert, start: np.ndarray, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """[steps, followed] paths from `start` round the workspace's rim, where joints meet their stops.
+
+    Each is given out and back again. It stays above the table, and the fingers open and close.
+    """
+    arm = expert.arm
+    size = len(arm.low)
+    inset = _INSET * (arm.high - arm.low)
+    low = np.maximum(arm.low, expert.lowest) + inset
+    tours = []
+    for _ in range(_TOURS):
+        sides = np.logical_xor.accumulate(np.eye(size, dtype=bool)[rng.integers(size, size=_TURNS)])
+        corners = np.where(sides ^ (rng.random(size) < 0.5), low, arm.high - inset)
+        corners = np.vstack([start[:size], corners])
+        gone = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
+        at = np.arange(0, gone[-1] + arm.speed, max(arm.speed, gone[-1] / _STEPS / _TURNS))
+        columns = [np.interp(at, gone, each) for each in corners.T]
+        if fingers := expert.fingers:
+            shut = np.sin(np.arange(len(at)) * _GRIP_CHANGE) ** 2
+            columns.append(fingers.widest + shut * (fingers.closed - fingers.widest))
+        tour = np.stack(columns, axis=1, dtype=np.float32)
+        tours.append(np.vstack([tour, tour[::-1]]))
+    return tours
+
+
 def with_turns(tour: np.ndarray, rotations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """`tour`, with a hand that turns between some of the expert's [N, 9] `rotations`."""
     keys = Rotation.from_matrix(rng.choice(rotations, _TURNS + 1).reshape(-1, 3, 3))

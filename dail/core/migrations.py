@@ -109,7 +109,9 @@ _IMPLIED: dict[str, Fields] = {
     "Anchors": {"aimed": None},
     "Arm": {"lead_factor": 2.0, "floor_steps": 2.0},
     "Base": {"vectors": []},
-    "ChainTracker": _ARM | {"damping": 0.06, "posture_gain": 0.005},
+    "ChainTracker": _ARM
+    | {"damping": 0.06, "posture_gain": 0.005, "residual": None, "stops": None}
+    | {"largest_turn": 4.0, "margin": 0.0, "dexterity_gain": 0.0},
     "Direct": {"wrist": None, "fast": 0.5, "least_finger_pace": 0.6},
     "Gait": {"base": None},
     "Hand": {

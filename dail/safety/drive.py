@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Affine, Array, clip, join
+from dail.core.arrays import Affine, Array, clip, join, side_by_side
 from dail.geometry.rotations import atan2, constant, cos
 
 LONGEST_DELAY = 8  # steps
@@ -31,6 +31,20 @@ class Reading:
     sines: Affine | None
     endless: np.ndarray
     centre: np.ndarray
+
+    @property
+    def size(self) -> int:
+        """The number of channels."""
+        return self.linear.size
+
+    def beside(self, more: Affine) -> "Reading":
+        """With `more` channels after its own."""
+        nothing = Affine(0 * more.matrix, 0 * more.offset)
+        return Reading(
+            side_by_side(self.linear, more),
+            self.sines and side_by_side(self.sines, nothing),
+            *(np.pad(each, (0, more.size)) for each in (self.endless, self.centre)),
+        )
 
     def __call__(self, state: Array) -> Array:
         values = self.linear(state)

@@ -4,79 +4,143 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.control.arm import ReactiveController, Situation
-from dail.control.reference import EFFECTOR, Reference
+from dail.control.arm import ArmController, way_to
+from dail.control.chain.solver import dexterity_gradient, joint_step
+from dail.control.chain.stops import UNKNOWN
+from dail.control.reference import EFFECTOR, Reference, Target
+from dail.controllers.interface import Memory, zeros
 from dail.controllers.network import Network
-from dail.core.arrays import Array, clip, join
+from dail.core.arrays import Affine, Array, clip, join, no_longer_than
 from dail.geometry.chain import Chain
-from dail.geometry.rotations import constant, product
-from dail.geometry.solving import solve
+from dail.geometry.rotations import turn_between
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChainController(ReactiveController):
-    """Damped least squares gives the joints' reference, and a linear controller follows it.
+class ChainController(ArmController):
+    """Inverse kinematics gives the joints' reference, and a linear controller follows it.
 
-    `robot` reads the joints, and then the effector.
+    `robot` reads the joints, and then the effector. With no `rotation`, the chain gives the hand's.
+    Joints count in their fast steps here, and the hand's motion in `scales`.
 
     Attributes:
         servos: From `servo_controller`.
+        residual: From how each joint lifts the hand, to what gravity adds to the joints' steps.
         speeds: The fast steps of the joints and of any opening, in their own units.
+        stops: [2, joints], the least and greatest positions, if any is known.
         scales: [6], a usual step and turn of the hand, which count alike.
+        largest_turn: In radians: the most of a rotation's error that is asked for. So an arm with
+            too few joints, or at its stops, lets the hand tilt and keeps its position.
         damping: Of a usual joint's effect. Without it the joints race near a singular pose.
         posture_gain: The share of their way back to rest that spare joints go in a step.
+        margin: This near to a stop, spare joints back away from it.
+        dexterity_gain: How fast spare joints leave a singular pose.
     """
 
     chain: Chain
     servos: Network
+    residual: Affine | None
     speeds: np.ndarray
+    stops: np.ndarray | None
     scales: np.ndarray
     position_dim: int
+    largest_turn: float = 0.1
     damping: float = 0.06
     posture_gain: float = 0.005
+    margin: float = 12.0
+    dexterity_gain: float = 2.0
+
+    def memory(self, count: int) -> Memory:
+        """Whether it has started, the last robot columns and actions, and the first rotation."""
+        sizes = {"started": 1, "robot": self.robot.size, "actions": self.history * self.action_dim}
+        return zeros(count, sizes | {"first_rotation": 9})
 
     def feasible(self, reference: Reference, state: Array) -> Array:
         """The [N, 1] share of the reference's step and turn that the joints' speeds allow."""
-        target = reference[EFFECTOR]
         joints = self.robot(state)[:, : -self.effector_dim]
-        turn = [0.0 * joints[:, :1]] * 3 if target.turn is None else [target.turn]
-        return _within(self._solve(self._inverse(joints)[1], join(target.step, *turn)), 1.0)
+        jacobian = self._scaled(self.chain(joints)[1])
+        return _within(self._ahead(jacobian, reference[EFFECTOR], joints), 1.0)
 
-    def drive(self, now: Situation) -> Array:
-        xp = now.robot.__array_namespace__()
-        count = self.chain.twists.shape[0]
-        joints = now.robot[:, :count]
-        change = now.change[:, :count]
-        jacobian, inverse = self._inverse(joints)
-        drift = self.posture_gain * (self.chain.rest - joints) / self.speeds[:count]
-        drift = drift - xp.sum(inverse * product(jacobian, drift[:, :, None]), axis=1)
-        lag = self._solve(inverse, now.error) + drift
+    def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
+        """See `BodyController`. With no rotation to go to, the hand keeps its first."""
+        xp = state.__array_namespace__()
+        target = reference[EFFECTOR]
+        robot = self.robot(state)
+        count = self.chain.rest.shape[0]
+        joints = robot[:, :count]
+        pose, jacobian = self.chain(joints)
+        rotation = self.rotation(state) if self.rotation else xp.reshape(pose[:, :3, :3], (-1, 9))
+        first = xp.where(memory["started"] > 0, memory["first_rotation"], rotation)
+        wanted = first if target.rotation is None else target.rotation
+        turn = self.turn_to(state, wanted) if self.rotation else turn_between(rotation, wanted)
+
+        error, step = way_to(target, robot[:, count:])
+        motion = self._motion(error, no_longer_than(turn, self.largest_turn))
+        scaled = self._scaled(jacobian)
+        room = self._room(joints)
+        lag = joint_step(scaled, motion, room, self._drift(joints, jacobian), self.damping**2)
         lag = lag * _within(lag, self.error_limit)
-        ahead = self._solve(inverse, now.step)
+        ahead = self._ahead(scaled, target, joints)
         ahead = ahead * _within(ahead, 1.0)
+
+        change = (robot - memory["robot"]) * memory["started"]
+        driven = [joints, change[:, :count], memory["actions"], lag, ahead]
         if self.effector_dim > self.position_dim:
-            opening = slice(self.position_dim, self.effector_dim)
             speed = self.speeds[count:]
             most = self.error_limit
-            lag = join(lag, clip(now.error[:, opening] / speed, -most, most))
-            ahead = join(ahead, clip(now.step[:, opening] / speed, -1.0, 1.0))
-            joints = join(joints, now.robot[:, -1:])
-            change = join(change, now.change[:, -1:])
-        return clip(self.servos(join(joints, change, now.actions, lag, ahead)), -1.0, 1.0)
+            driven[0] = join(joints, robot[:, -1:])
+            driven[1] = join(driven[1], change[:, -1:])
+            driven[3] = join(lag, clip(error[:, -1:] / speed, -most, most))
+            driven[4] = join(ahead, clip(step[:, -1:] / speed, -1.0, 1.0))
+        if self.residual:
+            driven.append(self.residual(jacobian[:, 2, :]))
+        action = clip(self.servos(join(*driven)), -1.0, 1.0)
+        actions = join(action, memory["actions"])[:, : self.history * self.action_dim]
+        kept = {"robot": robot, "actions": actions, "first_rotation": first}
+        return action, kept | {"started": xp.ones_like(memory["started"])}
 
-    def _inverse(self, joints: Array) -> tuple[Array, Array]:
-        """The Jacobian, from fast steps to `scales`; and its damped inverse, transposed."""
+    def steady_step(self, joints: Array, way: Array, turn: Array) -> Array:
+        """The [N, joints] step, in their own units, that it asks for to go `way` and `turn`."""
+        jacobian = self.chain(joints)[1]
+        motion = self._motion(way, no_longer_than(turn, self.largest_turn))
+        drift = self._drift(joints, jacobian)
+        step = joint_step(
+            self._scaled(jacobian), motion, self._room(joints), drift, self.damping**2
+        )
+        return step * _within(step, 1.0) * self.speeds[: joints.shape[1]]
+
+    def _ahead(self, jacobian: Array, target: Target, joints: Array) -> Array:
+        """The joints' part in the target's own step and turn."""
+        still = 0.0 * joints
+        turn = join(*[still[:, :1]] * 3) if target.turn is None else target.turn
+        motion = self._motion(target.step, turn)
+        return joint_step(jacobian, motion, self._room(joints), still, self.damping**2)
+
+    def _scaled(self, jacobian: Array) -> Array:
+        return jacobian * self.speeds[: jacobian.shape[2]] / self.scales[:, None]
+
+    def _motion(self, way: Array, turn: Array) -> Array:
+        level = [0.0 * way[:, :1]] * (3 - self.position_dim)
+        return join(way[:, : self.position_dim], *level, turn) / self.scales
+
+    def _room(self, joints: Array) -> list[Array]:
+        """How far each joint can go down and up."""
+        if self.stops is None:
+            return [0.0 * joints - UNKNOWN, 0.0 * joints + UNKNOWN]
+        speeds = self.speeds[: joints.shape[1]]
+        return [(self.stops[side, :] - joints) / speeds for side in range(2)]
+
+    def _drift(self, joints: Array, jacobian: Array) -> Array:
+        """What spare joints do: they go back to rest, and away from stops and singular poses."""
         xp = joints.__array_namespace__()
-        eye = constant(np.eye(6), joints)
-        jacobian = self.chain(joints)[1] * self.speeds[: joints.shape[1]] / self.scales[:, None]
-        square = product(jacobian, xp.permute_dims(jacobian, (0, 2, 1))) + self.damping**2 * eye
-        return jacobian, solve(square, jacobian)
-
-    def _solve(self, inverse: Array, motion: Array) -> Array:
-        """The joints' part in a `motion` of the hand, whose first columns are its step."""
-        level = [0.0 * motion[:, :1]] * (3 - self.position_dim)
-        wanted = join(motion[:, : self.position_dim], *level, motion[:, -3:]) / self.scales
-        return motion.__array_namespace__().sum(inverse * wanted[:, :, None], axis=1)
+        speeds = self.speeds[: joints.shape[1]]
+        drift = self.posture_gain * (self.chain.rest - joints) / speeds
+        if self.stops is not None:
+            down, up = (xp.maximum(1 - xp.abs(x) / self.margin, 0.0) for x in self._room(joints))
+            drift = drift + 0.3 * (down - up)
+        if self.dexterity_gain and joints.shape[1] > 6:
+            gradient = dexterity_gradient(jacobian * speeds, 1 / self.scales, 3 * self.damping)
+            drift = drift + self.dexterity_gain * gradient
+        return drift
 
 
 def _within(steps: Array, limit: float) -> Array:

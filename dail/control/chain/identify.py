@@ -1,84 +1,140 @@
-"""Identifying an arm from a little play, where a chain and servos explain it."""
+"""Identifying an arm from a little motion, where a chain and a linear model of its motors explain it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
 from dail.control.chain.controller import ChainController
-from dail.control.chain.servos import fit_servos, servo_controller
-from dail.control.chain.upright import (
-    hand_reader,
-    hand_rotations,
-    starts_upright,
-    upright_columns,
-)
+from dail.control.chain.joints import Joints, find_joints, joints_among, moving_columns
+from dail.control.chain.servos import fit_residual, fit_servos, servo_controller
+from dail.control.chain.stops import UNKNOWN, find_stops
+from dail.control.chain.wrist import find_chain
 from dail.control.steps import share_missed, steps_of
 from dail.controllers.network import linear_network
-from dail.core.arrays import Affine, side_by_side
+from dail.core.arrays import Affine
 from dail.core.episodes import Episode
 from dail.evaluation.motion import effector_paths, fast_step, fast_turn
 from dail.geometry.chain import Chain
-from dail.geometry.chain_fit import POOR_CHAIN, fit_chain
+from dail.safety.drive import Reading
 from dail.scenarios.layout import Layout
 
-_POOR_SERVOS = 0.2  # as a share: servos miss by under 0.1, and torque motors by more
-_POOR_JOINT = 0.3  # a table under the hand upsets one or two joints' fit
-_MOST_JOINTS = 12
+_FEWEST_JOINTS, _MOST_JOINTS = 4, 12  # fewer are a Cartesian hand's axes, unless they are named
 _TURN_WORTH = 2.0  # a usual turn of the hand counts as half a usual step
-_TILT_WORTH = 8.0  # one that is only held upright may tilt a little, to keep up
+_TILT_WORTH = 3.0  # one that is only held upright may tilt a little, to keep up
+_UNSEEN_WORTH = 1e3  # a hand whose rotation is not seen is left to spin about the vertical
 
 
 def may_be_chain(layout: Layout) -> bool:
-    """Whether the scenario names what `identify` needs: the joints, and the hand's rotation."""
-    has_rotation = bool(layout.rotation(0) or upright_columns(layout))
-    return has_rotation and 0 < len(layout.body.joints) <= _MOST_JOINTS
+    """Whether `identify` is worth its play: for an arm in space, or one whose hand has a rotation."""
+    count = layout.spec.action_dim - layout.has_gripper
+    is_arm = layout.position_dim == 3 and count >= _FEWEST_JOINTS
+    return count <= _MOST_JOINTS and (is_arm or bool(layout.rotation(0) and layout.body.joints))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class IdentifiedArm:
-    """An identified arm. `servos` and `speeds` are from `fit_servos`; `play` is what they fit."""
+    """All that is known of an arm.
+
+    Attributes:
+        sees_rotation: Whether any columns showed the hand's rotation.
+        servos: With `speeds` and `misses`, from `fit_servos`.
+        residual: From `fit_residual`.
+        stops: [2, joints], from `find_stops`, in the joints' own units.
+    """
 
     layout: Layout
+    joints: Joints
     chain: Chain
+    sees_rotation: bool
     servos: Affine
     speeds: np.ndarray
-    history: int
-    play: Sequence[Episode]
+    misses: np.ndarray
+    residual: Affine
+    stops: np.ndarray
+
+    @property
+    def history(self) -> int:
+        """How many earlier actions the servos' model reads."""
+        return (len(self.servos.matrix) - 2 * self.servos.size) // self.layout.spec.action_dim - 1
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """Its model, to store."""
-        return vars(self.chain) | vars(self.servos) | {"speeds": self.speeds}
+        """What `stored` needs. A column among the robot's own keeps that place in another task."""
+        own = self.layout.body.columns
+        places = [own.index(c) if c in own else -1 - c for c in self.joints.columns.flat]
+        joints = {"joints": np.reshape(places, (-1, 2)), "centre": self.joints.centre}
+        return vars(self.chain) | vars(self.servos) | {"speeds": self.speeds} | joints
 
-    def controller(self, expert_stride: float) -> ChainController:
-        """Its body controller, for paths whose fast step is `expert_stride`."""
+    @classmethod
+    def stored(cls, arrays: Mapping[str, np.ndarray], layout: Layout) -> Self:
+        """As much of it as `usual_miss` needs."""
+        if "joints" in arrays:
+            own = layout.body.columns
+            columns = [own[i] if i >= 0 else -1 - i for i in arrays["joints"].flat]
+            joints = Joints(np.reshape(columns, (-1, 2)), arrays["centre"])
+        else:  # format 1 has only joints that the scenario names
+            named = np.array(layout.body.joints)
+            joints = Joints(np.c_[named, named], np.zeros(len(named), np.float32))
+        chain = Chain(*(arrays[field.name] for field in fields(Chain)))
+        return cls(
+            **_unfitted(layout, joints, chain, sees_rotation=True)
+            | {"servos": Affine(arrays["matrix"], arrays["offset"]), "speeds": arrays["speeds"]}
+        )
+
+    def refitted(self, recent: Sequence[Episode], motion: Sequence[Episode], history: int) -> Self:
+        """With its motors fitted to `recent` episodes, and its speeds and stops to all `motion`."""
         layout = self.layout
-        count = len(self.chain.rest)
+        count = len(self.joints)
+        inputs, changes = steps_of(motion, self._driven, history)
+        speeds = np.percentile(np.abs(changes), 97, axis=0) + 1e-12
+        servos, misses = fit_servos(recent, self._driven, history, speeds, layout.has_gripper)
+        pose, jacobian = self.chain(inputs[:, :count])
+        units = speeds[:count]
+        stride = fast_step(effector_paths(layout, motion)) + 1e-12
+        joints, made, expected = (x[:, :count] / units for x in (inputs, changes, servos(inputs)))
+        stops = units * find_stops(joints, made, expected, pose[:, 2, 3] / stride)
+
+        inputs, changes = steps_of(recent, self._driven, history)
+        lifts = self.chain(inputs[:, :count])[1][:, 2]
+        residual = fit_residual(lifts, (changes - servos(inputs))[:, :count], units)
+        return replace(
+            self, servos=servos, speeds=speeds, misses=misses, residual=residual, stops=stops
+        )
+
+    def controller(self, expert_stride: float, motion: Sequence[Episode]) -> ChainController:
+        """For paths whose fast step is `expert_stride`, and no faster than in its own `motion`."""
+        layout = self.layout
+        count = len(self.joints)
         effects = self.chain(self.chain.rest[None])[1][0] * self.speeds[:count]
         step, turn = (np.linalg.norm(each) / np.sqrt(count) for each in np.split(effects, 2))
-        worth = _TURN_WORTH if layout.rotation(0) else _TILT_WORTH
-        servos = servo_controller(self.servos, self.speeds, layout.spec.action_dim)
+        turn = (_TURN_WORTH if layout.turns_hand else _TILT_WORTH) * turn + 1e-6
+        spin = turn if self.sees_rotation else _UNSEEN_WORTH * turn
+        servos = servo_controller(self.servos, self.speeds, layout.spec.action_dim, count)
+        poses = [self.chain(self._driven(each.states)[:, :count])[0] for each in motion]
+        is_met = np.abs(self.stops / self.speeds[:count]) < UNKNOWN / 2
         return ChainController(
-            **chain_readers(layout),
+            **chain_readers(layout, self.joints),
             effector_dim=layout.effector.size,
-            stride=min(expert_stride, fast_step(effector_paths(layout, self.play))),
+            stride=min(expert_stride, fast_step(effector_paths(layout, motion))),
             action_dim=layout.spec.action_dim,
             history=self.history,
-            turn_stride=fast_turn([hand_rotations(layout, each.states) for each in self.play]),
+            turn_stride=fast_turn([each[:, :3, :3].reshape(-1, 9) for each in poses]),
             symmetric=layout.is_symmetric,
             chain=self.chain,
             servos=linear_network(servos),
+            residual=self.residual,
             speeds=self.speeds.astype(np.float32),
-            scales=np.repeat([step, worth * turn + 1e-6], 3).astype(np.float32),
+            stops=self.stops.astype(np.float32) if is_met.any() else None,
+            scales=np.array([step, step, step, turn, turn, spin], np.float32),
             position_dim=layout.position_dim,
         )
 
     def usual_miss(self, episodes: Sequence[Episode]) -> np.ndarray:
         """The median error of the hand's next step and of any opening's, as shares of those."""
         layout = self.layout
-        count = len(self.chain.rest)
-        inputs, changes = steps_of(episodes, _driven(layout), self.history)
+        count = len(self.joints)
+        inputs, changes = steps_of(episodes, self._driven, self.history)
         guesses = self.servos(inputs)
         joints = inputs[:, :count]
         before, after = (self.chain(each)[0] for each in (joints, joints + guesses[:, :count]))
@@ -87,32 +143,46 @@ class IdentifiedArm:
         pairs += [(guesses[:, count:], changes[:, count:])] if layout.has_gripper else []
         return np.array([share_missed(*each) for each in pairs])
 
+    @property
+    def _driven(self) -> Reading:
+        """Reads the joints, and any opening."""
+        joints = self.joints.reading(self.layout.spec.state_dim)
+        return joints.beside(self.layout.followed[1].read) if self.layout.has_gripper else joints
 
-def chain_readers(layout: Layout) -> dict[str, Any]:
+
+def chain_readers(layout: Layout, joints: Joints) -> dict[str, Any]:
     """The fields of a `ChainController` that read a state with this `layout`."""
-    robot = side_by_side(layout.pick(layout.body.joints), layout.effector)
-    return {"robot": robot, "rotation": hand_reader(layout)}
+    robot = joints.reading(layout.spec.state_dim).beside(layout.effector)
+    return {"robot": robot, "rotation": layout.rotation(0) if layout.turns_hand else None}
 
 
 def identify(layout: Layout, play: Sequence[Episode], history: int) -> IdentifiedArm | None:
-    """The arm; None if its play is not that of a chain of hinges and slides under servos."""
+    """The arm; None if its `play` is not that of a chain of hinges and slides."""
     if not may_be_chain(layout):
         return None
-    if not (layout.rotation(0) or starts_upright(layout, np.stack([e.states[0] for e in play]))):
-        return None
-    grips = layout.has_gripper
-    count = len(layout.body.joints)
-    servos, speeds, misses = fit_servos(play, _driven(layout), history, grips)
-    if misses[:count].mean() > _POOR_SERVOS or misses[:count].max() > _POOR_JOINT:
-        return None
-    states = np.concatenate([each.states for each in play])
-    places = np.pad(layout.position(states), [(0, 0), (0, 3 - layout.position_dim)])
-    rotations = hand_rotations(layout, states)
-    chain, error = fit_chain(states[:, layout.body.joints], places, rotations)
-    return (
-        IdentifiedArm(layout, chain, servos, speeds, history, play) if error < POOR_CHAIN else None
-    )
+    states = np.vstack([each.states for each in play])
+    found = find_joints(layout, play)
+    guesses = [found] if found and (len(found) >= _FEWEST_JOINTS or layout.body.joints) else []
+    if layout.body.joints:
+        named = joints_among(layout.body.joints, states)
+        guesses += [named] * (
+            not guesses or set(named.columns.flat) != set(guesses[0].columns.flat)
+        )
+    for joints in guesses:
+        others = [each for each in moving_columns(layout, play) if each not in joints.columns]
+        values = joints.reading(layout.spec.state_dim)(states)
+        if fitted := find_chain(layout, play, values, others):
+            chain, order, sees_rotation = fitted
+            arm = IdentifiedArm(**_unfitted(layout, joints[order], chain, sees_rotation))
+            return arm.refitted(play, play, history)
+    return None
 
 
-def _driven(layout: Layout) -> Affine:
-    return side_by_side(layout.pick(layout.body.joints), *(f.read for f in layout.followed[1:]))
+def _unfitted(layout: Layout, joints: Joints, chain: Chain, sees_rotation: bool) -> dict[str, Any]:
+    motors = dict.fromkeys(("servos", "speeds", "misses", "residual", "stops"))
+    return motors | {
+        "layout": layout,
+        "joints": joints,
+        "chain": chain,
+        "sees_rotation": sees_rotation,
+    }

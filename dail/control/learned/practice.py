@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -39,10 +39,10 @@ class Practice:
     budget: int
 
     def rehearse(
-        self, arm: ArmController, steps: int, name: str = "", only: Sequence[np.ndarray] = ()
+        self, arm: ArmController, steps: int, name: str = "", noise: Any = _NOISE
     ) -> list[Episode]:
-        """Episodes with noise, along all paths or `only` these."""
-        behaviour = self._behaviour(arm, only or self.paths, _NOISE)
+        """Episodes with `noise`: one standard deviation for all actions, or one for each."""
+        behaviour = self._behaviour(arm, noise)
         collect = partial(self.learner.in_short_episodes, behaviour, steps)
         return self.learner.episodes(f"rehearsal{name}", collect)
 
@@ -57,7 +57,7 @@ class Practice:
         lags = f"trial-lags{name}"
 
         def try_out(_: Rng) -> list[Episode]:
-            behaviour = self._behaviour(arm, self.paths, 0.0)
+            behaviour = self._behaviour(arm, 0.0)
             rng = learner.stream("collect", "trial")
             sampler = learner.sampler.here()  # since the behaviour takes notes
             episodes = sampler.steps(behaviour, steps, rng, horizon=behaviour.horizon)
@@ -101,19 +101,17 @@ class Practice:
                 np.vstack([path[:-1] for path in effector_paths(learner.layout, trial)]),
                 trainer.misses(trial),
             )
-            rehearsed += trial + self.rehearse(arm, steps, name, unsure)
+            rehearsed += trial + replace(self, paths=unsure).rehearse(arm, steps, name)
         learner.make("trial-lags", lambda path: save_arrays(path, {"lags": lags}))
         learner.episodes("trial", lambda _: trial)
         learner.episodes("rehearsal", lambda _: rehearsed)
         notes = {"model_error": trainer.model_error(trial), "tracking_error": errors[-1]}
         return notes | {"tracking_by_round": errors}
 
-    def _behaviour(
-        self, arm: ArmController, paths: Sequence[np.ndarray], noise: float
-    ) -> Rehearsal:
+    def _behaviour(self, arm: ArmController, noise: Any) -> Rehearsal:
         size = self.learner.layout.position_dim
         stride = fast_step([path[:, :size] for path in self.paths])
-        return Rehearsal(arm, paths, size, stride, short_horizon(self.learner.spec), noise)
+        return Rehearsal(arm, self.paths, size, stride, short_horizon(self.learner.spec), noise)
 
 
 def least_known(

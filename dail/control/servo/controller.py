@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from dail.control.arm import ArmController, way_to
+from dail.control.chain.solver import joint_step
 from dail.control.reference import EFFECTOR, Reference
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Affine, Array, clip, join, length, no_longer_than
+from dail.core.arrays import Affine, Array, join, length, no_longer_than
 from dail.geometry.chain import Chain
-from dail.geometry.rotations import constant, product, turn_between, turned
-from dail.geometry.solving import solve
+from dail.geometry.rotations import constant, turn_between, turned
 from dail.safety.arm_limits import ArmLimits
 from dail.safety.drive import Sensed
 
@@ -165,29 +165,10 @@ class ServoArm(ArmController):
         return [each[:, : drive.joints] for each in room]
 
     def joint_step(self, jacobian: Array, motion: Array, room: list[Array], drift: Array) -> Array:
-        """The [N, joints] step for a [N, 6] `motion`, between the two bounds of `room`.
-
-        Spare joints follow `drift`, and those that reach a bound leave the rest to the others.
-        """
-        xp = motion.__array_namespace__()
-        count = self.limits.drive.joints
+        """The solver's, with this arm's weights. A long [N, 6] `motion` is damped more."""
         weights = constant([1, 1, 1, *[self.turn_weight] * 3], motion)
-        jacobian = jacobian * weights[:, None]
         damping = self.damping**2 + 0.1 * length(motion[:, :3])[:, :, None] ** 2
-        free = xp.ones_like(drift)
-        step = drift
-        for _ in range(3):
-            known = free * drift + (1 - free) * step
-            left = weights * motion - xp.sum(jacobian * known[:, None, :], axis=2)
-            moving = xp.permute_dims(jacobian * free[:, None, :], (0, 2, 1))
-            square = product(moving, xp.permute_dims(moving, (0, 2, 1)))
-            square = square + damping * constant(np.eye(count), motion)
-            wanted = known + solve(square, product(moving, left[:, :, None]))[:, :, 0]
-            step = clip(wanted, *room)
-            free = xp.where(xp.abs(step - wanted) > 1e-9, 0.0 * free, free)
-            if xp is np and free.all():
-                break
-        return step
+        return joint_step(jacobian * weights[:, None], weights * motion, room, drift, damping)
 
 
 def _matrix(poses: Array) -> Array:

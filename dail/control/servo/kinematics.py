@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dail.control.steps import share_missed
-from dail.core.arrays import picking, side_by_side
 from dail.core.episodes import Episode
 from dail.geometry.chain import Chain
 from dail.geometry.chain_fit import POOR_CHAIN, fit_chain
 from dail.geometry.rotations import FORMATS, to_matrix
 from dail.robots.arm import FAR
 from dail.safety.arm_limits import ArmLimits
-from dail.safety.drive import Reading
 from dail.safety.drive_fit import fit_drive
 from dail.safety.room import ModelClearance
 from dail.scenarios.domains import Domain
@@ -69,7 +67,7 @@ def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, n
     count = len(care.model.endless) if care.model else reading.linear.size
     adds_gripper = layout.has_gripper and reading.linear.size == count
     if adds_gripper:
-        reading = _with_opening(reading, layout)
+        reading = reading.beside(layout.followed[1].read)
     values = [reading(each.states) for each in play]
     actions = [each.actions for each in play]
     drive, misses = fit_drive(values, actions, count, care.model.drive if care.model else None)
@@ -104,17 +102,6 @@ def kinematics_of(domain: Domain, play: Sequence[Episode]) -> Kinematics | None:
         if error < POOR_CHAIN:
             return Kinematics(limits, chain, lowest, misses, rotations is not None)
     return None
-
-
-def _with_opening(reading: Reading, layout: Layout) -> Reading:
-    nothing = picking([0], layout.spec.state_dim)
-    nothing = replace(nothing, matrix=0 * nothing.matrix)
-    return Reading(
-        side_by_side(reading.linear, layout.followed[1].read),
-        reading.sines and side_by_side(reading.sines, nothing),
-        np.pad(reading.endless, (0, 1)),
-        np.pad(reading.centre, (0, 1)),
-    )
 
 
 def _rotations(layout: Layout, states: np.ndarray) -> Iterator[np.ndarray]:

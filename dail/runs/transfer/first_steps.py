@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from dail.control.body_fit import MODEL
+from dail.control.chain.identify import IdentifiedArm
 from dail.control.gait.body import find_body
 from dail.control.gait.fit import GENTLE
-from dail.control.recognise import stored_arm, stored_model, usual_miss
+from dail.control.recognise import stored_model, usual_miss
 from dail.control.servo.kinematics import kinematics_of
 from dail.controllers.behaviours import OpenLoop, Play
 from dail.core import runs
@@ -58,7 +59,7 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
         played = reuse.in_our_columns(load_motion(stages.path(name)), source, own)
         theirs = viewed(played, learner.poses)
     if notes.get("tracker") == "chain":
-        miss_on = partial(stored_arm(arrays, layout).usual_miss)
+        miss_on = partial(IdentifiedArm.stored(arrays, layout).usual_miss)
     elif notes.get("tracker") == "servo":
         arm = kinematics_of(replace(learner, layout=layout), theirs) if learner.is_limited else None
         if arm is None:
