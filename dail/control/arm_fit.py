@@ -12,10 +12,10 @@ from dail.control.body_fit import MODEL, BodyFit
 from dail.control.cartesian.expert import CartesianExpert, cartesian_expert
 from dail.control.chain.controller import ChainController
 from dail.control.chain.identify import IdentifiedArm, chain_readers, identify, may_be_chain
-from dail.control.chain.practice import ROUNDS, ChainPractice, improved
+from dail.control.chain.practice import ROUNDS, ChainPractice
 from dail.control.learned.controller import LearnedController
 from dail.control.learned.practice import REHEARSAL, TRIAL, Practice
-from dail.control.tours import at_clock, at_own_pace, corner_tours, with_turns, workspace_tours
+from dail.control.tours import at_clock, at_own_pace, rim_tours, with_turns, workspace_tours
 from dail.core.episodes import Episode, count_steps, hold_out
 from dail.core.seeding import Rng, stream
 from dail.core.startup import start_tensorflow
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from dail.control.learned.trainer import TrackerTrainer
 
 _FIRST_PLAY = 800  # steps, from which an arm is identified
-_ROUND, _TRIAL = 300, 200  # steps of its practice. With a few to check it, all stay under 2,000.
+_ROUND, _TRIAL = 200, 200  # steps of its practice. With a few to check it, all stay under 2,000.
 _POOR_MOTORS = 0.6  # of a joint's usual step
 _PLAY_BEFORE_ROUNDS = 0.3  # of the learner's budget
 # A skill should fit into an episode this many times, since some scenes take longer. Much more, and
@@ -82,7 +82,7 @@ class ArmFit(BodyFit):
         size = self.robot.layout.position_dim
         stride = fast_step([path[:, :size] for path in paths])
         play = self._first_play()
-        arm = improved(arm, play, self._practised(arm, paths, stride))
+        arm = arm.refitted([*play, *self._practised(arm, paths, stride)], arm.history)
         controller = arm.controller(stride, play)
         unseen, lag = self._tried(controller, paths) or (play, None)
         notes = {"model_error": float(arm.usual_miss(unseen)[0]), "tracking_error": lag}
@@ -124,7 +124,7 @@ class ArmFit(BodyFit):
         rng = stream(self.robot.settings.seed, "tours")
         tours = workspace_tours(expert, paths[0][0, :size], rng)
         if self.identified:
-            return corner_tours(expert, paths[0][0, :size], rng)
+            return rim_tours(expert, paths[0][0, :size])
         if layout.turns_hand:
             rotations = np.vstack(paths)[:, size:]
             tours = [with_turns(each, rotations, rng) for each in tours]

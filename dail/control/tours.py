@@ -1,6 +1,7 @@
 """Paths to rehearse that cover the expert's whole workspace, and so serve any of its tasks."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
@@ -55,27 +56,28 @@ def workspace_tours(
     return list(np.stack(rows, axis=1).astype(np.float32))
 
 
-def corner_tours(
-    expert: CartesianExpert, start: np.ndarray, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """[steps, followed] paths from `start` round the workspace's rim, where joints meet their stops.
+def rim_tours(expert: CartesianExpert, start: np.ndarray) -> list[np.ndarray]:
+    """[steps, followed] paths from `start` to each side of the workspace, where joints meet stops.
 
-    Each is given out and back again. It stays above the table, and the fingers open and close.
+    Each goes up that side, and down to a corner. It is given out and back, and its fingers move.
     """
     arm = expert.arm
     size = len(arm.low)
-    inset = _INSET * (arm.high - arm.low)
-    low = np.maximum(arm.low, expert.lowest) + inset
+    is_level = np.arange(size) < 2
+    low = np.maximum(arm.low, expert.lowest) + _INSET * (arm.high - arm.low) * ~is_level
+    high = arm.high - _INSET * (arm.high - arm.low) * ~is_level
     tours = []
-    for _ in range(_TOURS):
-        sides = np.logical_xor.accumulate(np.eye(size, dtype=bool)[rng.integers(size, size=_TURNS)])
-        corners = np.where(sides ^ (rng.random(size) < 0.5), low, arm.high - inset)
-        corners = np.vstack([start[:size], corners])
-        gone = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
-        at = np.arange(0, gone[-1] + arm.speed, max(arm.speed, gone[-1] / _STEPS / _TURNS))
-        columns = [np.interp(at, gone, each) for each in corners.T]
+    for axis, (side, corner) in product(range(min(size, 2)), [(low, high), (high, low)]):
+        foot = np.where(is_level, start[:size], low)
+        foot[axis] = side[axis]
+        end = np.where(is_level & (np.arange(size) != axis), corner, foot)
+        places = np.vstack([start[:size], foot, np.where(is_level, foot, high), end])
+        gone = np.r_[0, np.linalg.norm(np.diff(places, axis=0), axis=1).cumsum()]
+        at = np.arange(0, gone[-1] + arm.speed, max(arm.speed, gone[-1] / _STEPS))
+        columns = [np.interp(at, gone, each) for each in places.T]
         if fingers := expert.fingers:
-            shut = np.sin(np.arange(len(at)) * _GRIP_CHANGE) ** 2
+            sweep = (fingers.widest - fingers.closed) / (fingers.speed + 1e-12)  # steps
+            shut = np.clip(0.5 - np.cos(np.arange(len(at)) / max(sweep, 4)), 0, 1)
             columns.append(fingers.widest + shut * (fingers.closed - fingers.widest))
         tour = np.stack(columns, axis=1, dtype=np.float32)
         tours.append(np.vstack([tour, tour[::-1]]))

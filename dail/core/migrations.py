@@ -111,8 +111,10 @@ _IMPLIED: dict[str, Fields] = {
     "Base": {"vectors": []},
     "ChainTracker": _ARM
     | {"damping": 0.06, "posture_gain": 0.005, "residual": None, "stops": None}
-    | {"largest_turn": 4.0, "margin": 0.0, "dexterity_gain": 0.0},
-    "Direct": {"wrist": None, "fast": 0.5, "least_finger_pace": 0.6},
+    | {"largest_turn": 4.0, "margin": 0.0, "dexterity_gain": 0.0, "square_within": 0.0}
+    | {"stalled": None, "holding": None},
+    "Direct": {"wrist": None, "fast": 0.5, "least_finger_pace": 0.6}
+    | {"least_pace": 1.0, "headroom": 1.0},
     "Gait": {"base": None},
     "Hand": {
         "frees": False,

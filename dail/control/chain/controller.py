@@ -24,12 +24,15 @@ class ChainController(ArmController):
 
     Attributes:
         servos: From `servo_controller`.
+        holding: From `holding_action`. It stands for the actions before the first.
         residual: From how each joint lifts the hand, to what gravity adds to the joints' steps.
         speeds: The fast steps of the joints and of any opening, in their own units.
         stops: [2, joints], the least and greatest positions, if any is known.
         scales: [6], a usual step and turn of the hand, which count alike.
         largest_turn: In radians: the most of a rotation's error that is asked for. So an arm with
             too few joints, or at its stops, lets the hand tilt and keeps its position.
+        square_within: In radians; see `_squared`.
+        stalled: Closing fingers that make less than this share of their step hold something.
         damping: Of a usual joint's effect. Without it the joints race near a singular pose.
         posture_gain: The share of their way back to rest that spare joints go in a step.
         margin: This near to a stop, spare joints back away from it.
@@ -38,21 +41,24 @@ class ChainController(ArmController):
 
     chain: Chain
     servos: Network
+    holding: Affine | None
     residual: Affine | None
     speeds: np.ndarray
     stops: np.ndarray | None
     scales: np.ndarray
     position_dim: int
     largest_turn: float = 0.1
+    square_within: float = 0.2
+    stalled: float | None = 0.5
     damping: float = 0.06
     posture_gain: float = 0.005
     margin: float = 12.0
     dexterity_gain: float = 2.0
 
     def memory(self, count: int) -> Memory:
-        """Whether it has started, the last robot columns and actions, and the first rotation."""
+        """Whether it has started, its first rotation, and its last columns, actions and closing."""
         sizes = {"started": 1, "robot": self.robot.size, "actions": self.history * self.action_dim}
-        return zeros(count, sizes | {"first_rotation": 9})
+        return zeros(count, sizes | {"first_rotation": 9, "closing": 1})
 
     def feasible(self, reference: Reference, state: Array) -> Array:
         """The [N, 1] share of the reference's step and turn that the joints' speeds allow."""
@@ -69,7 +75,7 @@ class ChainController(ArmController):
         joints = robot[:, :count]
         pose, jacobian = self.chain(joints)
         rotation = self.rotation(state) if self.rotation else xp.reshape(pose[:, :3, :3], (-1, 9))
-        first = xp.where(memory["started"] > 0, memory["first_rotation"], rotation)
+        first = xp.where(memory["started"] > 0, memory["first_rotation"], self._squared(rotation))
         wanted = first if target.rotation is None else target.rotation
         turn = self.turn_to(state, wanted) if self.rotation else turn_between(rotation, wanted)
 
@@ -83,19 +89,24 @@ class ChainController(ArmController):
         ahead = ahead * _within(ahead, 1.0)
 
         change = (robot - memory["robot"]) * memory["started"]
-        driven = [joints, change[:, :count], memory["actions"], lag, ahead]
+        moved = change[:, :count]
         if self.effector_dim > self.position_dim:
             speed = self.speeds[count:]
-            most = self.error_limit
-            driven[0] = join(joints, robot[:, -1:])
-            driven[1] = join(driven[1], change[:, -1:])
-            driven[3] = join(lag, clip(error[:, -1:] / speed, -most, most))
-            driven[4] = join(ahead, clip(step[:, -1:] / speed, -1.0, 1.0))
+            joints = join(joints, robot[:, -1:])
+            moved = join(moved, self._as_if_free(change[:, -1:], memory["closing"]))
+            lag = join(lag, clip(error[:, -1:] / speed, -self.error_limit, self.error_limit))
+            ahead = join(ahead, clip(step[:, -1:] / speed, -1.0, 1.0))
+        past = memory["actions"]
+        if self.holding:
+            still = clip(self.holding(joints), -1.0, 1.0)
+            past = xp.where(memory["started"] > 0, past, join(*[still] * self.history))
+        driven = [joints, moved, past, lag, ahead]
         if self.residual:
             driven.append(self.residual(jacobian[:, 2, :]))
         action = clip(self.servos(join(*driven)), -1.0, 1.0)
-        actions = join(action, memory["actions"])[:, : self.history * self.action_dim]
+        actions = join(action, past)[:, : self.history * self.action_dim]
         kept = {"robot": robot, "actions": actions, "first_rotation": first}
+        kept["closing"] = xp.maximum(step[:, -1:], -self.speeds[-1:])
         return action, kept | {"started": xp.ones_like(memory["started"])}
 
     def steady_step(self, joints: Array, way: Array, turn: Array) -> Array:
@@ -107,6 +118,24 @@ class ChainController(ArmController):
             self._scaled(jacobian), motion, self._room(joints), drift, self.damping**2
         )
         return step * _within(step, 1.0) * self.speeds[: joints.shape[1]]
+
+    def _as_if_free(self, change: Array, asked: Array) -> Array:
+        """The fingers' last `change`; or what was `asked`, if an object has stopped them.
+
+        They then squeeze as hard as the reference closes fast. To speed them up again would take
+        all of their force, however gently the expert holds.
+        """
+        if self.stalled is None:
+            return change
+        is_stopped = (asked < 0) & (change > self.stalled * asked)
+        return change.__array_namespace__().where(is_stopped, asked, change)
+
+    def _squared(self, rotation: Array) -> Array:
+        """A hand that starts nearly square to the table is meant to be square to it."""
+        xp = rotation.__array_namespace__()
+        square = xp.where(xp.abs(rotation) > 0.5, xp.sign(rotation), 0.0 * rotation)
+        is_near = xp.max(xp.abs(rotation - square), axis=1, keepdims=True) < self.square_within
+        return xp.where(is_near, square, rotation)
 
     def _ahead(self, jacobian: Array, target: Target, joints: Array) -> Array:
         """The joints' part in the target's own step and turn."""

@@ -1,4 +1,4 @@
-"""Identifying an arm from a little motion, where a chain and a linear model of its motors explain it."""
+"""Identifying an arm from a little motion: its joints, its chain, its motors and its stops."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from dail.control.chain.controller import ChainController
+from dail.control.chain.joint_control import holding_action, servo_controller, top_speed
 from dail.control.chain.joints import Joints, find_joints, joints_among, moving_columns
-from dail.control.chain.servos import fit_residual, fit_servos, servo_controller
+from dail.control.chain.servos import fit_residual, fit_servos
 from dail.control.chain.stops import UNKNOWN, find_stops
 from dail.control.chain.wrist import find_chain
 from dail.control.steps import share_missed, steps_of
@@ -23,11 +24,13 @@ from dail.scenarios.layout import Layout
 _FEWEST_JOINTS, _MOST_JOINTS = 4, 12  # fewer are a Cartesian hand's axes, unless they are named
 _TURN_WORTH = 2.0  # a usual turn of the hand counts as half a usual step
 _TILT_WORTH = 3.0  # one that is only held upright may tilt a little, to keep up
+_MOST_UNSEEN = 3.0  # heavy fingers seldom reach their top speed before they reach their stops
+_FASTEST = 1.2  # fast steps; a position servo goes no faster for a far target
 _UNSEEN_WORTH = 1e3  # a hand whose rotation is not seen is left to spin about the vertical
 
 
 def may_be_chain(layout: Layout) -> bool:
-    """Whether `identify` is worth its play: for an arm in space, or one whose hand has a rotation."""
+    """Whether to try: for an arm in space, or one whose joints and hand's rotation are named."""
     count = layout.spec.action_dim - layout.has_gripper
     is_arm = layout.position_dim == 3 and count >= _FEWEST_JOINTS
     return count <= _MOST_JOINTS and (is_arm or bool(layout.rotation(0) and layout.body.joints))
@@ -82,22 +85,21 @@ class IdentifiedArm:
             | {"servos": Affine(arrays["matrix"], arrays["offset"]), "speeds": arrays["speeds"]}
         )
 
-    def refitted(self, recent: Sequence[Episode], motion: Sequence[Episode], history: int) -> Self:
-        """With its motors fitted to `recent` episodes, and its speeds and stops to all `motion`."""
+    def refitted(self, motion: Sequence[Episode], history: int) -> Self:
+        """With its motors and its stops fitted to this `motion`."""
         layout = self.layout
         count = len(self.joints)
         inputs, changes = steps_of(motion, self._driven, history)
         speeds = np.percentile(np.abs(changes), 97, axis=0) + 1e-12
-        servos, misses = fit_servos(recent, self._driven, history, speeds, layout.has_gripper)
+        servos, misses = fit_servos(motion, self._driven, history, speeds, layout.has_gripper)
+        if layout.has_gripper:
+            speeds[-1] *= np.clip(top_speed(servos, count) / speeds[-1], 1, _MOST_UNSEEN)
         pose, jacobian = self.chain(inputs[:, :count])
         units = speeds[:count]
         stride = fast_step(effector_paths(layout, motion)) + 1e-12
         joints, made, expected = (x[:, :count] / units for x in (inputs, changes, servos(inputs)))
-        stops = units * find_stops(joints, made, expected, pose[:, 2, 3] / stride)
-
-        inputs, changes = steps_of(recent, self._driven, history)
-        lifts = self.chain(inputs[:, :count])[1][:, 2]
-        residual = fit_residual(lifts, (changes - servos(inputs))[:, :count], units)
+        stops = units * find_stops(joints, made, expected.clip(-1, 1), pose[:, 2, 3] / stride)
+        residual = fit_residual(jacobian[:, 2], made, expected, units)
         return replace(
             self, servos=servos, speeds=speeds, misses=misses, residual=residual, stops=stops
         )
@@ -123,6 +125,7 @@ class IdentifiedArm:
             symmetric=layout.is_symmetric,
             chain=self.chain,
             servos=linear_network(servos),
+            holding=holding_action(self.servos, layout.spec.action_dim),
             residual=self.residual,
             speeds=self.speeds.astype(np.float32),
             stops=self.stops.astype(np.float32) if is_met.any() else None,
@@ -135,7 +138,7 @@ class IdentifiedArm:
         layout = self.layout
         count = len(self.joints)
         inputs, changes = steps_of(episodes, self._driven, self.history)
-        guesses = self.servos(inputs)
+        guesses = self.servos(inputs).clip(-_FASTEST * self.speeds, _FASTEST * self.speeds)
         joints = inputs[:, :count]
         before, after = (self.chain(each)[0] for each in (joints, joints + guesses[:, :count]))
         steps = np.concatenate([np.diff(x, axis=0) for x in effector_paths(layout, episodes)])
@@ -174,7 +177,7 @@ def identify(layout: Layout, play: Sequence[Episode], history: int) -> Identifie
         if fitted := find_chain(layout, play, values, others):
             chain, order, sees_rotation = fitted
             arm = IdentifiedArm(**_unfitted(layout, joints[order], chain, sees_rotation))
-            return arm.refitted(play, play, history)
+            return arm.refitted(play, history)
     return None
 
 

@@ -1,7 +1,7 @@
 """An identified arm's practice: it meets its stops, and its motors are fitted where they work."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,10 +9,9 @@ from dail.control.chain.identify import IdentifiedArm
 from dail.control.learned.practice import Practice
 from dail.core.episodes import Episode
 
-ROUNDS = 3
+ROUNDS = 4
 _NOISE = 0.15  # of a full action, and no more than it takes for `_SHAKING` of a fast step
 _SHAKING = 0.25
-_PLAY_STILL_FITS = 2.0  # times the miss of a fit without it
 
 
 @dataclass(frozen=True)
@@ -27,25 +26,12 @@ class ChainPractice:
         """Every round's episodes. Each is driven by a model of all before it."""
         rehearsed: list[Episode] = []
         for index in range(ROUNDS):
-            better = improved(arm, play, rehearsed)
+            better = arm.refitted([*play, *rehearsed], arm.history) if rehearsed else arm
             controller = better.controller(self.stride, play)
-            rehearsed += self.practice.rehearse(controller, self.steps, f"-{index}", _noise(better))
+            paths = self.practice.paths
+            practice = replace(self.practice, paths=paths[index % len(paths) :: ROUNDS])
+            rehearsed += practice.rehearse(controller, self.steps, f"-{index}", _noise(better))
         return rehearsed
-
-
-def improved(
-    arm: IdentifiedArm, play: Sequence[Episode], rehearsed: Sequence[Episode]
-) -> IdentifiedArm:
-    """`arm`, fitted again. Play counts only if the model that it gives holds in rehearsal too.
-
-    Random targets are far ones, which a servo pursues at its top speed and not in proportion.
-    """
-    if not rehearsed:
-        return arm
-    motion = [*play, *rehearsed]
-    both, alone = (arm.refitted(each, motion, arm.history) for each in (motion, rehearsed))
-    is_linear = both.usual_miss(rehearsed)[0] < _PLAY_STILL_FITS * alone.usual_miss(rehearsed)[0]
-    return both if is_linear else alone
 
 
 def _noise(arm: IdentifiedArm) -> np.ndarray:

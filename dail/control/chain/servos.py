@@ -1,25 +1,30 @@
-"""A linear model of what actions do to an arm's joints and fingers, and its best controller.
+"""A linear model of what actions do to an arm's joints and fingers.
 
 It covers torques, and velocity and position servos, with lag or delay, in any order, sign and unit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from dail.control.steps import Reader, steps_of
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
 from dail.core.regression import robust_fit
 
-_SLIGHT = 0.15  # of the largest effect on a joint; an action with less does not drive it
-_BETTER = 0.6  # a term that does not leave this share of the miss, or less, only fits noise
+_SLIGHT = 0.2  # of the largest effect on a joint; an action with less does not drive it
+_BETTER = 0.7  # a term that does not leave this share of the miss, or less, only fits noise
 _FITS = 0.05  # of a fast step
-_AT_STOP = 0.1  # of the fingers' range
+_EXACT = 0.003  # the same; a smaller miss is as good as none
+_BUMP = 0.3  # the same; a larger one counts no more than this
+_AT_STOP = 0.15  # of the fingers' range
+_NEAR_END = 2.0  # fast steps; a joint that lies on its stop would seem to have a weak motor
+_FEWEST_ROWS = 50
+_LINEAR = 0.7  # of a fast step; a motor that is asked for more may be at its top speed
 _RIDGE = 0.03  # of the longest lever; a lever that varied less says nothing
 _FINE = 0.3  # of a fast step: the unit in which bumps are told from sag
-_HORIZON = 10  # steps; more than the longest delay that the remembered actions cover
-_SMOOTHNESS = 0.25  # a change of the action that adds a fast step costs as much as this lag
 
 
 def fit_servos(
@@ -27,95 +32,167 @@ def fit_servos(
 ) -> tuple[Affine, np.ndarray]:
     """The model, from rows of `steps_of` to the change of the columns that `read` gives.
 
-    Also returns its median miss of each column, as a share of a usual step. `speeds` are their fast
-    steps. If the robot `grips`, the last column is its opening.
+    Also returns its typical miss of each column, as a share of a usual step. `speeds` are their
+    fast steps. If the robot `grips`, the last column is its opening.
     """
     inputs, changes = (each.astype(np.float64) for each in steps_of(episodes, read, history))
     size = len(speeds)
     x = np.c_[inputs, np.ones(len(inputs))]
-    actions = episodes[0].actions.shape[1]
-    lags = 2 * size + np.arange((history + 1) * actions).reshape(-1, actions)  # the newest is last
-    weights = np.zeros((x.shape[1], size))
-    misses = np.zeros(size)
-    for column in range(size):
-        rows = np.ones(len(x), bool)
-        y = changes[:, column] / speeds[column]
-        if is_opening := grips and column == size - 1:
-            rows = _between_stops(x[:, column], changes[:, column])
-
-        def fit(terms: list[int], rows: np.ndarray = rows, y: np.ndarray = y) -> tuple:
-            found = np.zeros(x.shape[1])
-            found[terms] = robust_fit(x[rows][:, terms], y[rows])
-            return found, np.median(np.abs(x[rows] @ found - y[rows])) + 1e-3
-
-        inertia = [size + column] * (not is_opening)
-        effects = np.abs(fit([column, -1, *inertia, *lags.ravel()])[0][lags].sum(axis=0))
-        drives = effects >= (1 if is_opening else _SLIGHT) * effects.max()
-        terms = lags[-1, drives].tolist() + inertia
-        best = fit(terms)
-        # Earlier actions, for a delay; and the joint's own position, for a position servo. Fingers
-        # that only open or shut fit no line well, and would chatter under a model with inertia.
-        options = [lags[:-1, drives].ravel().tolist(), [column, -1], [size + column]]
-        options.append(options[0] + options[1])
-        for more in options * 2:
-            other = fit([*{*terms, *more}])
-            if other[1] < _BETTER * best[1] and not (is_opening and other[1] > _FITS):
-                best = other
-                terms = [*{*terms, *more}]
-        weights[:, column] = best[0] * speeds[column]
-        misses[column] = best[1] / (np.abs(y[rows]).mean() + 1e-12)
-    return Affine(weights[:-1], weights[-1]), misses
+    lags = np.roll(np.arange(2 * size, inputs.shape[1]).reshape(history + 1, -1), 1, axis=0)
+    weights, misses = [], []
+    for column, speed in enumerate(speeds):
+        is_opening = grips and column == size - 1
+        rows = _off_stops(x[:, column] / speed)
+        if is_opening:
+            rows = _between_stops(x[:, column], x[:, size + column], changes[:, column])
+        motor = _Motor(x[rows], changes[rows, column] / speed, column, size + column, lags)
+        found, miss = motor.of_fingers() if is_opening else motor.of_joint()
+        weights.append(found * speed)
+        misses.append(miss / (np.abs(motor.y).mean() + 1e-12))
+    matrix = np.column_stack(weights)
+    return Affine(matrix[:-1], matrix[-1]), np.array(misses)
 
 
-def fit_residual(lifts: np.ndarray, missed: np.ndarray, speeds: np.ndarray) -> Affine:
-    """The [N, joints] steps that the servos' model `missed`, as far as gravity explains them.
+Fit = tuple[np.ndarray, float]  # a weight for each input, and the typical miss
 
-    A joint bears weight by the levers that it and the later ones have, which are the [N, joints]
-    `lifts` of the hand. So this holds in poses that play never visited.
+
+def _capped_mean(misses: np.ndarray) -> float:
+    """Of a joint's misses. By the median, one that is mostly at top speed would need no action."""
+    return float(np.minimum(np.abs(misses), _BUMP).mean()) + _EXACT
+
+
+@dataclass(frozen=True)
+class _Motor:
+    """One column's steps `y`, in fast steps, and the inputs `x`, which end with a constant.
+
+    `place` and `inertia` index its position and its last step among those. `lags` does so for the
+    actions, [history + 1, action_dim], newest first. An action works on two steps in a row: more
+    would let the fit cancel a false inertia, which no controller could then rely on.
+    """
+
+    x: np.ndarray
+    y: np.ndarray
+    place: int
+    inertia: int
+    lags: np.ndarray
+
+    def of_joint(self) -> Fit:
+        """With its own position, if it is a position servo."""
+        effects = self._effects([self.inertia])
+        sizes = np.abs(effects.sum(axis=0))
+        drives = self.lags[:, sizes >= _SLIGHT * sizes.max()]
+        options = [[self.inertia, *drives[d : d + 2].flat] for d in range(len(drives))]
+        best = _simplest(
+            min(map(self._linear, options), key=_miss),
+            min((self._linear([*each, self.place, -1]) for each in options), key=_miss),
+        )
+        own = self.lags[:, sizes.argmax()]
+        delay = int(np.abs(effects[:, sizes.argmax()]).argmax())
+        limited = (self._speed_limited(own[d : d + 2]) for d in {max(delay - 1, 0), delay})
+        return best if best[1] < _FITS / 2 else _simplest(best, min(limited, key=_miss))
+
+    def of_fingers(self) -> Fit:
+        """Fingers that only open or shut fit no line well, and would chatter under inertia."""
+        own = self.lags[:, np.abs(self._effects([]).sum(axis=0)).argmax()]
+        best = self._linear([own[0]], _median)
+        for more in ([], [self.place, -1], [self.inertia], [self.inertia, self.place, -1]):
+            fits = (self._linear([*own[d : d + 2], *more], _median) for d in range(len(own)))
+            if (other := min(fits, key=_miss))[1] < _FITS:
+                best = _simplest(best, other)
+        return best
+
+    def _effects(self, more: list[int]) -> np.ndarray:
+        """[history + 1, action_dim], how each action moves it, by plain least squares."""
+        terms = [*self.lags.flat, self.place, -1, *more]
+        return np.linalg.lstsq(self.x[:, terms], self.y)[0][: self.lags.size].reshape(
+            self.lags.shape
+        )
+
+    def _linear(self, terms: list[int], typical: Callable = _capped_mean) -> Fit:
+        found = np.zeros(self.x.shape[1])
+        found[terms] = _FINE * robust_fit(self.x[:, terms], self.y / _FINE)
+        return found, typical(self.x @ found - self.y)
+
+    def _speed_limited(self, taps: np.ndarray) -> Fit:
+        """A position servo that pursues a far target at its top speed; linear for a near one."""
+        places, last = self.x[:, self.place], self.x[:, self.inertia]
+        middle, spread = places.mean(), places.std() + 1e-12
+        speed = np.abs(last).max() + 1e-12
+        then = (np.c_[places, places - last][:, : len(taps)] - middle) / spread
+        actions = self.x[:, taps]
+
+        def misses(numbers: np.ndarray, saturate: Reader) -> np.ndarray:
+            gain, pull, zero, inertia, *weights = numbers
+            errors = saturate(np.exp(gain) * (actions - pull * then - zero))
+            return errors @ weights + inertia * last / speed - self.y
+
+        sign = np.sign((actions[:, 0] - actions[:, 0].mean()) @ (self.y - self.y.mean()))
+        numbers = np.array([1, 0, 0, 0.5, *[0.3 * sign] * len(taps)])
+        for saturate, scale in ((np.tanh, 0.1), (_clipped, 0.02)):  # a smooth one finds its way
+            numbers = least_squares(
+                misses, numbers, args=(saturate,), loss="soft_l1", f_scale=scale, max_nfev=40
+            ).x
+        gain, pull, zero, inertia, *weights = numbers
+        slopes = np.exp(gain) * np.array(weights)
+        found = np.zeros(self.x.shape[1])
+        found[taps] = slopes
+        found[self.place] = -slopes.sum() * pull / spread
+        found[self.inertia] = inertia / speed + slopes[1:].sum() * pull / spread
+        found[-1] = slopes.sum() * (pull * middle / spread - zero)
+        return found, _capped_mean(misses(numbers, _clipped))
+
+
+def _clipped(values: np.ndarray) -> np.ndarray:
+    return values.clip(-1, 1)
+
+
+def _median(misses: np.ndarray) -> float:
+    """Of the fingers' misses, since they often rest on something."""
+    return float(np.median(np.abs(misses))) + _EXACT
+
+
+def _miss(fit: Fit) -> float:
+    return fit[1]
+
+
+def _simplest(plain: Fit, richer: Fit) -> Fit:
+    return richer if richer[1] < _BETTER * plain[1] else plain
+
+
+def fit_residual(
+    lifts: np.ndarray, made: np.ndarray, expected: np.ndarray, speeds: np.ndarray
+) -> Affine:
+    """What gravity adds to the joints' steps, in their own units, as a map from the `lifts`.
+
+    A joint bears weight by the levers that it and the later ones have, which are how much each
+    lifts the hand. So this holds in poses that play never visited.
+
+    Args:
+        lifts: [N, joints], the Jacobians' vertical rows.
+        made: [N, joints] steps, and `expected` those of the servos' model, in units of `speeds`.
     """
     middle = lifts.mean(axis=0)
     unit = np.abs(lifts).max() + 1e-12
     inputs = np.c_[(lifts - middle) / unit, np.ones(len(lifts))]
-    ridge = _RIDGE * np.sqrt(len(inputs)) * np.eye(len(middle), len(middle) + 1)
-    missed = np.pad(missed / speeds, [(0, len(ridge)), (0, 0)]) / _FINE
-    found = np.column_stack([robust_fit(np.vstack([inputs, ridge]), each) for each in missed.T])
-    found *= _FINE * speeds
-    matrix = found[:-1] / unit
-    return Affine(matrix.astype(np.float32), (found[-1] - middle @ matrix).astype(np.float32))
+    found = []
+    for fact, guess in zip(made.T, expected.T, strict=True):
+        rows = np.abs(guess) < _LINEAR
+        ridge = _RIDGE * np.sqrt(1 + rows.sum()) * np.eye(inputs.shape[1])
+        missed = np.pad((fact - guess)[rows], (0, len(ridge)))
+        found.append(_FINE * robust_fit(np.vstack([inputs[rows], ridge]), missed / _FINE))
+    weights = np.transpose(found) * speeds
+    matrix = weights[:-1] / unit
+    return Affine(matrix.astype(np.float32), (weights[-1] - middle @ matrix).astype(np.float32))
 
 
-def servo_controller(model: Affine, speeds: np.ndarray, actions: int, joints: int) -> Affine:
-    """The first action of the best plan through `model`, for a reference that goes straight on.
-
-    Its inputs are the model's without the present action; then the way to the reference, and that
-    reference's step, both in units of `speeds`; then what a load adds to the `joints`' steps.
-    """
-    size = model.size
-    known = len(model.matrix) - actions
-    width = known + 2 * size + joints + 1
-    # Everything is linear in the inputs, a constant, and the plan: each row below is one of those.
-    ends = np.cumsum([size, size, known - 2 * size, size, size, joints, 1])
-    place, change, past, lag, step, load, one, plan = np.split(
-        np.eye(width + _HORIZON * actions), ends, 1
-    )
-    reference = place + lag * speeds
-    costs = []
-    effect = np.linalg.norm(model.matrix[2 * size :] / speeds, axis=1).reshape(-1, actions).max(0)
-    for action in np.split(plan, _HORIZON, axis=1):
-        costs.append(_SMOOTHNESS * (effect + 1e-3) * (action - past[:, :actions]))
-        change = np.hstack([place, change, past, action]) @ model.matrix + one * model.offset
-        change += load @ np.eye(joints, size)
-        place = place + change
-        past = np.hstack([action, past[:, :-actions]])
-        costs.append((reference - place) / speeds)
-        reference = reference + step * speeds
-    given, planned = np.split(np.hstack(costs), [width])
-    first = -np.linalg.lstsq(planned.T, given.T)[0][:actions].T.astype(np.float32)
-    return Affine(first[:-1], first[-1])
+def _off_stops(places: np.ndarray) -> np.ndarray:
+    """Flags of the joint's [N] `places`, in fast steps, that are at neither end of its travel."""
+    free = (places > places.min() + _NEAR_END) & (places < places.max() - _NEAR_END)
+    return free if free.sum() >= _FEWEST_ROWS else np.ones(len(places), bool)
 
 
-def _between_stops(opening: np.ndarray, change: np.ndarray) -> np.ndarray:
+def _between_stops(opening: np.ndarray, last: np.ndarray, change: np.ndarray) -> np.ndarray:
     low, high = np.percentile(opening, [3, 97])
-    shares = (np.array([opening, opening + change]) - low) / (high - low + 1e-12)
+    shares = (np.array([opening - last, opening, opening + change]) - low) / (high - low + 1e-12)
     free = ((shares > _AT_STOP) & (shares < 1 - _AT_STOP)).all(axis=0)
-    return free if free.sum() >= 50 else np.ones(len(opening), bool)
+    return free if free.sum() >= _FEWEST_ROWS else np.ones(len(opening), bool)

@@ -24,6 +24,9 @@ class Direct:
         clock: How many of the expert's steps one of the learner's stands for.
         fast: Of the expert's full speed. From here on, a lagging arm slows its fingers down.
         least_finger_pace: The share of their speed that the fingers keep even so.
+        least_pace: The clock slows down to this share where the joints could not keep up. Otherwise
+            the target would run ahead, and the expert would overshoot.
+        headroom: The share of the joints' speed that is planned for.
     """
 
     policy: Controller
@@ -35,6 +38,8 @@ class Direct:
     clock: float
     fast: float = 0.5
     least_finger_pace: float = 0.6
+    least_pace: float = 0.25
+    headroom: float = 0.8
 
     def memory(self, count: int) -> Memory:
         """The target and the last step, what was last shared and commanded, and the grip."""
@@ -74,38 +79,47 @@ class Direct:
         action, remembered = act_nested(_POLICY, self.policy, asked, memory)
         own["expert_action"] = action
 
-        own["target"], step = self._move(place, low, action, memory)
+        own["target"], step = self._move(place, low, action, self.clock, memory)
+        share: Array = 1.0
+        if self.least_pace < 1 and not self.wrist:
+            share = body.feasible({EFFECTOR: Target(place + step, step / self.headroom)}, state)
+            share = clip(share, self.least_pace, 1.0)
+            own["target"], step = self._move(place, low, action, share * self.clock, memory)
         target = Target(place + step, step)
         if self.wrist:
             # A wrist is often far slower than the expert's. Targets that ran on would be overshot.
             rotation = parts[-1]
             gap, turn = self._turn(self.wrist, rotation, action, memory)
-            share = body.feasible({EFFECTOR: replace(target, turn=turn)}, state)
-            own["target"] = place + share * (own["target"] - place)
-            own["target_rotation"] = turned(rotation, share * gap)
-            step, turn = share * step, share * turn
+            part = body.feasible({EFFECTOR: replace(target, turn=turn)}, state)
+            own["target"] = place + part * (own["target"] - place)
+            own["target_rotation"] = turned(rotation, part * gap)
+            step, turn = part * step, part * turn
             target = Target(place + step, step, rotation=turned(rotation, turn), turn=turn)
         own["step"] = step
         if self.grip:
+            xp = state.__array_namespace__()
             pace = self.clock * self._kept_up(place, memory)
+            pace = xp.where(own["overclosed"] > 0, pace, share * pace)  # a grip is not loosened
             squeeze = pace * self.grip.fingers.model.change(shown, action)
             own |= self.grip.advance(opening, squeeze, self.clock, memory)
             target = self.grip.aimed(target, real[:, size:], body.stride, own)
         return {EFFECTOR: target}, own | remembered
 
-    def _move(self, place: Array, low: Array, action: Array, memory: Memory) -> tuple[Array, Array]:
-        """The next hidden target, and the step that the expert's hand would make from `place`."""
+    def _move(
+        self, place: Array, low: Array, action: Array, clock: Array, memory: Memory
+    ) -> tuple[Array, Array]:
+        """The hidden target, and the expert's step from `place`, after `clock` of its steps."""
         xp = place.__array_namespace__()
         arm = self.arm
         target = xp.where(memory["started"] > 0, memory["target"], place)
         # A learner that starts outside the box may stay there, but go no farther out.
         box = xp.minimum(target, low), xp.maximum(target, arm.high)
-        gap = clip(target + self.clock * (action @ arm.gain), *box) - place
+        gap = clip(target + clock * (action @ arm.gain), *box) - place
         gap = no_longer_than(gap, arm.longest_lead)
         # In single precision, NumPy's powers and ONNX Runtime's would differ in the last digit.
         response, inertia = (xp.astype(each, gap.dtype) for each in (arm.response, arm.inertia))
-        step = (1 - (1 - response) ** self.clock) * gap
-        return place + gap, step + inertia**self.clock * (memory["step"] - step)
+        step = (1 - (1 - response) ** clock) * gap
+        return place + gap, step + inertia**clock * (memory["step"] - step)
 
     def _turn(
         self, wrist: WristModel, rotation: Array, action: Array, memory: Memory

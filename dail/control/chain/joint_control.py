@@ -1,0 +1,53 @@
+"""The best linear controller of the joints and the fingers, given a model from `fit_servos`."""
+
+import numpy as np
+
+from dail.core.arrays import Affine
+
+_HORIZON = 10  # steps; more than the longest delay that the remembered actions cover
+_SMOOTHNESS = 0.25  # a change of the action that adds a fast step costs as much as this lag
+
+
+def servo_controller(model: Affine, speeds: np.ndarray, actions: int, joints: int) -> Affine:
+    """The first action of the best plan through `model`, for a reference that goes straight on.
+
+    Its inputs are the model's without the present action; then the way to the reference, and that
+    reference's step, both in units of `speeds`; then what a load adds to the `joints`' steps.
+    """
+    size = model.size
+    known = len(model.matrix) - actions
+    width = known + 2 * size + joints + 1
+    # Everything is linear in the inputs, a constant, and the plan: each row below is one of those.
+    ends = np.cumsum([size, size, known - 2 * size, size, size, joints, 1])
+    place, change, past, lag, step, load, one, plan = np.split(
+        np.eye(width + _HORIZON * actions), ends, 1
+    )
+    reference = place + lag * speeds
+    costs = []
+    effect = np.linalg.norm(model.matrix[2 * size :] / speeds, axis=1).reshape(-1, actions).max(0)
+    for action in np.split(plan, _HORIZON, axis=1):
+        costs.append(_SMOOTHNESS * (effect + 1e-3) * (action - past[:, :actions]))
+        change = np.hstack([place, change, past, action]) @ model.matrix + one * model.offset
+        change += load @ np.eye(joints, size)
+        place = place + change
+        past = np.hstack([action, past[:, :-actions]])
+        costs.append((reference - place) / speeds)
+        reference = reference + step * speeds
+    given, planned = np.split(np.hstack(costs), [width])
+    first = -np.linalg.lstsq(planned.T, given.T)[0][:actions].T.astype(np.float32)
+    return Affine(first[:-1], first[-1])
+
+
+def top_speed(model: Affine, column: int) -> float:
+    """The step that a column of `fit_servos`'s model settles on under full actions."""
+    size = model.size
+    inertia = model.matrix[size + column, column]
+    return float(abs(model.matrix[2 * size :, column].sum()) / max(1 - inertia, 1e-3))
+
+
+def holding_action(model: Affine, actions: int) -> Affine:
+    """From the model's columns to the action under which they stay still. Speeds hold at zero."""
+    size = model.size
+    effects = model.matrix[2 * size :].reshape(-1, actions, size).sum(axis=0)
+    undo = -np.linalg.pinv(effects)
+    return Affine((model.matrix[:size] @ undo).astype("f"), (model.offset @ undo).astype("f"))
