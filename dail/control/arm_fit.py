@@ -82,11 +82,12 @@ class ArmFit(BodyFit):
         size = self.robot.layout.position_dim
         stride = fast_step([path[:, :size] for path in paths])
         play = self._first_play()
-        arm = arm.refitted([*play, *self._practised(arm, paths, stride)], arm.history)
+        arm = arm.refitted(play, self._practised(arm, paths, stride), arm.history)
         controller = arm.controller(stride, play)
         unseen, lag = self._tried(controller, paths) or (play, None)
         notes = {"model_error": float(arm.usual_miss(unseen)[0]), "tracking_error": lag}
         notes |= {"tracker": "chain", "joints": len(arm.joints), "sees_rotation": arm.sees_rotation}
+        notes |= {"late_steps": arm.delay, "finger_speed": float(arm.speeds[-1])}
         save_arrays(self.robot.path(MODEL), arm.arrays(), notes)
         return controller
 
@@ -190,8 +191,8 @@ class LearnerArmFit(ArmFit):
             *robot.stored("trial"),
         ]
 
-    def clock(self) -> float:
-        """1, unless the learner is too slow or short of time."""
+    def clock(self, wanted: float = 1.0) -> float:
+        """The `wanted` one, unless the learner is too slow or short of time."""
         expert = cartesian_expert(self.expert)
         if isinstance(expert, str):
             return 1.0
@@ -199,7 +200,7 @@ class LearnerArmFit(ArmFit):
         needed = _TIME_MARGIN * expert.duration / self.robot.spec.horizon
         needed = needed if self.robot.domain.recipe else 0  # recordings have no time limit
         slowest = 1.0 if expert.wrist else 0.02  # a hand that turns is slowed step by step
-        return float(np.clip(min(max(needed, 1), possible), slowest, None))
+        return float(np.clip(min(max(needed, wanted), possible), slowest, None))
 
     @property
     def _most_play(self) -> int:

@@ -52,9 +52,9 @@ class BodyFit(ABC):
         self.controller()
         return load_arrays(self.robot.path(MODEL))[1]
 
-    def clock(self) -> float:
+    def clock(self, wanted: float = 1.0) -> float:
         """How many of the expert's steps one of the robot's stands for."""
-        return 1.0
+        return wanted
 
     @abstractmethod
     def play(self) -> list[Episode]:

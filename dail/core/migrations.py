@@ -114,7 +114,7 @@ _IMPLIED: dict[str, Fields] = {
     | {"largest_turn": 4.0, "margin": 0.0, "dexterity_gain": 0.0, "square_within": 0.0}
     | {"stalled": None, "holding": None},
     "Direct": {"wrist": None, "fast": 0.5, "least_finger_pace": 0.6}
-    | {"least_pace": 1.0, "headroom": 1.0},
+    | {"least_pace": 1.0, "headroom": 1.0, "foresight": 0.0},
     "Gait": {"base": None},
     "Hand": {
         "frees": False,
@@ -149,7 +149,7 @@ _PACING = {"lag_strides": 0.4, "lag_per_room": 0.3, "speed_strides": 0.6, "speed
 _PACING |= {"open_space": 2.0, "standstill_lag": 1.5, "least_share": 0.1}
 _RECOVERY: Fields = {"held_up": [4, 0.6], "above": [5, 1.5], "over": [5, 1.25], "far": [5, 4]}
 _RECOVERY |= {"open": [5, 1], "sideways": 1.5, "downwards": 0.2}
-_GRIP = {"slack": 0.1, "lead_strides": 2.0, "stalled": 0.1}
+_GRIP = {"firmness": 1.0, "slack": 0.1, "lead_strides": 2.0, "stalled": 0.1}
 _GRASP = {"wide": 0.85, "still": 0.015, "most_steps": 30, "squeezing_steps": 3}
 _GRASP |= {"lead_strides": 2.0, "overshoot": 1.1}
 

@@ -11,6 +11,9 @@ from dail.safety.drive_fit import POOR_DRIVE, fit_drive
 _LISTENING = 6  # steps, which is longer than any usual delay
 _WIGGLE = np.array([1, 1, 1, -1, -1, -1, 0, 0, 0, 0])
 _SPEED, _TARGET = 0.15, 0.004  # of the actions' half range, in each step of a wiggle
+_POOR_TARGETS = (
+    0.85  # a soft servo still sags as it is probed, and a rough model is safer than none
+)
 _STILL = 0.01  # radians
 
 
@@ -64,15 +67,18 @@ def find_drive(
     def as_speeds(_: np.ndarray) -> np.ndarray:
         return np.zeros(spec.action_dim)
 
+    start = now()
+
     def act(hold: Callable, changes: np.ndarray, still: float) -> bool:
-        """Whether it stayed this `still`."""
-        start = now()
+        """Whether it stayed this `still`. A new target at each call would let a servo sag anew."""
+        nonlocal start
         for change in changes:
             action = np.clip(hold(start) + change, -1, 1).astype(np.float32)
             state, is_over = step(action)
             episodes[-1][0].append(state)
             episodes[-1][1].append(action)
             if np.abs(now() - start).max() > still:
+                start = now()
                 return False
             if is_over:
                 episodes.append(([reset()], []))
@@ -94,5 +100,6 @@ def find_drive(
         sent = [np.array(actions) for _, actions in episodes if actions]
         drive, misses = fit_drive(values, sent, len(now()), None)
         is_one_each = drive.mixing.sum(axis=0).max() == 1
-        drive = drive if is_one_each and misses.max() < POOR_DRIVE else None
+        poor = POOR_DRIVE if hold is as_speeds else _POOR_TARGETS
+        drive = drive if is_one_each and misses.max() < poor else None
     return drive, np.vstack([state for states, _ in episodes for state in states])

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from dail.safety.drive import LONGEST_DELAY, Drive
 
 POOR_DRIVE = 0.45  # of a joint's motion left unexplained; servos leave under 0.3, torques far more
-_RESPONSES = np.array([0.15, 0.22, 0.3, 0.4, 0.5, 0.62, 0.75, 0.88, 1.0])
+_RESPONSES = np.array([0.07, 0.1, 0.15, 0.22, 0.3, 0.4, 0.5, 0.62, 0.75, 0.88, 1.0])
 _LEAST_GIVE = 0.04  # radians: more than a cheap servo's backlash and friction
 _PER_DELAY = 1.02  # a longer delay must fit this much better
 

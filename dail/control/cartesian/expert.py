@@ -11,7 +11,6 @@ from dail.control.cartesian.fit import (
     fit_wrist,
     sweep_actions,
     with_box,
-    with_floor,
     with_room,
     without_sway,
 )
@@ -89,7 +88,7 @@ def _identify(expert: ExpertExperience) -> CartesianExpert | str:
         arm = with_room(arm, layout, [*play, *examples])
     else:
         sweeps = _sweeps(expert, arm)
-        arm = with_floor(with_box(arm, layout, sweeps, [*play, *examples]), layout, examples)
+        arm = with_box(arm, layout, sweeps, [*play, *examples])
     return CartesianExpert(
         arm=arm,
         wrist=wrist,

@@ -119,20 +119,6 @@ def with_box(
     return replace(arm, low=inside.min(axis=0), high=inside.max(axis=0))
 
 
-def with_floor(arm: CartesianModel, layout: Layout, examples: Sequence[Episode]) -> CartesianModel:
-    """`arm` with its box's floor raised to where the hand stops in `examples`, if that is near it.
-
-    A soft hand that is sent to the floor comes to rest on its object. A stiff learner that was
-    sent there would jam that object against the table.
-    """
-    if len(arm.low) < 3:
-        return arm
-    rest = min(layout.position(each.states)[:, 2].min() for each in examples)
-    if rest > arm.low[2] + arm.floor_steps * arm.speed:
-        return arm
-    return replace(arm, low=np.append(arm.low[:2], rest).astype(np.float32))
-
-
 def with_room(arm: CartesianModel, layout: Layout, episodes: Sequence[Episode]) -> CartesianModel:
     """`arm` in a roomy box around `episodes`. What stops a hand that turns depends on its turn."""
     visited = np.concatenate([layout.position(each.states) for each in episodes])

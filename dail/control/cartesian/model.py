@@ -20,7 +20,8 @@ class CartesianModel:
         speed: The step under a full action along one axis.
         lead_factor: The target may lead by this many times its lead at full speed. The more, the
             harder a learner leans on a drawer; but the farther it overshoots when that gives way.
-        floor_steps: A hand this many steps above the box's floor counts as lying on it.
+        floor_steps: What is grasped within this many steps of the box's floor is not pressed back
+            down. Scripts that wait for a deeper grip then wait for ever, so it is 0.
     """
 
     gain: np.ndarray
@@ -30,7 +31,7 @@ class CartesianModel:
     high: np.ndarray
     speed: float
     lead_factor: float = 2.0
-    floor_steps: float = 2.0
+    floor_steps: float = 0.0
 
     @property
     def longest_lead(self) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from dail.control.chain.controller import ChainController
-from dail.control.chain.joint_control import holding_action, servo_controller, top_speed
+from dail.control.chain.joint_control import delay_of, holding_action, servo_controller, top_speed
 from dail.control.chain.joints import Joints, find_joints, joints_among, moving_columns
 from dail.control.chain.servos import fit_residual, fit_servos
 from dail.control.chain.stops import UNKNOWN, find_stops
@@ -15,7 +15,7 @@ from dail.control.chain.wrist import find_chain
 from dail.control.steps import share_missed, steps_of
 from dail.controllers.network import linear_network
 from dail.core.arrays import Affine
-from dail.core.episodes import Episode
+from dail.core.episodes import Episode, count_steps
 from dail.evaluation.motion import effector_paths, fast_step, fast_turn
 from dail.geometry.chain import Chain
 from dail.safety.drive import Reading
@@ -26,6 +26,7 @@ _TURN_WORTH = 2.0  # a usual turn of the hand counts as half a usual step
 _TILT_WORTH = 3.0  # one that is only held upright may tilt a little, to keep up
 _MOST_UNSEEN = 3.0  # heavy fingers seldom reach their top speed before they reach their stops
 _FASTEST = 1.2  # fast steps; a position servo goes no faster for a far target
+_NEAR_START = 50  # steps of play
 _UNSEEN_WORTH = 1e3  # a hand whose rotation is not seen is left to spin about the vertical
 
 
@@ -62,6 +63,11 @@ class IdentifiedArm:
         """How many earlier actions the servos' model reads."""
         return (len(self.servos.matrix) - 2 * self.servos.size) // self.layout.spec.action_dim - 1
 
+    @property
+    def delay(self) -> int:
+        """The steps by which its joints act late."""
+        return delay_of(self.servos, self.layout.spec.action_dim, len(self.joints))
+
     def arrays(self) -> dict[str, np.ndarray]:
         """What `stored` needs. A column among the robot's own keeps that place in another task."""
         own = self.layout.body.columns
@@ -85,21 +91,30 @@ class IdentifiedArm:
             | {"servos": Affine(arrays["matrix"], arrays["offset"]), "speeds": arrays["speeds"]}
         )
 
-    def refitted(self, motion: Sequence[Episode], history: int) -> Self:
-        """With its motors and its stops fitted to this `motion`."""
+    def refitted(self, play: Sequence[Episode], rehearsed: Sequence[Episode], history: int) -> Self:
+        """With its motors and its stops fitted to these episodes.
+
+        Play soon leaves the poses in which the arm will work, and its inertia is another there.
+        """
         layout = self.layout
+        motion = [*play, *rehearsed]
+        working = [*(each.beginning(_NEAR_START) for each in play), *rehearsed]
+        working = working if count_steps(rehearsed) >= count_steps(play) / 2 else motion
         count = len(self.joints)
         inputs, changes = steps_of(motion, self._driven, history)
         speeds = np.percentile(np.abs(changes), 97, axis=0) + 1e-12
-        servos, misses = fit_servos(motion, self._driven, history, speeds, layout.has_gripper)
+        servos, misses = fit_servos(working, self._driven, history, speeds, layout.has_gripper)
         if layout.has_gripper:
             speeds[-1] *= np.clip(top_speed(servos, count) / speeds[-1], 1, _MOST_UNSEEN)
-        pose, jacobian = self.chain(inputs[:, :count])
+        pose = self.chain(inputs[:, :count])[0]
         units = speeds[:count]
         stride = fast_step(effector_paths(layout, motion)) + 1e-12
         joints, made, expected = (x[:, :count] / units for x in (inputs, changes, servos(inputs)))
         stops = units * find_stops(joints, made, expected.clip(-1, 1), pose[:, 2, 3] / stride)
-        residual = fit_residual(jacobian[:, 2], made, expected, units)
+
+        inputs, changes = steps_of(working, self._driven, history)
+        made, expected = (x[:, :count] / units for x in (changes, servos(inputs)))
+        residual = fit_residual(self.chain(inputs[:, :count])[1][:, 2], made, expected, units)
         return replace(
             self, servos=servos, speeds=speeds, misses=misses, residual=residual, stops=stops
         )
@@ -131,6 +146,7 @@ class IdentifiedArm:
             stops=self.stops.astype(np.float32) if is_met.any() else None,
             scales=np.array([step, step, step, turn, turn, spin], np.float32),
             position_dim=layout.position_dim,
+            stalled=None if self.delay else ChainController.stalled,  # late fingers seem stalled
         )
 
     def usual_miss(self, episodes: Sequence[Episode]) -> np.ndarray:
@@ -177,7 +193,7 @@ def identify(layout: Layout, play: Sequence[Episode], history: int) -> Identifie
         if fitted := find_chain(layout, play, values, others):
             chain, order, sees_rotation = fitted
             arm = IdentifiedArm(**_unfitted(layout, joints[order], chain, sees_rotation))
-            return arm.refitted(play, history)
+            return arm.refitted(play, [], history)
     return None
 
 

@@ -6,6 +6,7 @@ from dail.core.arrays import Affine
 
 _HORIZON = 10  # steps; more than the longest delay that the remembered actions cover
 _SMOOTHNESS = 0.25  # a change of the action that adds a fast step costs as much as this lag
+_PER_DELAY = 2.5  # times that, for each step of delay
 
 
 def servo_controller(model: Affine, speeds: np.ndarray, actions: int, joints: int) -> Affine:
@@ -25,6 +26,8 @@ def servo_controller(model: Affine, speeds: np.ndarray, actions: int, joints: in
     reference = place + lag * speeds
     costs = []
     effect = np.linalg.norm(model.matrix[2 * size :] / speeds, axis=1).reshape(-1, actions).max(0)
+    # The longer it must predict, the more an arm's changing inertia upsets a brisk controller.
+    effect = effect * (1 + _PER_DELAY * delay_of(model, actions, joints))
     for action in np.split(plan, _HORIZON, axis=1):
         costs.append(_SMOOTHNESS * (effect + 1e-3) * (action - past[:, :actions]))
         change = np.hstack([place, change, past, action]) @ model.matrix + one * model.offset
@@ -51,3 +54,10 @@ def holding_action(model: Affine, actions: int) -> Affine:
     effects = model.matrix[2 * size :].reshape(-1, actions, size).sum(axis=0)
     undo = -np.linalg.pinv(effects)
     return Affine((model.matrix[:size] @ undo).astype("f"), (model.offset @ undo).astype("f"))
+
+
+def delay_of(model: Affine, actions: int, joints: int) -> int:
+    """The steps for which an action does next to nothing to the `joints`."""
+    effects = model.matrix[2 * model.size :, :joints].reshape(-1, actions, joints)
+    effects = np.abs(np.roll(effects, 1, axis=0)).sum(axis=1)
+    return int(np.median((effects > 0.3 * effects.max(axis=0)).argmax(axis=0)))

@@ -26,7 +26,7 @@ class ChainPractice:
         """Every round's episodes. Each is driven by a model of all before it."""
         rehearsed: list[Episode] = []
         for index in range(ROUNDS):
-            better = arm.refitted([*play, *rehearsed], arm.history) if rehearsed else arm
+            better = arm.refitted(play, rehearsed, arm.history) if rehearsed else arm
             controller = better.controller(self.stride, play)
             paths = self.practice.paths
             practice = replace(self.practice, paths=paths[index % len(paths) :: ROUNDS])

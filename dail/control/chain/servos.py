@@ -14,7 +14,7 @@ from dail.core.arrays import Affine
 from dail.core.episodes import Episode
 from dail.core.regression import robust_fit
 
-_SLIGHT = 0.2  # of the largest effect on a joint; an action with less does not drive it
+_SLIGHT = 0.08  # of the largest effect on a joint; an action with less does not drive it
 _BETTER = 0.7  # a term that does not leave this share of the miss, or less, only fits noise
 _FITS = 0.05  # of a fast step
 _EXACT = 0.003  # the same; a smaller miss is as good as none
@@ -39,18 +39,20 @@ def fit_servos(
     size = len(speeds)
     x = np.c_[inputs, np.ones(len(inputs))]
     lags = np.roll(np.arange(2 * size, inputs.shape[1]).reshape(history + 1, -1), 1, axis=0)
-    weights, misses = [], []
-    for column, speed in enumerate(speeds):
+    weights, misses = np.zeros((x.shape[1], size)), np.zeros(size)
+    for column in reversed(range(size)):
+        speed = speeds[column]
         is_opening = grips and column == size - 1
         rows = _off_stops(x[:, column] / speed)
         if is_opening:
             rows = _between_stops(x[:, column], x[:, size + column], changes[:, column])
         motor = _Motor(x[rows], changes[rows, column] / speed, column, size + column, lags)
         found, miss = motor.of_fingers() if is_opening else motor.of_joint()
-        weights.append(found * speed)
-        misses.append(miss / (np.abs(motor.y).mean() + 1e-12))
-    matrix = np.column_stack(weights)
-    return Affine(matrix[:-1], matrix[-1]), np.array(misses)
+        if is_opening:  # whose action would leak into the joints', through what the fingers hit
+            lags = lags[:, ~found[lags].any(axis=0)]
+        weights[:, column] = found * speed
+        misses[column] = miss / (np.abs(motor.y).mean() + 1e-12)
+    return Affine(weights[:-1], weights[-1]), misses
 
 
 Fit = tuple[np.ndarray, float]  # a weight for each input, and the typical miss
@@ -93,11 +95,13 @@ class _Motor:
 
     def of_fingers(self) -> Fit:
         """Fingers that only open or shut fit no line well, and would chatter under inertia."""
-        own = self.lags[:, np.abs(self._effects([]).sum(axis=0)).argmax()]
-        best = self._linear([own[0]], _median)
+        own = self.lags[:, np.abs(self._effects([self.inertia]).sum(axis=0)).argmax()]
+        delay = min(
+            range(len(own)), key=lambda d: self._plain_miss([*own[d : d + 2], self.inertia])
+        )
+        best = min((self._linear([each], _median) for each in own[: delay + 1]), key=_miss)
         for more in ([], [self.place, -1], [self.inertia], [self.inertia, self.place, -1]):
-            fits = (self._linear([*own[d : d + 2], *more], _median) for d in range(len(own)))
-            if (other := min(fits, key=_miss))[1] < _FITS:
+            if (other := self._linear([*own[delay : delay + 2], *more], _median))[1] < _FITS:
                 best = _simplest(best, other)
         return best
 
@@ -107,6 +111,11 @@ class _Motor:
         return np.linalg.lstsq(self.x[:, terms], self.y)[0][: self.lags.size].reshape(
             self.lags.shape
         )
+
+    def _plain_miss(self, terms: list[int]) -> float:
+        """By least squares, which cannot explain a change of the action away as a bump."""
+        inputs = self.x[:, [*terms, self.place, -1]]
+        return float(np.std(self.y - inputs @ np.linalg.lstsq(inputs, self.y)[0]))
 
     def _linear(self, terms: list[int], typical: Callable = _capped_mean) -> Fit:
         found = np.zeros(self.x.shape[1])
@@ -192,7 +201,9 @@ def _off_stops(places: np.ndarray) -> np.ndarray:
 
 
 def _between_stops(opening: np.ndarray, last: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """Flags of the steps in which the fingers are free: neither near a stop, nor on an object."""
     low, high = np.percentile(opening, [3, 97])
     shares = (np.array([opening - last, opening, opening + change]) - low) / (high - low + 1e-12)
     free = ((shares > _AT_STOP) & (shares < 1 - _AT_STOP)).all(axis=0)
+    free &= np.abs(change) > _FITS * np.percentile(np.abs(change), 97)
     return free if free.sum() >= _FEWEST_ROWS else np.ones(len(opening), bool)

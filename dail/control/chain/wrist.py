@@ -5,6 +5,7 @@ They are needed only to identify the chain, which from then on gives the rotatio
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -22,10 +23,18 @@ _FEWEST_STEPS = 40
 _EULER = ("xyz", "XYZ", "ZYX")  # in SciPy's words: capitals are about the hand's own axes
 
 
+class FoundChain(NamedTuple):
+    """A `chain`, its joints' `order` from the base, and whether the hand's rotation was seen."""
+
+    chain: Chain
+    order: np.ndarray
+    sees_rotation: bool
+
+
 def find_chain(
     layout: Layout, play: Sequence[Episode], joints: np.ndarray, columns: Sequence[int]
-) -> tuple[Chain, np.ndarray, bool] | None:
-    """The chain; its joints' order, base first; and whether the hand's rotation was seen.
+) -> FoundChain | None:
+    """The chain of hinges and slides that explains the hand's motion in `play`, if one does.
 
     Args:
         joints: [N, joints] positions in all states of `play`.
@@ -49,12 +58,12 @@ def find_chain(
         readings = [readings[i] for i in oddness.argsort()[:_TRIED] if oddness[i] < _UNLIKELY]
     given = np.arange(joints.shape[1])
     tries: list[tuple] = [(each, order) for each in readings for order in twists.orders(each)]
-    if not layout.turns_hand and layout.position_dim == 3:
+    if not layout.turns_hand:
         tries += [(None, given), (None, given[::-1])]
     for rotations, order in tries:
         chain, error = fit_chain(joints[:, order], places, rotations)
         if error < POOR_CHAIN:
-            return chain, order, rotations is not None
+            return FoundChain(chain, order, rotations is not None)
     return None
 
 

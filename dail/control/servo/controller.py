@@ -129,6 +129,17 @@ class ServoArm(ArmController):
         action, kept = limits.drive.send(limits.allowed(change, sensed, state), sensed, others)
         return action, kept | {"started": xp.ones_like(memory["started"]), "first": first}
 
+    def feasible(self, reference: Reference, state: Array) -> Array:
+        """See `BodyController`. In some poses and directions, a joint's speed binds first."""
+        xp = state.__array_namespace__()
+        count = self.limits.drive.joints
+        joints = self.limits.reading(state)[:, :count]
+        way = reference[EFFECTOR].step @ self.to_own
+        room = [0.0 * joints - _UNKNOWN, 0.0 * joints + _UNKNOWN]
+        step = self.joint_step(self.chain(joints)[1], join(way, 0.0 * way), room, 0.0 * joints)
+        fastest = xp.max(xp.abs(step) / self.limits.steps[:count], axis=1, keepdims=True)
+        return xp.minimum(super().feasible(reference, state), 1 / xp.maximum(fastest, 1.0))
+
     def lowest_target(self, state: np.ndarray) -> float:
         """`lowest` in the expert's frame, from any [1, state_dim] `state`."""
         joints = self.limits.reading(state)[:, : self.limits.drive.joints]
@@ -148,7 +159,7 @@ class ServoArm(ArmController):
         change = coasting + self.lead[-1:] * (error + (sensed.measured - sensed.now)[:, -1:])
         # Fingers that take speeds would let go if they braked for a motion that an object stops.
         squeezes = (1 - self.limits.drive.absolute[-1:]) * error < 0
-        return xp.where(squeezes, xp.minimum(change, self.lead[-1:] * error), change)
+        return xp.where(squeezes, xp.minimum(change, error), change)
 
     def _room(self, sensed: Sensed) -> list[Array]:
         """How far each joint can go down and up. With no known range, it stops where it sticks."""

@@ -111,6 +111,8 @@ class ServoArmFit(LearnerArmFit):
             "reach_share": float(np.mean(ends < _REACHED * length)),
             "delay_steps": limits.drive.delay,
         }
+        if layout.has_gripper and not limits.drive.absolute[-1]:
+            notes["finger_speed"] = float(abs(limits.drive.scale[-1]) * arm.opening_scale)
         save_arrays(self.robot.path(MODEL), {"scale": limits.drive.scale}, notes)
         return arm
 

@@ -1,21 +1,20 @@
 """A limited arm's kinematic chain and servos: from its model, or else identified from its play."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dail.control.chain.joints import moving_columns
+from dail.control.chain.wrist import find_chain
 from dail.control.steps import share_missed
 from dail.core.episodes import Episode
 from dail.geometry.chain import Chain
-from dail.geometry.chain_fit import POOR_CHAIN, fit_chain
-from dail.geometry.rotations import FORMATS, to_matrix
 from dail.robots.arm import FAR
 from dail.safety.arm_limits import ArmLimits
 from dail.safety.drive_fit import fit_drive
 from dail.safety.room import ModelClearance
 from dail.scenarios.domains import Domain
-from dail.scenarios.layout import Layout
 
 # Of the top speed. A servo overshoots, and more so if it is led to make a given speed.
 _WITH_TARGETS, _WITH_SPEEDS = 0.92, 0.84
@@ -94,23 +93,11 @@ def kinematics_of(domain: Domain, play: Sequence[Episode]) -> Kinematics | None:
         lowest = float(height - (ups - outline.heights[of_hand]).min())
         return Kinematics(limits, outline.chain, lowest, misses)
 
-    places = np.pad(limits.effector(states), [(0, 0), (0, 3 - limits.effector.size)])
     box = getattr(limits.clearance, "box", None)
     lowest = float(box.low[2]) if box and limits.effector.size == 3 else -FAR
-    for rotations in (*_rotations(domain.layout.in_own_frame(), states), None):
-        chain, error = fit_chain(joints, places, rotations)
-        if error < POOR_CHAIN:
-            return Kinematics(limits, chain, lowest, misses, rotations is not None)
-    return None
-
-
-def _rotations(layout: Layout, states: np.ndarray) -> Iterator[np.ndarray]:
-    """The [N, 9] matrices that may be the hand's. `steady` columns have no declared format."""
-    if posed := layout.rotation(0):
-        yield posed(states)
-    elif declared := layout.hand.rotation:
-        yield to_matrix(states[:, declared.columns], declared.format)
-    else:
-        for name, size in FORMATS.items():
-            if size == len(layout.body.steady):
-                yield to_matrix(states[:, layout.body.steady], name)
+    layout = domain.layout.in_own_frame()
+    others = [each for each in moving_columns(layout, play) if each not in layout.body.joints]
+    found = find_chain(layout, play, joints, others)
+    if found is None or (np.diff(found.order) < 0).any():  # its limits go by the columns' order
+        return None
+    return Kinematics(limits, found.chain, lowest, misses, found.sees_rotation)

@@ -16,6 +16,8 @@ class Grip:
 
     Attributes:
         scale: The learner's opening for one metre of the expert's.
+        firmness: Times their pace once they hold something. Their pace is then their force, which
+            should be the same share of the most that they have as the expert's is.
         slack: Of the fingers' fastest step: how far their target leads with no command.
         lead_strides: A greater error in the opening would crowd out the position's.
         stalled: Fingers that make less than this share of the commanded step hold something.
@@ -23,6 +25,7 @@ class Grip:
 
     fingers: Fingers
     scale: float
+    firmness: float = 1.0
     slack: float = 0.1
     lead_strides: float = 2.0
     stalled: float = 0.1

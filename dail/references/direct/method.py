@@ -14,6 +14,7 @@ from dail.references.direct.source import Direct
 from dail.references.direct.steering_fit import fit_steering, why_not_steering
 
 _ASKED_EPISODES = 4
+_PER_LATE_STEP = 0.2  # by which the clock slows down, since foresight misses every change of course
 _EXACT = 0.01  # an expert whose actions change less than this reads only what the robots share
 
 
@@ -35,14 +36,16 @@ class DirectMethod(RetargetingMethod):
             return fit_steering(data.expert, layout)
         expert = cartesian_expert(data.expert)
         assert not isinstance(expert, str)  # `why_not_this_expert` was asked first
+        known = data.body.errors()
+        late = known.get("late_steps", 0)
+        clock = data.body.clock(1 / (1 + _PER_LATE_STEP * late))
         grip = None
-        if expert.fingers:
-            widest = widest_opening(layout, data.body.play())
-            grip = Grip(expert.fingers, opening_scale(widest, expert.fingers.widest))
-        clock = data.body.clock()
-        direct = Direct(
-            data.expert.policy, expert.fill, expert.arm, expert.wrist, grip, scene(layout), clock
-        )
+        if fingers := expert.fingers:
+            scale = opening_scale(widest_opening(layout, data.body.play()), fingers.widest)
+            firmness = known.get("finger_speed", 0) / (clock * scale * fingers.speed + 1e-12)
+            grip = Grip(fingers, scale, max(firmness, 1.0))
+        parts = expert.fill, expert.arm, expert.wrist, grip, scene(layout)
+        direct = Direct(data.expert.policy, *parts, clock, foresight=late)
         asked = _asking_error(data.expert, expert.fill)
         figures = {"step_error": expert.arm_error, "asking_error": asked, "clock": clock}
         return Fitted(direct, figures, exact=asked < _EXACT)

@@ -22,6 +22,8 @@ class Direct:
             rotation), its last change and the last action, to the expert's whole state.
         scene: Reads the learner's objects, goal and objects' rotations, in the expert's frame.
         clock: How many of the expert's steps one of the learner's stands for.
+        foresight: The steps by which the learner acts late. The expert is shown where things will
+            be by then, since its own loop would swing with any more lag than it has at home.
         fast: Of the expert's full speed. From here on, a lagging arm slows its fingers down.
         least_finger_pace: The share of their speed that the fingers keep even so.
         least_pace: The clock slows down to this share where the joints could not keep up. Otherwise
@@ -36,6 +38,7 @@ class Direct:
     grip: Grip | None
     scene: Affine
     clock: float
+    foresight: float = 0.0
     fast: float = 0.5
     least_finger_pace: float = 0.6
     least_pace: float = 0.25
@@ -74,17 +77,20 @@ class Direct:
             parts.append(self._shown_rotation(self.wrist, body, state, memory))
 
         own["shared"] = shared = join(*parts)
-        change = (shared - memory["shared"]) * memory["started"] / self.clock
-        asked = self.fill(join(shared, change, memory["expert_action"]))
+        change = (shared - memory["shared"]) * memory["started"]
+        ahead = shared + self.foresight * change
+        asked = self.fill(join(ahead, change / self.clock, memory["expert_action"]))
         action, remembered = act_nested(_POLICY, self.policy, asked, memory)
         own["expert_action"] = action
 
-        own["target"], step = self._move(place, low, action, self.clock, memory)
+        own["target"], step = self._move(ahead[:, :size], low, action, self.clock, memory)
         share: Array = 1.0
         if self.least_pace < 1 and not self.wrist:
             share = body.feasible({EFFECTOR: Target(place + step, step / self.headroom)}, state)
             share = clip(share, self.least_pace, 1.0)
-            own["target"], step = self._move(place, low, action, share * self.clock, memory)
+            own["target"], step = self._move(
+                ahead[:, :size], low, action, share * self.clock, memory
+            )
         target = Target(place + step, step)
         if self.wrist:
             # A wrist is often far slower than the expert's. Targets that ran on would be overshot.
@@ -99,7 +105,7 @@ class Direct:
         if self.grip:
             xp = state.__array_namespace__()
             pace = self.clock * self._kept_up(place, memory)
-            pace = xp.where(own["overclosed"] > 0, pace, share * pace)  # a grip is not loosened
+            pace = xp.where(own["overclosed"] > 0, self.grip.firmness * pace, share * pace)
             squeeze = pace * self.grip.fingers.model.change(shown, action)
             own |= self.grip.advance(opening, squeeze, self.clock, memory)
             target = self.grip.aimed(target, real[:, size:], body.stride, own)

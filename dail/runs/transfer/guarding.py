@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dail.control.chain.controller import ChainController
 from dail.control.reference import Retargeting
 from dail.control.servo.controller import ServoArm
 from dail.control.servo.kinematics import fitted_limits
@@ -17,6 +18,7 @@ from dail.scenarios.layout import Layout
 
 _SURE_SPEED = 0.2  # of a full action
 _SURE_STEP = 0.3  # of the largest change of a target
+_HOLDS_BY_TARGET = 1e-3  # of a full action, for a fast step of a joint
 _PULLED_BACK = 0.08  # of its distance in a step; only a position servo does that
 
 
@@ -24,8 +26,9 @@ def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) 
     """`controller` within its robot's limits, and watched for states unlike any in `motion`."""
     layout = learner.layout
     arm = None
-    if isinstance(controller, Retargeting) and isinstance(controller.body, ServoArm):
-        arm = controller.body.limits
+    body = controller.body if isinstance(controller, Retargeting) else None
+    if isinstance(body, ServoArm):
+        arm = body.limits
     elif learner.is_limited and not layout.spec.sees_pixels:
         arm = fitted_limits(learner, motion)[0]
         controller = Limited(controller, arm)
@@ -51,6 +54,10 @@ def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) 
         grips = np.maximum(grips, 1 - drive.mixing.sum(axis=0))
     else:
         keeps = np.full(len(grips), _takes_targets(layout, motion))
+        if isinstance(body, ChainController) and body.holding:
+            count = len(body.chain.rest)
+            pulls = np.abs(body.holding.matrix[:count].T * body.speeds[:count]).max(axis=1)
+            keeps = pulls > _HOLDS_BY_TARGET
         sure = np.full(len(grips), _SURE_SPEED)
 
     objects = [each for each in layout.object_columns if data.state[:, each].any(axis=1).all()]
