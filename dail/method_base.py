@@ -112,9 +112,7 @@ class TransferData:
             kind = GaitFit
         elif not self.learner.layout.has_effector:
             kind = NoEffectorFit
-        elif self.learner.domain.is_limited and (
-            self.learner.domain.arm_model or not self.learner.recordings
-        ):
+        elif self.learner.domain.arm_model:
             kind = ServoArmFit
         return kind(self.learner, self.expert, self.budget.body, self.budget.covers_workspace)
 

@@ -1,6 +1,5 @@
 """Meta-World's scripts on arms that reach dail as plain environments, with no joint named."""
 
-import json
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -91,7 +90,7 @@ def measure(out: Path, seed: int, episodes: int, arms: tuple[int, ...], task: st
         scenes = reachable(arm, task, seed)
         file = run.with_suffix(".toml")
         file.write_text(tomlkit.dumps(scenario(arm, task, seed, scenes or [*range(SCENES)])))
-        dail.transfer(
+        results = dail.transfer(
             file,
             run,
             seed=seed,
@@ -99,8 +98,9 @@ def measure(out: Path, seed: int, episodes: int, arms: tuple[int, ...], task: st
             episodes=episodes,
             only_baselines=["ik"],
             alignment=None if task == FIRST else first,
+            same_expert=None if arm == arms[0] else out / f"arm{arms[0]}-{task}-seed{seed}",
+            spare_cores=0,
         )
-        results = json.loads((run / "results.json").read_text())
         rows.append(
             {"arm": arm, "task": task, "scenes": len(scenes)}
             | {name: results["success"][name]["rate"] for name in ("direct", "ik")}

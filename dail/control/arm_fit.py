@@ -59,7 +59,10 @@ class ArmFit(BodyFit):
         """The arm, if its first play shows a chain whose joints follow its actions."""
         if not self._tries_chain():
             return None
-        arm = identify(self.robot.layout, self._first_play(), self.robot.settings.tracker.history)
+        robot = self.robot
+        arm = identify(
+            robot.layout, self._first_play(), robot.settings.tracker.history, self._slews()
+        )
         return arm if arm and arm.misses[: len(arm.joints)].mean() < _POOR_MOTORS else None
 
     @property
@@ -74,6 +77,17 @@ class ArmFit(BodyFit):
             return load_arrays(robot.path(MODEL))[1].get("tracker") == "chain"
         return may_be_chain(robot.layout)
 
+    def _slews(self) -> np.ndarray:
+        """[action_dim], the most that the limits let an absolute target change in a step."""
+        slews = np.full(self.robot.spec.action_dim, np.inf)
+        if self.robot.domain.is_limited and (limits := self.robot.sampler.robot.arm):
+            drive = limits.drive
+            targets = np.flatnonzero(drive.absolute[: drive.joints])
+            slews[drive.mixing[targets].argmax(axis=1)] = np.abs(limits.steps / drive.scale)[
+                targets
+            ]
+        return slews
+
     def _fit(self) -> ArmController:
         return self._from_chain(self.identified) if self.identified else self._learned()
 
@@ -82,12 +96,13 @@ class ArmFit(BodyFit):
         size = self.robot.layout.position_dim
         stride = fast_step([path[:, :size] for path in paths])
         play = self._first_play()
-        arm = arm.refitted(play, self._practised(arm, paths, stride), arm.history)
-        controller = arm.controller(stride, play)
+        rehearsed = self._practised(arm, paths, stride)
+        arm = arm.refitted(play, rehearsed, arm.history)
+        controller = arm.controller(stride, [*play, *rehearsed])
         unseen, lag = self._tried(controller, paths) or (play, None)
         notes = {"model_error": float(arm.usual_miss(unseen)[0]), "tracking_error": lag}
         notes |= {"tracker": "chain", "joints": len(arm.joints), "sees_rotation": arm.sees_rotation}
-        notes |= {"late_steps": arm.delay, "finger_speed": float(arm.speeds[-1])}
+        notes |= {"late_steps": arm.lateness, "finger_speed": float(arm.speeds[-1])}
         save_arrays(self.robot.path(MODEL), arm.arrays(), notes)
         return controller
 
@@ -119,8 +134,8 @@ class ArmFit(BodyFit):
     def _whole_workspace(self, expert: CartesianExpert) -> list[np.ndarray]:
         layout = self.expert.layout
         paths = [layout.pose(each.states) for each in self.expert.examples]
-        if self.identified and layout.turns_hand:  # a tour's random turns would only confuse it
-            return paths
+        if self.identified and (layout.turns_hand or self.robot.domain.is_limited):
+            return paths  # an arm that may be real is not sent to its stops
         size = layout.effector.size
         rng = stream(self.robot.settings.seed, "tours")
         tours = workspace_tours(expert, paths[0][0, :size], rng)
@@ -197,6 +212,8 @@ class LearnerArmFit(ArmFit):
         if isinstance(expert, str):
             return 1.0
         possible = self._stride() / expert.stride
+        if self.robot.has(MODEL) and self._tries_chain():  # which is slowed step by step
+            possible = max(possible, 1.0)
         needed = _TIME_MARGIN * expert.duration / self.robot.spec.horizon
         needed = needed if self.robot.domain.recipe else 0  # recordings have no time limit
         slowest = 1.0 if expert.wrist else 0.02  # a hand that turns is slowed step by step

@@ -202,6 +202,18 @@ def _grasp(found: Evidence) -> str | None:
     )
 
 
+def _precision(found: Evidence) -> str | None:
+    forecast = found.measured.get("forecast", {})
+    follows, tolerated = forecast.get("follows"), forecast.get("tolerated")
+    if follows is None or tolerated is None or follows <= tolerated:
+        return None
+    return (
+        f"the learner can follow this skill only to within {follows:.2g}, and the expert fails at "
+        f"home from an error of {tolerated:.2g}; bring the scene within the arm's easy reach, give "
+        "it longer episodes, or shorten its delay"
+    )
+
+
 def diagnose_gait(figures: dict[str, Any]) -> dict[str, Any]:
     """The `cause` and `warnings` of a transfer by a `velocity`, from the figures of `pace`."""
     if figures["pace_error"] > _POOR_PACE:
@@ -256,4 +268,5 @@ _CHECKS: list[tuple[str, Callable[[Evidence], str | None]]] = [
     ("expert model", _expert_model),
     ("tracking", _tracking),
     ("grasp", _grasp),
+    ("precision", _precision),
 ]

@@ -46,6 +46,14 @@ def _gait_line(figures: Mapping[str, Any]) -> str:
     )
 
 
+def _forecast_line(forecast: Mapping[str, float | None]) -> str:
+    follows, tolerated = (_number(forecast[key], ".2g") for key in ("follows", "tolerated"))
+    return (
+        f"Forecast: the learner follows this skill to within {follows}, and the expert tolerates "
+        f"{tolerated} at home"
+    )
+
+
 def results_text(results: Mapping[str, Any]) -> str:
     """What `results.json` holds, as `dail train` and `dail transfer` print it."""
     title = f"{results['scenario']}, seed {results['seed']}, {results['seconds']:.0f} s"
@@ -56,6 +64,7 @@ def results_text(results: Mapping[str, Any]) -> str:
         f"{title}, {results['learner_steps']:,} learner steps for {results['chosen']} (*)",
         success_table(results["success"], results["chosen"]),
         *(["", safety_table(results["safety"])] if results.get("safety") else []),
+        *(["", _forecast_line(diagnosis["forecast"])] if "forecast" in diagnosis else []),
         "",
         "Diagnosis, from motion alone:",
     ]

@@ -98,8 +98,23 @@ def find_drive(
         act(hold, np.kron(np.eye(spec.action_dim), wiggle[:, None]), np.inf)
         values = [read(np.vstack(states)) for states, actions in episodes if actions]
         sent = [np.array(actions) for _, actions in episodes if actions]
-        drive, misses = fit_drive(values, sent, len(now()), None)
+        known = None if hold is as_speeds else _of_targets(hold, values[0][0])
+        drive, misses = fit_drive(values, sent, len(now()), known)
         is_one_each = drive.mixing.sum(axis=0).max() == 1
         poor = POOR_DRIVE if hold is as_speeds else _POOR_TARGETS
         drive = drive if is_one_each and misses.max() < poor else None
     return drive, np.vstack([state for states, _ in episodes for state in states])
+
+
+def _of_targets(hold: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> Drive:
+    """What the actions mean, if `hold` gives the one for [channels] `values`, as it has shown.
+
+    A wiggle is too brief to show their scale, and an error there would pass for an obstacle.
+    """
+    count = len(values)
+    here = hold(values)
+    inwards = -np.copysign(_STILL, here[:count])
+    scale = inwards / (hold(values + inwards) - here)[:count]
+    unfitted = dict.fromkeys(("absolute", "response", "sag", "give"), np.ones(count))
+    zero = values - scale * here[:count]
+    return Drive(mixing=np.eye(count, len(here)), scale=scale, zero=zero, joints=count, **unfitted)

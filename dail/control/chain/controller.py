@@ -62,7 +62,7 @@ class ChainController(ArmController):
 
     def feasible(self, reference: Reference, state: Array) -> Array:
         """The [N, 1] share of the reference's step and turn that the joints' speeds allow."""
-        joints = self.robot(state)[:, : -self.effector_dim]
+        joints = self.joints(state)
         jacobian = self._scaled(self.chain(joints)[1])
         return _within(self._ahead(jacobian, reference[EFFECTOR], joints), 1.0)
 
@@ -109,8 +109,17 @@ class ChainController(ArmController):
         kept["closing"] = xp.maximum(step[:, -1:], -self.speeds[-1:])
         return action, kept | {"started": xp.ones_like(memory["started"])}
 
-    def steady_step(self, joints: Array, way: Array, turn: Array) -> Array:
-        """The [N, joints] step, in their own units, that it asks for to go `way` and `turn`."""
+    def joints(self, state: Array) -> Array:
+        """See `Modelled`."""
+        return self.robot(state)[:, : -self.effector_dim]
+
+    def modelled_pose(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """See `Modelled`."""
+        pose = self.chain(joints)[0]
+        return pose[:, : self.position_dim, 3], pose[:, :3, :3].reshape(-1, 9)
+
+    def steady_step(self, joints: np.ndarray, way: np.ndarray, turn: np.ndarray) -> np.ndarray:
+        """See `Modelled`."""
         jacobian = self.chain(joints)[1]
         motion = self._motion(way, no_longer_than(turn, self.largest_turn))
         drift = self._drift(joints, jacobian)

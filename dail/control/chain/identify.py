@@ -7,7 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from dail.control.chain.controller import ChainController
-from dail.control.chain.joint_control import delay_of, holding_action, servo_controller, top_speed
+from dail.control.chain.joint_control import (
+    delay_of,
+    holding_action,
+    ramp_lags,
+    servo_controller,
+    top_speed,
+)
 from dail.control.chain.joints import Joints, find_joints, joints_among, moving_columns
 from dail.control.chain.servos import fit_residual, fit_servos
 from dail.control.chain.stops import UNKNOWN, find_stops
@@ -24,9 +30,11 @@ from dail.scenarios.layout import Layout
 _FEWEST_JOINTS, _MOST_JOINTS = 4, 12  # fewer are a Cartesian hand's axes, unless they are named
 _TURN_WORTH = 2.0  # a usual turn of the hand counts as half a usual step
 _TILT_WORTH = 3.0  # one that is only held upright may tilt a little, to keep up
-_MOST_UNSEEN = 3.0  # heavy fingers seldom reach their top speed before they reach their stops
+_MOST_UNSEEN = 3.0  # times the speed seen: heavy fingers and gentle play seldom reach the top one
 _FASTEST = 1.2  # fast steps; a position servo goes no faster for a far target
 _NEAR_START = 50  # steps of play
+_LAG_LEFT = 0.5  # of a servo's lag, when the rest is made up for within the limits
+_USED = 0.8  # of the speed that the limits allow
 _UNSEEN_WORTH = 1e3  # a hand whose rotation is not seen is left to spin about the vertical
 
 
@@ -46,6 +54,7 @@ class IdentifiedArm:
         servos: With `speeds` and `misses`, from `fit_servos`.
         residual: From `fit_residual`.
         stops: [2, joints], from `find_stops`, in the joints' own units.
+        slews: [action_dim], the most that its limits let each target change in a step; or infinity.
     """
 
     layout: Layout
@@ -57,6 +66,7 @@ class IdentifiedArm:
     misses: np.ndarray
     residual: Affine
     stops: np.ndarray
+    slews: np.ndarray
 
     @property
     def history(self) -> int:
@@ -67,6 +77,12 @@ class IdentifiedArm:
     def delay(self) -> int:
         """The steps by which its joints act late."""
         return delay_of(self.servos, self.layout.spec.action_dim, len(self.joints))
+
+    @property
+    def lateness(self) -> float:
+        """Its `delay`; and its servos' lag, if the limits keep targets from jumping ahead."""
+        lag = np.median(ramp_lags(self.servos, len(self.joints)))
+        return self.delay + float(_LAG_LEFT * lag * np.isfinite(self.slews).any())
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What `stored` needs. A column among the robot's own keeps that place in another task."""
@@ -106,6 +122,9 @@ class IdentifiedArm:
         servos, misses = fit_servos(working, self._driven, history, speeds, layout.has_gripper)
         if layout.has_gripper:
             speeds[-1] *= np.clip(top_speed(servos, count) / speeds[-1], 1, _MOST_UNSEEN)
+        targets = np.abs(holding_action(servos, len(self.slews)).matrix[:count] / self.slews).max(1)
+        allowed = np.divide(_USED, targets, out=np.zeros(count), where=targets > 0)
+        speeds[:count] = np.clip(allowed, speeds[:count], _MOST_UNSEEN * speeds[:count])
         pose = self.chain(inputs[:, :count])[0]
         units = speeds[:count]
         stride = fast_step(effector_paths(layout, motion)) + 1e-12
@@ -127,7 +146,7 @@ class IdentifiedArm:
         step, turn = (np.linalg.norm(each) / np.sqrt(count) for each in np.split(effects, 2))
         turn = (_TURN_WORTH if layout.turns_hand else _TILT_WORTH) * turn + 1e-6
         spin = turn if self.sees_rotation else _UNSEEN_WORTH * turn
-        servos = servo_controller(self.servos, self.speeds, layout.spec.action_dim, count)
+        servos = servo_controller(self.servos, self.speeds, self.slews, count)
         poses = [self.chain(self._driven(each.states)[:, :count])[0] for each in motion]
         is_met = np.abs(self.stops / self.speeds[:count]) < UNKNOWN / 2
         return ChainController(
@@ -175,7 +194,9 @@ def chain_readers(layout: Layout, joints: Joints) -> dict[str, Any]:
     return {"robot": robot, "rotation": layout.rotation(0) if layout.turns_hand else None}
 
 
-def identify(layout: Layout, play: Sequence[Episode], history: int) -> IdentifiedArm | None:
+def identify(
+    layout: Layout, play: Sequence[Episode], history: int, slews: np.ndarray
+) -> IdentifiedArm | None:
     """The arm; None if its `play` is not that of a chain of hinges and slides."""
     if not may_be_chain(layout):
         return None
@@ -192,13 +213,15 @@ def identify(layout: Layout, play: Sequence[Episode], history: int) -> Identifie
         values = joints.reading(layout.spec.state_dim)(states)
         if fitted := find_chain(layout, play, values, others):
             chain, order, sees_rotation = fitted
-            arm = IdentifiedArm(**_unfitted(layout, joints[order], chain, sees_rotation))
+            arm = IdentifiedArm(
+                **_unfitted(layout, joints[order], chain, sees_rotation) | {"slews": slews}
+            )
             return arm.refitted(play, [], history)
     return None
 
 
 def _unfitted(layout: Layout, joints: Joints, chain: Chain, sees_rotation: bool) -> dict[str, Any]:
-    motors = dict.fromkeys(("servos", "speeds", "misses", "residual", "stops"))
+    motors = dict.fromkeys(("servos", "speeds", "misses", "residual", "stops", "slews"))
     return motors | {
         "layout": layout,
         "joints": joints,

@@ -79,42 +79,41 @@ class _Motor:
     lags: np.ndarray
 
     def of_joint(self) -> Fit:
-        """With its own position, if it is a position servo."""
-        effects = self._effects([self.inertia])
-        sizes = np.abs(effects.sum(axis=0))
-        drives = self.lags[:, sizes >= _SLIGHT * sizes.max()]
-        options = [[self.inertia, *drives[d : d + 2].flat] for d in range(len(drives))]
-        best = _simplest(
-            min(map(self._linear, options), key=_miss),
-            min((self._linear([*each, self.place, -1]) for each in options), key=_miss),
-        )
-        own = self.lags[:, sizes.argmax()]
-        delay = int(np.abs(effects[:, sizes.argmax()]).argmax())
-        limited = (self._speed_limited(own[d : d + 2]) for d in {max(delay - 1, 0), delay})
-        return best if best[1] < _FITS / 2 else _simplest(best, min(limited, key=_miss))
+        """With its own position if it is a position servo, or with other joints' torques."""
+        own, delay = self._driver()
+        taps = slice(delay, delay + 2)
+        free = self._linear([self.inertia, *own[taps]])
+        pulled = self._linear([self.inertia, *own[taps], self.place, -1])
+        weights = free[0][own]
+        takes_targets = abs(weights.sum()) < 0.5 * np.abs(weights).sum()  # only a change moves it
+        best = pulled if takes_targets else _simplest(free, pulled)
+        if best[1] < _FITS / 2:
+            return best
+        best = _simplest(best, self._speed_limited(own[taps]))
+        if best[0][self.place]:
+            return best
+        coupled = self._linear([self.inertia, *self.lags[taps].flat])[0]
+        effects = np.abs(coupled[self.lags].sum(axis=0))
+        drives = self.lags[taps, effects >= _SLIGHT * effects.max()]
+        return min(best, self._linear([self.inertia, *drives.flat]), key=_miss)
 
     def of_fingers(self) -> Fit:
         """Fingers that only open or shut fit no line well, and would chatter under inertia."""
-        own = self.lags[:, np.abs(self._effects([self.inertia]).sum(axis=0)).argmax()]
-        delay = min(
-            range(len(own)), key=lambda d: self._plain_miss([*own[d : d + 2], self.inertia])
-        )
+        own, delay = self._driver()
         best = min((self._linear([each], _median) for each in own[: delay + 1]), key=_miss)
         for more in ([], [self.place, -1], [self.inertia], [self.inertia, self.place, -1]):
             if (other := self._linear([*own[delay : delay + 2], *more], _median))[1] < _FITS:
                 best = _simplest(best, other)
         return best
 
-    def _effects(self, more: list[int]) -> np.ndarray:
-        """[history + 1, action_dim], how each action moves it, by plain least squares."""
-        terms = [*self.lags.flat, self.place, -1, *more]
-        return np.linalg.lstsq(self.x[:, terms], self.y)[0][: self.lags.size].reshape(
-            self.lags.shape
-        )
+    def _driver(self) -> tuple[np.ndarray, int]:
+        """The `lags` of the action that moves it, and the steps by which that is late."""
+        own = min(self.lags.T, key=lambda each: self._plain_miss(list(each)))
+        return own, min(range(len(own)), key=lambda d: self._plain_miss(list(own[d : d + 2])))
 
     def _plain_miss(self, terms: list[int]) -> float:
         """By least squares, which cannot explain a change of the action away as a bump."""
-        inputs = self.x[:, [*terms, self.place, -1]]
+        inputs = self.x[:, [*terms, self.inertia, self.place, -1]]
         return float(np.std(self.y - inputs @ np.linalg.lstsq(inputs, self.y)[0]))
 
     def _linear(self, terms: list[int], typical: Callable = _capped_mean) -> Fit:

@@ -133,17 +133,35 @@ class ServoArm(ArmController):
         """See `BodyController`. In some poses and directions, a joint's speed binds first."""
         xp = state.__array_namespace__()
         count = self.limits.drive.joints
-        joints = self.limits.reading(state)[:, :count]
+        joints = self.joints(state)
         way = reference[EFFECTOR].step @ self.to_own
         room = [0.0 * joints - _UNKNOWN, 0.0 * joints + _UNKNOWN]
         step = self.joint_step(self.chain(joints)[1], join(way, 0.0 * way), room, 0.0 * joints)
         fastest = xp.max(xp.abs(step) / self.limits.steps[:count], axis=1, keepdims=True)
         return xp.minimum(super().feasible(reference, state), 1 / xp.maximum(fastest, 1.0))
 
+    def joints(self, state: Array) -> Array:
+        """See `Modelled`."""
+        return self.limits.reading(state)[:, : self.limits.drive.joints]
+
+    def modelled_pose(self, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """See `Modelled`."""
+        pose = self.chain(joints)[0]
+        rotation = self.to_own_axes @ pose[:, :3, :3]
+        return pose[:, :3, 3] @ np.linalg.pinv(self.to_own), rotation.reshape(-1, 9)
+
+    def steady_step(self, joints: np.ndarray, way: np.ndarray, turn: np.ndarray) -> np.ndarray:
+        """See `Modelled`."""
+        limits, count = self.limits, joints.shape[1]
+        turn = no_longer_than(0.5 * turn @ self.to_own_axes, self.largest_turn)
+        way = no_longer_than(way, self.error_limit * self.stride) @ self.to_own
+        room = [each[:count] - joints for each in (limits.low, limits.high)]
+        step = self.joint_step(self.chain(joints)[1], join(way, turn), room, 0 * joints)
+        return step / np.maximum(np.abs(step / limits.steps[:count]).max(axis=1, keepdims=True), 1)
+
     def lowest_target(self, state: np.ndarray) -> float:
         """`lowest` in the expert's frame, from any [1, state_dim] `state`."""
-        joints = self.limits.reading(state)[:, : self.limits.drive.joints]
-        room = self.frame_scale * (self._place(joints)[0, 2] - self.lowest)
+        room = self.frame_scale * (self._place(self.joints(state))[0, 2] - self.lowest)
         return float(self.effector(state)[0, self.to_own.shape[0] - 1] - room)
 
     def _place(self, joints: Array) -> Array:

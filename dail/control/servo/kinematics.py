@@ -69,7 +69,10 @@ def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, n
         reading = reading.beside(layout.followed[1].read)
     values = [reading(each.states) for each in play]
     actions = [each.actions for each in play]
-    drive, misses = fit_drive(values, actions, count, care.model.drive if care.model else None)
+    known = care.model.drive if care.model else None
+    if known is None and (probed := domain.live.robot.arm) and probed.drive.absolute.all():
+        known = probed.drive
+    drive, misses = fit_drive(values, actions, count, known)
     limits = care.limits(layout.spec, reading, drive, np.vstack([each.states for each in play]))
     assert limits
     steps = np.where(drive.absolute, _WITH_TARGETS, _WITH_SPEEDS).astype("f") * limits.steps

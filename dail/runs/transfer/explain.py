@@ -11,6 +11,7 @@ from dail.evaluation.diagnosis import diagnose
 from dail.method_base import TransferData
 from dail.methods import method_named
 from dail.policies.store import load_controller
+from dail.runs.transfer.forecast import forecast
 from dail.runs.transfer.table import attempts_file
 from dail.sampling.viewed import viewed
 
@@ -39,6 +40,7 @@ def explain(
     layout = data.learner.layout
     if not (method.needs_body and layout.has_effector):  # every check reads its motion
         return measured | {"cause": None, "warnings": []}
+    measured = measured if layout.walks else measured | {"forecast": forecast(data)}
     folder = data.learner.stages.folder
     file = attempts_file(folder, chosen)
     attempts = load_motion(file) if file.exists() else []

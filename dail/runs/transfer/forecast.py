@@ -1,0 +1,59 @@
+"""How closely the learner can follow this skill, beside how much error its expert tolerates.
+
+No episode of the learner's task is needed, so a real arm has its forecast before it first tries.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from dail.control.cartesian.filling import fit_fill
+from dail.control.gripper.linear import widest_opening
+from dail.control.modelled import Modelled, worst_misses
+from dail.core.storage import load_arrays, save_arrays
+from dail.evaluation.motion import effector_paths, spread_of
+from dail.evaluation.tolerance import tolerance
+from dail.experience.expert import ExpertExperience
+from dail.method_base import TransferData
+
+_PATHS = 12
+
+
+def forecast(data: TransferData) -> dict[str, float | None]:
+    """`follows` and `tolerated`, in the expert's unit of length. Either may be unknown."""
+    return {"follows": _following_error(data), "tolerated": _tolerated(data.expert)}
+
+
+def _following_error(data: TransferData) -> float | None:
+    """In the usual scene: what its kinematics and its time miss, and what its motors' model does."""
+    arm, errors = data.body.controller(), data.body.errors()
+    if not isinstance(arm, Modelled):
+        return errors["tracking_error"]
+    theirs, ours = data.expert.layout, data.learner.layout
+    examples = data.expert.examples[:_PATHS]
+    play = data.body.play()
+    misses = worst_misses(
+        arm,
+        play[0].states[:1],
+        effector_paths(theirs, examples),
+        [theirs.hand_rotation(each.states) for each in examples] if theirs.turns_hand else None,
+        ours.spec.step_limit,
+        widest_opening(ours, play) if ours.has_gripper else 0.0,
+    )
+    blind_steps = 1 + errors.get("late_steps", errors.get("delay_steps", 0))
+    return float(np.median(misses) + errors["model_error"] * arm.stride * blind_steps)  # type: ignore[attr-defined]
+
+
+def _tolerated(expert: ExpertExperience) -> float | None:
+    if expert.recordings or expert.policy is None:
+        return None
+
+    def measure(path: Path) -> None:
+        layout, examples = expert.layout, expert.examples
+        moves = fit_fill(layout, examples).matrix[: layout.position_dim]
+        spread = spread_of(np.concatenate(effector_paths(layout, examples)))
+        rng = expert.stream("tolerance")
+        found = tolerance(expert.sampler, expert.policy, examples, moves, spread, rng)
+        save_arrays(path, {"moves": moves}, {"tolerated": found})
+
+    return load_arrays(expert.make("tolerance", measure))[1]["tolerated"]
