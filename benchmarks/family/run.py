@@ -99,7 +99,6 @@ def measure(out: Path, seed: int, episodes: int, arms: tuple[int, ...], task: st
             only_baselines=["ik"],
             alignment=None if task == FIRST else first,
             same_expert=None if arm == arms[0] else out / f"arm{arms[0]}-{task}-seed{seed}",
-            spare_cores=0,
         )
         rows.append(
             {"arm": arm, "task": task, "scenes": len(scenes)}

@@ -27,7 +27,7 @@ class Modelled(Protocol):
         """The hand's [N, position_dim] places, give or take a shift, and [N, 9] rotations."""
 
     def steady_step(self, joints: np.ndarray, way: np.ndarray, turn: np.ndarray) -> np.ndarray:
-        """The [N, joints] step towards a `way` and a `turn`, within the joints' ranges and speeds."""
+        """The [N, joints] step towards a `way` and a `turn`, within its ranges and speeds."""
 
 
 def worst_misses(

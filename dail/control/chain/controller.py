@@ -10,9 +10,11 @@ from dail.control.chain.stops import UNKNOWN
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, clip, join, no_longer_than
+from dail.core.arrays import Affine, Array, clip, join, length, no_longer_than
 from dail.geometry.chain import Chain
 from dail.geometry.rotations import turn_between
+
+_NOTICED = 0.1  # of a usual step; a hand that is held back less is only lagging
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,7 @@ class ChainController(ArmController):
             too few joints, or at its stops, lets the hand tilt and keeps its position.
         square_within: In radians; see `_squared`.
         stalled: Closing fingers that make less than this share of their step hold something.
+        leaning: The share of a missed step that counts as blocked at once; 0 for no `_lean`.
         damping: Of a usual joint's effect. Without it the joints race near a singular pose.
         posture_gain: The share of their way back to rest that spare joints go in a step.
         margin: This near to a stop, spare joints back away from it.
@@ -50,6 +53,7 @@ class ChainController(ArmController):
     largest_turn: float = 0.1
     square_within: float = 0.2
     stalled: float | None = 0.5
+    leaning: float = 0.2
     damping: float = 0.06
     posture_gain: float = 0.005
     margin: float = 12.0
@@ -58,7 +62,11 @@ class ChainController(ArmController):
     def memory(self, count: int) -> Memory:
         """Whether it has started, its first rotation, and its last columns, actions and closing."""
         sizes = {"started": 1, "robot": self.robot.size, "actions": self.history * self.action_dim}
-        return zeros(count, sizes | {"first_rotation": 9, "closing": 1})
+        return zeros(
+            count,
+            sizes
+            | {"first_rotation": 9, "closing": 1, "blocked": 3, "asked": self.chain.rest.shape[0]},
+        )
 
     def feasible(self, reference: Reference, state: Array) -> Array:
         """The [N, 1] share of the reference's step and turn that the joints' speeds allow."""
@@ -87,9 +95,15 @@ class ChainController(ArmController):
         lag = lag * _within(lag, self.error_limit)
         ahead = self._ahead(scaled, target, joints)
         ahead = ahead * _within(ahead, 1.0)
-
         change = (robot - memory["robot"]) * memory["started"]
         moved = change[:, :count]
+        blocked, asked = memory["blocked"], lag
+        if self.leaning:
+            unmade = memory["asked"] - moved / self.speeds[:count]
+            unmade = xp.sum(scaled[:, :3, :] * unmade[:, None, :], axis=2)
+            blocked = blocked + self.leaning * (unmade - blocked)
+            lean = self._lean(scaled, blocked, room)
+            lag, ahead = lag + lean, ahead + lean
         if self.effector_dim > self.position_dim:
             speed = self.speeds[count:]
             joints = join(joints, robot[:, -1:])
@@ -106,6 +120,7 @@ class ChainController(ArmController):
         action = clip(self.servos(join(*driven)), -1.0, 1.0)
         actions = join(action, past)[:, : self.history * self.action_dim]
         kept = {"robot": robot, "actions": actions, "first_rotation": first}
+        kept |= {"blocked": blocked, "asked": asked * _within(asked, 1.0)}
         kept["closing"] = xp.maximum(step[:, -1:], -self.speeds[-1:])
         return action, kept | {"started": xp.ones_like(memory["started"])}
 
@@ -127,6 +142,21 @@ class ChainController(ArmController):
             self._scaled(jacobian), motion, self._room(joints), drift, self.damping**2
         )
         return step * _within(step, 1.0) * self.speeds[: joints.shape[1]]
+
+    def _lean(self, jacobian: Array, blocked: Array, room: list[Array]) -> Array:
+        """What to add to the joints' step, so that the hand presses the way that it is `blocked`.
+
+        Servos that fall behind press by their own errors, which the arm's levers turn aside. A hand
+        that friction holds up would dig itself in. So that part goes by the transposed Jacobian.
+        """
+        xp = blocked.__array_namespace__()
+        size = length(blocked)
+        blocked = blocked * clip(size / _NOTICED - 1, 0.0, 1.0)
+        usual = joint_step(
+            jacobian, join(blocked, 0.0 * blocked), room, 0.0 * room[0], self.damping**2
+        )
+        straight = xp.sum(jacobian[:, :3, :] * blocked[:, :, None], axis=1)
+        return straight * (length(usual) / (length(straight) + 1e-9)) - usual
 
     def _as_if_free(self, change: Array, asked: Array) -> Array:
         """The fingers' last `change`; or what was `asked`, if an object has stopped them.

@@ -132,8 +132,8 @@ class IdentifiedArm:
         stops = units * find_stops(joints, made, expected.clip(-1, 1), pose[:, 2, 3] / stride)
 
         inputs, changes = steps_of(working, self._driven, history)
-        made, expected = (x[:, :count] / units for x in (changes, servos(inputs)))
-        residual = fit_residual(self.chain(inputs[:, :count])[1][:, 2], made, expected, units)
+        steps = (x[:, :count] / units for x in (inputs, changes, servos(inputs)))
+        residual = fit_residual(self.chain(inputs[:, :count])[1][:, 2], *steps, speeds=units)
         return replace(
             self, servos=servos, speeds=speeds, misses=misses, residual=residual, stops=stops
         )

@@ -82,20 +82,17 @@ class _Motor:
         """With its own position if it is a position servo, or with other joints' torques."""
         own, delay = self._driver()
         taps = slice(delay, delay + 2)
-        free = self._linear([self.inertia, *own[taps]])
-        pulled = self._linear([self.inertia, *own[taps], self.place, -1])
-        weights = free[0][own]
-        takes_targets = abs(weights.sum()) < 0.5 * np.abs(weights).sum()  # only a change moves it
-        best = pulled if takes_targets else _simplest(free, pulled)
+        best = _simplest(self._one_way(own[taps], []), self._one_way(own[taps], [self.place, -1]))
         if best[1] < _FITS / 2:
             return best
         best = _simplest(best, self._speed_limited(own[taps]))
         if best[0][self.place]:
             return best
-        coupled = self._linear([self.inertia, *self.lags[taps].flat])[0]
-        effects = np.abs(coupled[self.lags].sum(axis=0))
+        effects = self._linear([self.inertia, *self.lags[taps].flat])[0][self.lags]
+        effects = np.abs(effects.sum(axis=0))
         drives = self.lags[taps, effects >= _SLIGHT * effects.max()]
-        return min(best, self._linear([self.inertia, *drives.flat]), key=_miss)
+        coupled = self._linear([self.inertia, *drives.flat])
+        return min(best, coupled, key=_miss) if coupled[0][own[taps]].prod() >= 0 else best
 
     def of_fingers(self) -> Fit:
         """Fingers that only open or shut fit no line well, and would chatter under inertia."""
@@ -110,6 +107,13 @@ class _Motor:
         """The `lags` of the action that moves it, and the steps by which that is late."""
         own = min(self.lags.T, key=lambda each: self._plain_miss(list(each)))
         return own, min(range(len(own)), key=lambda d: self._plain_miss(list(own[d : d + 2])))
+
+    def _one_way(self, taps: np.ndarray, more: list[int]) -> Fit:
+        """Without a tap that only undoes the other, to make up for a false inertia."""
+        both = self._linear([self.inertia, *taps, *more])
+        if both[0][taps].prod() >= 0:
+            return both
+        return min((self._linear([self.inertia, each, *more]) for each in taps), key=_miss)
 
     def _plain_miss(self, terms: list[int]) -> float:
         """By least squares, which cannot explain a change of the action away as a bump."""
@@ -168,7 +172,11 @@ def _simplest(plain: Fit, richer: Fit) -> Fit:
 
 
 def fit_residual(
-    lifts: np.ndarray, made: np.ndarray, expected: np.ndarray, speeds: np.ndarray
+    lifts: np.ndarray,
+    joints: np.ndarray,
+    made: np.ndarray,
+    expected: np.ndarray,
+    speeds: np.ndarray,
 ) -> Affine:
     """What gravity adds to the joints' steps, in their own units, as a map from the `lifts`.
 
@@ -177,14 +185,15 @@ def fit_residual(
 
     Args:
         lifts: [N, joints], the Jacobians' vertical rows.
-        made: [N, joints] steps, and `expected` those of the servos' model, in units of `speeds`.
+        joints: [N, joints] positions, in units of `speeds`.
+        made: The steps from there, and `expected` those of the servos' model.
     """
     middle = lifts.mean(axis=0)
     unit = np.abs(lifts).max() + 1e-12
     inputs = np.c_[(lifts - middle) / unit, np.ones(len(lifts))]
     found = []
-    for fact, guess in zip(made.T, expected.T, strict=True):
-        rows = np.abs(guess) < _LINEAR
+    for places, fact, guess in zip(joints.T, made.T, expected.T, strict=True):
+        rows = (np.abs(guess) < _LINEAR) & _off_stops(places)
         ridge = _RIDGE * np.sqrt(1 + rows.sum()) * np.eye(inputs.shape[1])
         missed = np.pad((fact - guess)[rows], (0, len(ridge)))
         found.append(_FINE * robust_fit(np.vstack([inputs[rows], ridge]), missed / _FINE))

@@ -27,5 +27,5 @@ def find_stops(
         )
         for joint, rows in enumerate(is_held.T):
             if rows.sum() >= _FEWEST and np.ptp(heights[rows]) > _FREE:
-                stops[side, joint] = np.median(joints[rows, joint])
+                stops[side, joint] = np.median(joints[rows, joint]) - sign * _SAME_PLACE
     return stops

@@ -1,5 +1,7 @@
 """`direct` as a `Method`. Only the body controller is trained."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dail.control.cartesian.expert import cartesian_expert
@@ -15,6 +17,7 @@ from dail.references.direct.steering_fit import fit_steering, why_not_steering
 
 _ASKED_EPISODES = 4
 _PER_LATE_STEP = 0.2  # by which the clock slows down, since foresight misses every change of course
+_DEEPER = 0.3  # steps below its floor, where the expert swings to; scripts wait for such a grip
 _EXACT = 0.01  # an expert whose actions change less than this reads only what the robots share
 
 
@@ -44,7 +47,9 @@ class DirectMethod(RetargetingMethod):
             scale = opening_scale(widest_opening(layout, data.body.play()), fingers.widest)
             firmness = known.get("finger_speed", 0) / (clock * scale * fingers.speed + 1e-12)
             grip = Grip(fingers, scale, max(firmness, 1.0))
-        parts = expert.fill, expert.arm, expert.wrist, grip, scene(layout)
+        lower = _DEEPER * expert.arm.speed * (np.arange(layout.position_dim) == 2)
+        arm = replace(expert.arm, low=(expert.arm.low - lower).astype(np.float32))
+        parts = expert.fill, arm, expert.wrist, grip, scene(layout)
         direct = Direct(data.expert.policy, *parts, clock, foresight=late)
         asked = _asking_error(data.expert, expert.fill)
         figures = {"step_error": expert.arm_error, "asking_error": asked, "clock": clock}

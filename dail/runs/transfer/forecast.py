@@ -25,7 +25,7 @@ def forecast(data: TransferData) -> dict[str, float | None]:
 
 
 def _following_error(data: TransferData) -> float | None:
-    """In the usual scene: what its kinematics and its time miss, and what its motors' model does."""
+    """In the usual scene: what its kinematics and its time leave out, and its motors' model."""
     arm, errors = data.body.controller(), data.body.errors()
     if not isinstance(arm, Modelled):
         return errors["tracking_error"]

@@ -178,7 +178,7 @@ def _learner_steps(
     probe += probe * learner.spec.ends_itself * learner.spec.horizon  # finding that took an episode
     probe += TRIAL_STEPS if probe and needs_trial(learner.live) else 0
     if probe and (care := learner.live.care).columns and not (care.model and care.model.drive):
-        may_probe = care.is_asked_for or (
+        may_probe = learner.is_limited or (
             learner.live.robot.may_be_real and "joints" in care.columns
         )
         probe += probing_steps(learner.spec) * may_probe

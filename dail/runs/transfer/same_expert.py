@@ -8,7 +8,8 @@ from dail.core.folders import policy_file
 from dail.core.stages import Stages
 from dail.core.storage import read_json, write_bytes
 
-_OWN = ("expert/episodes", "expert/body-model")  # parts that owe nothing to the learner
+# Parts that owe nothing to the learner.
+_OWN = ("expert/episodes", "expert/body-model", "expert/tolerance")
 _LEARNERS = ("learner_steps", "finetune")  # settings that have no bearing on the expert
 
 
@@ -43,7 +44,7 @@ def _expert_of(folder: Path) -> list[Any]:
         {k: v for k, v in settings.items() if k not in _LEARNERS} | {"grounded": grounded},
         *(identity.get(key) for key in ("expert's checksum", "recordings' checksum")),
         identity.get("domains", {}).get("expert"),
-        [learner.get(key) for key in ("effector", "objects")],
+        [learner[key] for key in ("effector", "objects") if "rotation" in str(learner.get(key))],
         run.get("copies"),
         run.get(runs.DATA_FILES, {}),
         {name: each for name, each in run.get("sources", {}).items() if "expert" in name},
