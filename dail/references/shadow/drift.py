@@ -19,6 +19,8 @@ from dail.core.episodes import Episode
 from dail.references.shadow.virtual_expert import VirtualExpert
 from dail.scenarios.layout import Layout
 
+_NEAR_FLOOR = 2.0  # full steps
+
 
 def episode_drift(
     expert: VirtualExpert, layout: Layout, episodes: Sequence[Episode], body: Affine
@@ -44,6 +46,20 @@ def episode_drift(
         gaps.append(np.linalg.norm(way, axis=1))
     running = np.arange(longest)[:, None] < [len(each) for each in episodes]
     return float(np.array(gaps)[running].mean())
+
+
+def with_floor(
+    cartesian: CartesianExpert, layout: Layout, examples: Sequence[Episode]
+) -> CartesianExpert:
+    """With its box's floor raised to where the hand stops in `examples`, if that is near it.
+
+    A real hand that is sent to the floor comes to rest on its object. A virtual one would not.
+    """
+    arm = cartesian.arm
+    rest = min(layout.position(each.states)[:, -1].min() for each in examples)
+    if len(arm.low) < 3 or rest > arm.low[2] + _NEAR_FLOOR * arm.speed:
+        return cartesian
+    return replace(cartesian, arm=replace(arm, low=np.append(arm.low[:2], rest).astype("f")))
 
 
 def stepping(

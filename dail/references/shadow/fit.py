@@ -17,7 +17,7 @@ from dail.evaluation.motion import contact_distance, effector_paths, fast_step
 from dail.experience.expert import ExpertExperience
 from dail.method_base import Fitted
 from dail.nn.fitting import fit_regressor, relative_error
-from dail.references.shadow.drift import episode_drift, stepping
+from dail.references.shadow.drift import episode_drift, stepping, with_floor
 from dail.references.shadow.graph import ExpertModels
 from dail.references.shadow.grasping_fit import with_grasp
 from dail.references.shadow.hand import Hand
@@ -140,7 +140,7 @@ def _steadier(
     if may_step and strays and not expert.domain.poses:
         cartesian = cartesian_expert(expert)
         if isinstance(cartesian, CartesianExpert) and cartesian.is_linear:
-            linear, body = stepping(virtual, layout, cartesian)
+            linear, body = stepping(virtual, layout, with_floor(cartesian, layout, expert.examples))
             if (less := episode_drift(linear, layout, unseen, body)) < _MUCH_LESS * drift:
                 return linear, {"episode_drift": less, "network_drift": drift}
     return virtual, {"episode_drift": drift}
