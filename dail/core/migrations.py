@@ -112,7 +112,7 @@ _IMPLIED: dict[str, Fields] = {
     "ChainTracker": _ARM
     | {"damping": 0.06, "posture_gain": 0.005, "residual": None, "stops": None}
     | {"largest_turn": 4.0, "margin": 0.0, "dexterity_gain": 0.0, "square_within": 0.0}
-    | {"stalled": None, "holding": None, "leaning": 0.0},
+    | {"stalled": None, "holding": None, "leaning": 0.0, "position_damping": None},
     "Direct": {"wrist": None, "fast": 0.5, "least_finger_pace": 0.6}
     | {"least_pace": 1.0, "headroom": 1.0, "foresight": 0.0},
     "Gait": {"base": None},

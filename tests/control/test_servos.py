@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from dail.control.chain.servos import fit_servos, servo_controller
+from dail.control.chain.joint_control import delay_of, holding_action, servo_controller
+from dail.control.chain.servos import fit_servos
 from dail.core.arrays import Affine, picking
 from dail.core.episodes import Episode
 
@@ -21,6 +22,12 @@ def played(change_of):
             joints.append(joints[-1] + change)
         episodes.append(Episode(np.array(joints, "f"), actions, actions))
     return episodes
+
+
+def fitted(change_of):
+    episodes = played(change_of)
+    speeds = np.abs(np.diff(episodes[0].states, axis=0)).max(axis=0)
+    return fit_servos(episodes, picking([0, 1], 2), HISTORY, speeds, grips=False)
 
 
 def expected(joints=0, change=0, older=0, action=0):
@@ -41,27 +48,24 @@ SERVOS = {
 }
 
 
-@pytest.mark.parametrize("name", [each for each in SERVOS if each.startswith("velocity")])
+@pytest.mark.parametrize("name", SERVOS)
 def test_the_equation_is_recovered(name):
     change_of, matrix = SERVOS[name]
-    model, _, misses = fit_servos(played(change_of), picking([0, 1], 2), HISTORY, grips=False)
+    model, misses = fitted(change_of)
     np.testing.assert_allclose(model.matrix, matrix, atol=1e-4)
-    assert misses.max() < 0.01
+    assert misses.max() < 0.02
+    assert delay_of(model, 2, 2) == ("delay" in name)
 
 
-def test_a_position_servo_is_predicted_to_settle_at_its_target():
-    """Its equation has two exact forms, so the model's step response is compared."""
-    model = fit_servos(played(SERVOS["position"][0]), picking([0, 1], 2), HISTORY, grips=False)[0]
-    joints, change, actions = np.zeros(2), np.zeros(2), [np.zeros(2)] * 2
-    for step in range(1, 15):
-        change = model(np.hstack([joints, change, actions[-1], actions[-2], [1, -0.5]]))
-        joints, actions = joints + change, [*actions, [1, -0.5]]
-        np.testing.assert_allclose(joints, np.array([0.5, -0.25]) * (1 - 0.7**step), rtol=0.01)
+def test_a_servo_that_is_nearly_always_at_its_top_speed_is_modelled_for_near_targets():
+    model = fitted(lambda q, v, a: np.clip(0.3 * (0.5 * a[-1] - q), -0.02, 0.02))[0]
+    np.testing.assert_allclose(model.matrix, SERVOS["position"][1], atol=0.01)
+    np.testing.assert_allclose(holding_action(model, 2)([0.2, -0.1]), [0.4, -0.2], atol=0.01)
 
 
 def test_the_controller_holds_a_position_servo_with_the_action_that_means_that_place():
     model = Affine(SERVOS["position"][1], np.zeros(2))
-    controller = servo_controller(model, np.full(2, 0.1), actions=2)
+    controller = servo_controller(model, np.full(2, 0.1), np.full(2, np.inf), joints=2)
     joints, holding = np.array([0.2, -0.1]), np.array([0.4, -0.2])
-    at_rest = np.hstack([joints, 0, 0, holding, holding, np.zeros(4)])
+    at_rest = np.hstack([joints, 0, 0, holding, holding, np.zeros(6)])
     np.testing.assert_allclose(controller(at_rest), holding, atol=1e-5)

@@ -22,7 +22,9 @@ ARM = CartesianModel(
     high=np.full(2, 1.0),
     speed=0.01,
 )
-BODY = SimpleNamespace(effector=lambda state: state, stride=0.01)
+BODY = SimpleNamespace(
+    effector=lambda state: state, stride=0.01, feasible=lambda *_: np.ones((1, 1))
+)
 
 
 class Pushing:
@@ -33,12 +35,14 @@ class Pushing:
         return np.array([[1.0, 0, -1]]), memory
 
 
-def targets(states, arm=ARM, clock=1.0, grip=None):
+def targets(states, arm=ARM, clock=1.0, grip=None, body=BODY, **more):
     """One for each of the learner's states, which hold its position and any opening."""
-    direct = Direct(Pushing(), lambda inputs: inputs, arm, None, grip, picking([], 2), clock)
+    direct = Direct(
+        Pushing(), lambda inputs: inputs, arm, None, grip, picking([], 2), clock, **more
+    )
     memory, found = direct.memory(1) | {"started": np.zeros((1, 1))}, []
     for state in states:
-        reference, memory = direct.next_reference(np.array([state], float), BODY, memory)
+        reference, memory = direct.next_reference(np.array([state], float), body, memory)
         memory["started"] = np.ones((1, 1))
         found.append(reference[EFFECTOR])
     return found
@@ -82,3 +86,15 @@ def test_wider_fingers_close_by_the_same_share_of_their_range():
 def test_fingers_shut_for_an_expert_whose_own_never_open():
     (target,) = targets([[0, 0, 0.015]], grip=grip_of(0, 0, learner_widest=0.08))
     assert target.opening.item() == pytest.approx(0)
+
+
+def test_the_clock_slows_down_for_joints_that_cannot_keep_up():
+    slow = SimpleNamespace(**vars(BODY) | {"feasible": lambda *_: np.full((1, 1), 0.5)})
+    states = [[0, 0], [0.001, 0], [0.004, 0]]
+    assert along_x(targets(states, body=slow)) == pytest.approx(along_x(targets(states, clock=0.5)))
+
+
+def test_a_late_hand_is_given_the_step_from_where_it_will_be():
+    """The target is at 0.02, and the hand, seen at 0.004, will be at 0.012 in two steps."""
+    [_, second] = targets([[0, 0], [0.004, 0]], foresight=2)
+    assert second.step[0, 0] == pytest.approx(0.5 * (0.02 - 0.012))

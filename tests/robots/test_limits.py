@@ -11,9 +11,11 @@ import pytest
 import dail as package
 from dail.controllers.behaviours import Held, OpenLoop, Play, Uniform
 from dail.core.locations import DATA
+from dail.core.specs import Spec
 from dail.envs.making import Recipe
 from dail.robots import watchdog
 from dail.robots.careful import CONTACT, JOINT_SPEED
+from dail.robots.probing import find_drive
 from dail.sampling.rollout import rollout
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
@@ -143,3 +145,15 @@ def test_a_model_gives_the_effector_and_a_goal_may_be_fixed(scenario, tmp_path):
     for _ in range(60):
         seen = arm.step(policy(seen))[0]
     np.testing.assert_allclose(seen["tip"], goal, atol=0.015)
+
+
+def test_soft_position_servos_that_sag_are_limited_at_the_scale_of_their_bounds():
+    bounds = np.full(4, 2.5, "f")
+    spec, joints = Spec((4,), 0, -bounds, bounds, 500), np.full((1, 4), 0.4)
+
+    def step(action):
+        joints[:] += 0.1 * (bounds * action - 0.02 - joints)
+        return joints.copy(), False
+
+    drive = find_drive(spec, lambda state: state, joints.copy, step, None)[0]
+    np.testing.assert_allclose(drive.scale, bounds, rtol=1e-3)

@@ -14,6 +14,7 @@ from dail.core.arrays import Affine, Array, clip, join, length, no_longer_than
 from dail.geometry.chain import Chain
 from dail.geometry.rotations import turn_between
 
+_BACKING = 0.3  # of a fast step, at a stop
 _NOTICED = 0.1  # of a usual step; a hand that is held back less is only lagging
 
 
@@ -31,12 +32,13 @@ class ChainController(ArmController):
         speeds: The fast steps of the joints and of any opening, in their own units.
         stops: [2, joints], the least and greatest positions, if any is known.
         scales: [6], a usual step and turn of the hand, which count alike.
-        largest_turn: In radians: the most of a rotation's error that is asked for. So an arm with
-            too few joints, or at its stops, lets the hand tilt and keeps its position.
+        largest_turn: In radians: the most of a rotation's error that is asked for in a step.
         square_within: In radians; see `_squared`.
         stalled: Closing fingers that make less than this share of their step hold something.
         leaning: The share of a missed step that counts as blocked at once; 0 for no `_lean`.
         damping: Of a usual joint's effect. Without it the joints race near a singular pose.
+        position_damping: The same for the position alone. With it, an arm that has too few joints,
+            or is at its stops, lets the hand tilt and keeps the position.
         posture_gain: The share of their way back to rest that spare joints go in a step.
         margin: This near to a stop, spare joints back away from it.
         dexterity_gain: How fast spare joints leave a singular pose.
@@ -55,18 +57,21 @@ class ChainController(ArmController):
     stalled: float | None = 0.5
     leaning: float = 0.2
     damping: float = 0.06
+    position_damping: float | None = 0.12
     posture_gain: float = 0.005
     margin: float = 12.0
     dexterity_gain: float = 2.0
 
     def memory(self, count: int) -> Memory:
-        """Whether it has started, its first rotation, and its last columns, actions and closing."""
+        """Its first rotation; its last columns and actions; what it asked for, and did not get."""
         sizes = {"started": 1, "robot": self.robot.size, "actions": self.history * self.action_dim}
-        return zeros(
-            count,
-            sizes
-            | {"first_rotation": 9, "closing": 1, "blocked": 3, "asked": self.chain.rest.shape[0]},
-        )
+        sizes |= {
+            "first_rotation": 9,
+            "ahead": self.chain.rest.shape[0],
+            "closing": 1,
+            "blocked": 3,
+        }
+        return zeros(count, sizes)
 
     def feasible(self, reference: Reference, state: Array) -> Array:
         """The [N, 1] share of the reference's step and turn that the joints' speeds allow."""
@@ -80,30 +85,29 @@ class ChainController(ArmController):
         target = reference[EFFECTOR]
         robot = self.robot(state)
         count = self.chain.rest.shape[0]
-        joints = robot[:, :count]
+        change = (robot - memory["robot"]) * memory["started"]
+        joints, moved = robot[:, :count], change[:, :count]
         pose, jacobian = self.chain(joints)
         rotation = self.rotation(state) if self.rotation else xp.reshape(pose[:, :3, :3], (-1, 9))
         first = xp.where(memory["started"] > 0, memory["first_rotation"], self._squared(rotation))
         wanted = first if target.rotation is None else target.rotation
         turn = self.turn_to(state, wanted) if self.rotation else turn_between(rotation, wanted)
-
         error, step = way_to(target, robot[:, count:])
-        motion = self._motion(error, no_longer_than(turn, self.largest_turn))
+
         scaled = self._scaled(jacobian)
-        room = self._room(joints)
-        lag = joint_step(scaled, motion, room, self._drift(joints, jacobian), self.damping**2)
+        lag = self._towards(joints, jacobian, error, turn)
         lag = lag * _within(lag, self.error_limit)
         ahead = self._ahead(scaled, target, joints)
         ahead = ahead * _within(ahead, 1.0)
-        change = (robot - memory["robot"]) * memory["started"]
-        moved = change[:, :count]
-        blocked, asked = memory["blocked"], lag
+        unmade = memory["ahead"] - moved / self.speeds[:count]
+        unmade = xp.sum(scaled[:, :3, :] * unmade[:, None, :], axis=2)
+        blocked = memory["blocked"] + self.leaning * (unmade - memory["blocked"])
+        kept = {"robot": robot, "first_rotation": first, "ahead": ahead, "blocked": blocked}
+        kept["closing"] = xp.maximum(step[:, -1:], -self.speeds[-1:])
         if self.leaning:
-            unmade = memory["asked"] - moved / self.speeds[:count]
-            unmade = xp.sum(scaled[:, :3, :] * unmade[:, None, :], axis=2)
-            blocked = blocked + self.leaning * (unmade - blocked)
-            lean = self._lean(scaled, blocked, room)
+            lean = self._lean(scaled, blocked, self._room(joints))
             lag, ahead = lag + lean, ahead + lean
+
         if self.effector_dim > self.position_dim:
             speed = self.speeds[count:]
             joints = join(joints, robot[:, -1:])
@@ -114,14 +118,9 @@ class ChainController(ArmController):
         if self.holding:
             still = clip(self.holding(joints), -1.0, 1.0)
             past = xp.where(memory["started"] > 0, past, join(*[still] * self.history))
-        driven = [joints, moved, past, lag, ahead]
-        if self.residual:
-            driven.append(self.residual(jacobian[:, 2, :]))
-        action = clip(self.servos(join(*driven)), -1.0, 1.0)
-        actions = join(action, past)[:, : self.history * self.action_dim]
-        kept = {"robot": robot, "actions": actions, "first_rotation": first}
-        kept |= {"blocked": blocked, "asked": asked * _within(asked, 1.0)}
-        kept["closing"] = xp.maximum(step[:, -1:], -self.speeds[-1:])
+        load = [self.residual(jacobian[:, 2, :])] if self.residual else []
+        action = clip(self.servos(join(joints, moved, past, lag, ahead, *load)), -1.0, 1.0)
+        kept["actions"] = join(action, past)[:, : self.history * self.action_dim]
         return action, kept | {"started": xp.ones_like(memory["started"])}
 
     def joints(self, state: Array) -> Array:
@@ -135,13 +134,14 @@ class ChainController(ArmController):
 
     def steady_step(self, joints: np.ndarray, way: np.ndarray, turn: np.ndarray) -> np.ndarray:
         """See `Modelled`."""
-        jacobian = self.chain(joints)[1]
+        step = self._towards(joints, self.chain(joints)[1], way, turn)
+        return step * _within(step, 1.0) * self.speeds[: joints.shape[1]]
+
+    def _towards(self, joints: Array, jacobian: Array, way: Array, turn: Array) -> Array:
+        """The joints' step that takes the hand this `way` and makes this `turn`."""
         motion = self._motion(way, no_longer_than(turn, self.largest_turn))
         drift = self._drift(joints, jacobian)
-        step = joint_step(
-            self._scaled(jacobian), motion, self._room(joints), drift, self.damping**2
-        )
-        return step * _within(step, 1.0) * self.speeds[: joints.shape[1]]
+        return self._solve(self._scaled(jacobian), motion, self._room(joints), drift)
 
     def _lean(self, jacobian: Array, blocked: Array, room: list[Array]) -> Array:
         """What to add to the joints' step, so that the hand presses the way that it is `blocked`.
@@ -181,7 +181,14 @@ class ChainController(ArmController):
         still = 0.0 * joints
         turn = join(*[still[:, :1]] * 3) if target.turn is None else target.turn
         motion = self._motion(target.step, turn)
-        return joint_step(jacobian, motion, self._room(joints), still, self.damping**2)
+        return self._solve(jacobian, motion, self._room(joints), still)
+
+    def _solve(self, jacobian: Array, motion: Array, room: list[Array], drift: Array) -> Array:
+        """The joints' step for the whole pose, corrected for what that leaves of the position."""
+        step = joint_step(jacobian, motion, room, drift, self.damping**2)
+        if self.position_damping is None:
+            return step
+        return joint_step(jacobian[:, :3, :], motion[:, :3], room, step, self.position_damping**2)
 
     def _scaled(self, jacobian: Array) -> Array:
         return jacobian * self.speeds[: jacobian.shape[2]] / self.scales[:, None]
@@ -204,7 +211,7 @@ class ChainController(ArmController):
         drift = self.posture_gain * (self.chain.rest - joints) / speeds
         if self.stops is not None:
             down, up = (xp.maximum(1 - xp.abs(x) / self.margin, 0.0) for x in self._room(joints))
-            drift = drift + 0.3 * (down - up)
+            drift = drift + _BACKING * (down - up)
         if self.dexterity_gain and joints.shape[1] > 6:
             gradient = dexterity_gradient(jacobian * speeds, 1 / self.scales, 3 * self.damping)
             drift = drift + self.dexterity_gain * gradient

@@ -17,7 +17,7 @@ def joint_step(
     """The [N, joints] step that best makes a `motion` of the hand, by damped least squares.
 
     Args:
-        jacobian: [N, 6, joints], with its rows weighted as those of the [N, 6] `motion` are.
+        jacobian: [N, rows, joints], with its rows weighted as those of the [N, rows] `motion` are.
         room: How far each joint may go down and up. One that gets there leaves the rest to others.
         drift: [N, joints], what spare joints do.
         damping: A square, in the Jacobian's units.

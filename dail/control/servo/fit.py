@@ -1,4 +1,4 @@
-"""A limited arm needs only a little play: for its servos, and with no model for its chain."""
+"""An arm that has a model needs only a little play, for its servos."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -33,10 +33,7 @@ _REACHED = 0.08  # of the arm's length
 
 
 class ServoArmFit(LearnerArmFit):
-    """It never rehearses: whether it reaches its scenes is tried in its chain.
-
-    An arm that turns out to have no chain is fitted as any other is.
-    """
+    """It never rehearses: whether it reaches its scenes is tried in its model."""
 
     kinds = (
         *LearnerArmFit.kinds,
@@ -45,15 +42,12 @@ class ServoArmFit(LearnerArmFit):
     )
 
     @cached_property
-    def kinematics(self) -> Kinematics | None:
-        """From its model, or from its first play."""
-        return kinematics_of(self.robot.domain, self._first_play())
+    def kinematics(self) -> Kinematics:
+        """From its model and its play."""
+        return kinematics_of(self.robot.domain, self.play())
 
     def play(self) -> list[Episode]:
         """Gentle play, in as few episodes as the time limit allows."""
-        return self._first_play() if self.kinematics else super().play()
-
-    def _first_play(self) -> list[Episode]:
         return self.robot.play(min(PLAY_STEPS, self.budget))
 
     def controller(self) -> Any:
@@ -86,11 +80,9 @@ class ServoArmFit(LearnerArmFit):
         return replace(arm, robot=Affine(arm.robot.matrix, arm.robot.offset - sunk))
 
     def _stride(self) -> float:
-        return self.controller().stride if self.kinematics else super()._stride()
+        return self.controller().stride
 
     def _fit(self) -> ArmController:
-        if self.kinematics is None:
-            return super()._fit()
         layout = self.robot.layout
         limits, misses = self.kinematics.limits, self.kinematics.misses
         count = limits.drive.joints
@@ -129,8 +121,7 @@ def servo_arm(
     width = layout.spec.state_dim
     jacobian = chain(home)[1][0]
     reach = chain.lever(home[0])
-    steered = 6 if kinematics.knows_rotation else 3
-    per_metre = np.abs(np.linalg.pinv(jacobian[:steered], 0.02)[:, :3]) / limits.steps[:count, None]
+    per_metre = np.abs(np.linalg.pinv(jacobian, 0.02)[:, :3]) / limits.steps[:count, None]
 
     def writing(columns: list[int]) -> np.ndarray:
         return np.eye(3, len(columns), dtype=np.float32) @ picking(columns, width).matrix.T

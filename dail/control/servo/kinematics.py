@@ -1,12 +1,10 @@
-"""A limited arm's kinematic chain and servos: from its model, or else identified from its play."""
+"""A limited arm's servos, fitted to its play; and with a model, its kinematic chain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dail.control.chain.joints import moving_columns
-from dail.control.chain.wrist import find_chain
 from dail.control.steps import share_missed
 from dail.core.episodes import Episode
 from dail.geometry.chain import Chain
@@ -27,14 +25,12 @@ class Kinematics:
     Attributes:
         lowest: The least height of the effector with the hand as it is at home.
         misses: [channels], the share of each one's motion that the drive does not explain.
-        knows_rotation: Whether the chain's rotation is the hand's.
     """
 
     limits: ArmLimits
     chain: Chain
     lowest: float
     misses: np.ndarray
-    knows_rotation: bool = True
 
     def usual_miss(self, episodes: Sequence[Episode]) -> np.ndarray:
         """[1], the median error of the hand's next step, as a share of a step."""
@@ -84,23 +80,14 @@ def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, n
     return replace(limits, steps=steps, presses=presses), misses
 
 
-def kinematics_of(domain: Domain, play: Sequence[Episode]) -> Kinematics | None:
-    """None if it has no model, and its `play` is not that of a chain of hinges and slides."""
+def kinematics_of(domain: Domain, play: Sequence[Episode]) -> Kinematics:
+    """Of an arm that has a model, and that starts its episodes as its `play` does."""
     limits, misses = fitted_limits(domain, play)
-    states = np.vstack([each.states for each in play])
-    joints = limits.reading(states)[:, : limits.drive.joints]
-    if isinstance(outline := limits.clearance, ModelClearance):
-        of_hand = outline.corner_links == limits.drive.joints
-        ups = (outline.chain.links(joints[:1])[0, -1, 2] * outline.corners[of_hand]).sum(axis=1)
-        height = outline.chain(joints[:1])[0][0, 2, 3]
-        lowest = float(height - (ups - outline.heights[of_hand]).min())
-        return Kinematics(limits, outline.chain, lowest, misses)
-
-    box = getattr(limits.clearance, "box", None)
-    lowest = float(box.low[2]) if box and limits.effector.size == 3 else -FAR
-    layout = domain.layout.in_own_frame()
-    others = [each for each in moving_columns(layout, play) if each not in layout.body.joints]
-    found = find_chain(layout, play, joints, others)
-    if found is None or (np.diff(found.order) < 0).any():  # its limits go by the columns' order
-        return None
-    return Kinematics(limits, found.chain, lowest, misses, found.sees_rotation)
+    outline = limits.clearance
+    assert isinstance(outline, ModelClearance)
+    home = limits.reading(play[0].states[:1])[:, : limits.drive.joints]
+    of_hand = outline.corner_links == limits.drive.joints
+    ups = (outline.chain.links(home)[0, -1, 2] * outline.corners[of_hand]).sum(axis=1)
+    height = outline.chain(home)[0][0, 2, 3]
+    lowest = float(height - (ups - outline.heights[of_hand]).min())
+    return Kinematics(limits, outline.chain, lowest, misses)

@@ -1,8 +1,7 @@
 """Adapters for other people's suites of tasks.
 
-An adapter is a module with `tasks()`, `tuning_tasks()`, `task_name(text)` and
-`table(task, arm)`: the keys of a scenario's domain for that task, on the suite's own robot or on an
-`arm` under joint control.
+An adapter is a module with `tasks()`, `task_name(text)` and `table(task, arm)`: the keys of a
+scenario's domain for that task, on the suite's own robot or on an `arm` under joint control.
 """
 
 import importlib

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from metaworld.env_dict import ALL_V3_ENVIRONMENTS, MT10_V3
+from metaworld.env_dict import ALL_V3_ENVIRONMENTS
 from metaworld.policies import ENV_POLICY_MAP
 
 from dail.core.errors import unknown
@@ -16,11 +16,6 @@ _GRASP_POINT = {"position": "observation[0:3]", "offset": [0, 0, -0.045]}
 def tasks() -> list[str]:
     """All 50, without their version."""
     return [name.removesuffix(VERSION) for name in ALL_V3_ENVIRONMENTS]
-
-
-def tuning_tasks() -> list[str]:
-    """MT10: the only tasks on which dail's defaults are tuned."""
-    return [name.removesuffix(VERSION) for name in MT10_V3]
 
 
 def task_name(text: str) -> str:

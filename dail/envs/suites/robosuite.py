@@ -44,11 +44,6 @@ def tasks() -> list[str]:
     return list(_TASKS)
 
 
-def tuning_tasks() -> list[str]:
-    """All four were run, on other seeds, while dail's defaults were chosen."""
-    return tasks()
-
-
 def task_name(text: str) -> str:
     """The task that `text` means, by dail's name or by robosuite's, in any case."""
     for task, (own, _) in _TASKS.items():

@@ -76,23 +76,18 @@ def run_suite(
     if labels:
         runs = load_runs([Path(each) for each in labels])
         runs[["learner", "task"]] = runs["folder"].map(labels).tolist()
-        table = _tables(runs, finished, suite.tuning_tasks())
+        table = _tables(runs, finished)
     if failures:
         raise SomeFailed(dict(failures.values()), ", ".join(finished), table)
     return table
 
 
-def _tables(runs: pd.DataFrame, tasks: Sequence[str], tuned: Sequence[str]) -> str:
-    """Success for each task, and its means apart for the tasks that defaults were tuned on."""
+def _tables(runs: pd.DataFrame, tasks: Sequence[str]) -> str:
+    """Success for each task, and its mean over them."""
     columns = (runs["learner"] + " " + runs["method"]).where(runs["method"] != "expert", "expert")
-    runs = runs.assign(column=columns, tuned=runs["task"].isin(tuned))
+    runs = runs.assign(column=columns)
     by_task = runs.pivot_table("rate", "task", "column", sort=False).loc[list(tasks)]
-    groups = {"all": runs, "tuned on": runs[runs["tuned"]], "held out": runs[~runs["tuned"]]}
-    means = {}
-    for name, rows in groups.items():
-        if not rows.empty:
-            by_seed = rows.pivot_table("rate", "seed", "column", sort=False)
-            cells = by_seed.apply(lambda rates: f"{rates.mean():.3f} ({rates.min():.3f})")
-            means[f"{name}: {rows['task'].nunique()}"] = cells
-    summary = pd.DataFrame(means).T.rename_axis("tasks")
+    by_seed = runs.pivot_table("rate", "seed", "column", sort=False)
+    cells = by_seed.apply(lambda rates: f"{rates.mean():.3f} ({rates.min():.3f})")
+    summary = pd.DataFrame({f"all: {len(tasks)}": cells}).T.rename_axis("tasks")
     return f"{by_task.to_markdown(floatfmt='.2f')}\n\nMean (worst seed):\n\n{summary.to_markdown()}"

@@ -61,10 +61,9 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
     if notes.get("tracker") == "chain":
         miss_on = partial(IdentifiedArm.stored(arrays, layout).usual_miss)
     elif notes.get("tracker") == "servo":
-        arm = kinematics_of(replace(learner, layout=layout), theirs) if learner.is_limited else None
-        if arm is None:
-            raise InputError(f"--alignment {source} is for another arm; run without --alignment")
-        miss_on = partial(arm.usual_miss)
+        if not learner.arm_model:
+            raise InputError(f"--alignment {source} is for an arm with a `model`; run without it")
+        miss_on = partial(kinematics_of(replace(learner, layout=layout), theirs).usual_miss)
     elif layout.body.base:
         miss_on = partial(find_body(layout, theirs).usual_miss, stored_model(arrays))
     else:

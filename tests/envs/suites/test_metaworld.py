@@ -59,8 +59,8 @@ def test_describe_finds_its_columns(dail):
 
 def test_one_alignment_serves_other_tasks(dail, tmp_path):
     arguments = "--tasks", "drawer-open", "window-close", "--seeds", 1, "--episodes", 4, "--jobs", 1
-    assert "tuned on: 2" in dail("suite", "metaworld-panda", *arguments, "--out", tmp_path)
-    for task, steps in (("pick-place", 8000), ("drawer-open", 0), ("window-close", 0)):
+    assert "all: 2" in dail("suite", "metaworld-panda", *arguments, "--out", tmp_path)
+    for task, steps in (("pick-place", 1801), ("drawer-open", 0), ("window-close", 0)):
         results = json.loads((tmp_path / f"metaworld-panda-{task}-seed0/results.json").read_text())
         assert results["learner_steps"] == steps
         assert min(results["success"][row]["rate"] for row in ("direct", "ik")) >= 0.75

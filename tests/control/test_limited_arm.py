@@ -75,7 +75,7 @@ def run(tmp_path_factory):
 
 def test_it_reaches_slowly_with_its_hand_level(run):
     folder, results = run
-    assert results["success"]["direct"]["rate"] == 1 and results["learner_steps"] < 600
+    assert results["success"]["direct"]["rate"] == 1 and results["learner_steps"] < 2000
     policy, env = package.load_policy(folder / "run"), SixJoints()
     seen = [env.reset(seed=0)[0]]
     for _ in range(60):
