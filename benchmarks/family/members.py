@@ -81,7 +81,9 @@ def member(number: int) -> Member:
         repeat=int(rng.choice([1, 1, 2])),
         order=rng.permutation(count + 1) if is_shuffled else np.arange(count + 1),
         signs=rng.choice([-1, 1], count + 1) if is_shuffled else np.ones(count + 1),
-        blocks=tuple(map(str, rng.permutation(["scene", "q", "wrist", "dq"][: rng.integers(3, 5)]))),
+        blocks=tuple(
+            map(str, rng.permutation(["scene", "q", "wrist", "dq"][: rng.integers(3, 5)]))
+        ),
         rotation=str(rng.choice(list(ROTATIONS))),
         angles="radians" if control == "radians" else str(rng.choice(_ANGLES)),
         is_flat=bool(rng.random() < 0.5),

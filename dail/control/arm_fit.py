@@ -11,7 +11,14 @@ from dail.control.arm import ArmController
 from dail.control.body_fit import MODEL, BodyFit
 from dail.control.cartesian.expert import CartesianExpert, cartesian_expert
 from dail.control.chain.controller import ChainController
-from dail.control.chain.identify import IdentifiedArm, chain_readers, identify, may_be_chain
+from dail.control.chain.identify import (
+    IdentifiedArm,
+    chain_miss,
+    chain_readers,
+    identify,
+    may_be_chain,
+    stored_joints,
+)
 from dail.control.chain.practice import ROUNDS, ChainPractice
 from dail.control.learned.controller import LearnedController
 from dail.control.learned.practice import REHEARSAL, TRIAL, Practice
@@ -49,9 +56,8 @@ class ArmFit(BodyFit):
         """The controller, for states of the same robot that have another `layout`."""
         arm = self.controller()
         if isinstance(arm, ChainController):
-            joints = IdentifiedArm.stored(load_arrays(self.robot.path(MODEL))[0], layout).joints
-            readers = chain_readers(layout, joints)
-            return replace(arm, robot=readers["robot"], rotation=readers["rotation"])
+            joints = stored_joints(load_arrays(self.robot.path(MODEL))[0], layout)
+            return replace(arm, **chain_readers(layout, joints))
         return replace(arm, robot=layout.robot)
 
     @cached_property
@@ -63,7 +69,7 @@ class ArmFit(BodyFit):
         arm = identify(
             robot.layout, self._first_play(), robot.settings.tracker.history, self._slews()
         )
-        return arm if arm and arm.misses[: len(arm.joints)].mean() < _POOR_MOTORS else None
+        return arm if arm and arm.motors.misses[: len(arm.joints)].mean() < _POOR_MOTORS else None
 
     @property
     def _knows_paths(self) -> bool:
@@ -97,12 +103,18 @@ class ArmFit(BodyFit):
         stride = fast_step([path[:, :size] for path in paths])
         play = self._first_play()
         rehearsed = self._practised(arm, paths, stride)
-        arm = arm.refitted(play, rehearsed, arm.history)
+        arm = arm.refitted(play, rehearsed)
         controller = arm.controller(stride, [*play, *rehearsed])
         unseen, lag = self._tried(controller, paths) or (play, None)
-        notes = {"model_error": float(arm.usual_miss(unseen)[0]), "tracking_error": lag}
-        notes |= {"tracker": "chain", "joints": len(arm.joints), "sees_rotation": arm.sees_rotation}
-        notes |= {"late_steps": arm.lateness, "finger_speed": float(arm.speeds[-1])}
+        notes = {
+            "tracker": "chain",
+            "model_error": float(chain_miss(arm.arrays(), arm.layout, unseen)[0]),
+            "tracking_error": lag,
+            "joints": len(arm.joints),
+            "sees_rotation": arm.sees_rotation,
+            "late_steps": arm.motors.lateness,
+            "finger_speed": float(arm.motors.speeds[-1]) * arm.layout.has_gripper,
+        }
         save_arrays(self.robot.path(MODEL), arm.arrays(), notes)
         return controller
 
@@ -243,8 +255,8 @@ class LearnerArmFit(ArmFit):
             return []
         steps = min(_ROUND, int(REHEARSAL * self.budget / ROUNDS))
         rounds = ChainPractice(Practice(self.robot, paths, self.budget), stride, steps)
-        if not self.robot.has("episodes-rehearsal"):
-            rehearsed = rounds.rounds(arm, self._first_play())
+        is_over = self.robot.has("episodes-rehearsal")
+        rehearsed = [] if is_over else rounds.rounds(arm, self._first_play())
         return self.robot.episodes("rehearsal", lambda _: rehearsed)
 
     def _tried(

@@ -57,7 +57,7 @@ def workspace_tours(
 
 
 def rim_tours(expert: CartesianExpert, start: np.ndarray) -> list[np.ndarray]:
-    """[steps, followed] paths from `start` to each side of the workspace, where joints meet stops.
+    """[steps, followed] paths from `start` to the workspace's sides, where joints meet stops.
 
     Each goes up that side, and down to a corner. It is given out and back, and its fingers move.
     """

@@ -77,6 +77,11 @@ def results_text(results: Mapping[str, Any]) -> str:
             "its scenes"
         )
     elif "expert_stride" in diagnosis:
+        if "sees_rotation" in diagnosis:
+            lines.append(
+                f"  a chain of {diagnosis['joints']} joints, {diagnosis['late_steps']:.2g} steps late; "
+                f"the hand's rotation is {'' if diagnosis['sees_rotation'] else 'not '}observed"
+            )
         lines += [
             f"  tracking error {_number(diagnosis['tracking_error'], '.2g')} (the expert's stride "
             f"is {diagnosis['expert_stride']:.2g}), "

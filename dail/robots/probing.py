@@ -115,6 +115,6 @@ def _of_targets(hold: Callable[[np.ndarray], np.ndarray], values: np.ndarray) ->
     here = hold(values)
     inwards = -np.copysign(_STILL, here[:count])
     scale = inwards / (hold(values + inwards) - here)[:count]
-    unfitted = dict.fromkeys(("absolute", "response", "sag", "give"), np.ones(count))
+    unfitted: dict = dict.fromkeys(("absolute", "response", "sag", "give"), np.ones(count))
     zero = values - scale * here[:count]
     return Drive(mixing=np.eye(count, len(here)), scale=scale, zero=zero, joints=count, **unfitted)

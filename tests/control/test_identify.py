@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from serial_arms import played, random_chain
 
-from dail.control.chain.identify import identify
+from dail.control.chain.identify import chain_miss, identify
 from dail.control.modelled import worst_misses
 
 CHAIN = random_chain(5, np.random.default_rng(0))
@@ -30,7 +30,7 @@ def test_every_description_gives_the_true_pose_far_from_the_play(name):
     pose = arm.chain(arm.joints.reading(states.shape[1])(states))[0]
     assert arm.sees_rotation and len(arm.joints) == 5
     np.testing.assert_allclose(pose[:, :3, 3], states[:, :3], atol=1e-3)
-    assert arm.usual_miss(elsewhere[1])[0] < 0.01
+    assert chain_miss(arm.arrays(), arm.layout, elsewhere[1])[0] < 0.01
 
 
 def test_columns_that_are_no_joints_give_no_arm():
@@ -38,13 +38,13 @@ def test_columns_that_are_no_joints_give_no_arm():
 
 
 def test_a_stop_is_learned_and_no_other():
-    arm = identified(top=0.05)[0]
+    arm = identified(top=0.05)[0].motors
     assert 0.05 - 2 * arm.speeds[1] < arm.stops[1, 1] < 0.05
     assert (np.abs(arm.stops) < 100).sum() == 1
 
 
 def test_the_residual_is_the_sag_of_a_load():
-    arm = identified(sag=0.005)[0]
+    arm = identified(sag=0.005)[0].motors
     lifts = CHAIN(np.zeros((1, 5)))[1][:, 2]
     at_rest = np.zeros((1, len(arm.servos.matrix)))
     np.testing.assert_allclose(arm.servos(at_rest) + arm.residual(lifts), -0.005 * lifts, atol=5e-4)

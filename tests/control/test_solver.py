@@ -1,8 +1,8 @@
 import numpy as np
 from scipy.optimize import approx_fprime, lsq_linear
+from serial_arms import random_chain
 
 from dail.control.chain.solver import dexterity_gradient, joint_step
-from serial_arms import random_chain
 
 
 def test_a_joint_at_its_limit_leaves_the_motion_to_the_others():

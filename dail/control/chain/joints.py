@@ -42,7 +42,7 @@ class Joints:
 
 
 def joints_among(columns: Sequence[int], states: np.ndarray) -> Joints:
-    """One joint for each of `columns`, or for each pair on a unit circle in [N, state_dim] `states`."""
+    """One joint for each of `columns`, or for each pair that is on a unit circle in `states`."""
     squares = np.square(states[:: len(states) // 100 + 1, columns])
     on_circle = np.abs(squares[:, :, None] + squares[:, None, :] - 1).max(axis=0) < _ON_CIRCLE
     on_circle &= np.ptp(squares, axis=0) > _ON_CIRCLE
@@ -76,13 +76,13 @@ def find_joints(layout: Layout, play: Sequence[Episode]) -> Joints | None:
     is_rate = (_correlations(after, after - now) > _RATE) & ~np.eye(read.size, dtype=bool)
     is_old_frame = (_correlations(after - now, now - last) > _COPY) & ~np.eye(read.size, dtype=bool)
     is_command = _correlations(after, actions[:, :, 0]) > _COPY
-    is_other = np.hstack([is_rate, is_old_frame, is_command]).any(axis=1)
+    is_other = np.any(np.hstack([is_rate, is_old_frame, is_command]), axis=1, keepdims=True)
     shares = np.array(
         [_explained(*each, actions) for each in zip(last.T, now.T, after.T, strict=True)]
     )
     if layout.has_gripper:
         shares[:, shares[-1].argmax()] = 0
-    shares = (shares * ~is_other[:, None])[: len(candidates)]
+    shares = (shares * ~is_other)[: len(candidates)]
     chosen, drivers = linear_sum_assignment(shares, maximize=True)
     chosen = chosen[shares[chosen, drivers] > _DRIVEN]
     return candidates[chosen] if len(chosen) else None
@@ -95,7 +95,7 @@ def _lagged(actions: np.ndarray) -> np.ndarray:
 
 
 def _explained(last: np.ndarray, now: np.ndarray, after: np.ndarray, actions: np.ndarray) -> list:
-    """For each action: its share of the column's change, besides what the column's past explains."""
+    """Each action's share of a column's change, besides what the column's own past explains."""
     most = 1.5 * np.percentile(np.abs(after - now), 95)  # a bump, or an angle that wraps
     before, change = np.clip([now - last, after - now], -most, most)
     own = np.c_[np.ones(len(now)), now, before]

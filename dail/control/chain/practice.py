@@ -26,16 +26,19 @@ class ChainPractice:
         """Every round's episodes. Each is driven by a model of all before it."""
         rehearsed: list[Episode] = []
         for index in range(ROUNDS):
-            better = arm.refitted(play, rehearsed, arm.history) if rehearsed else arm
+            better = arm.refitted(play, rehearsed) if rehearsed else arm
             controller = better.controller(self.stride, play)
             paths = self.practice.paths
             practice = replace(self.practice, paths=paths[index % len(paths) :: ROUNDS])
-            rehearsed += practice.rehearse(controller, self.steps, f"-{index}", _noise(better))
+            rehearsed += practice.rehearse(
+                controller, self.steps, f"-{index}", _noise(better.motors)
+            )
         return rehearsed
 
 
-def _noise(arm: IdentifiedArm) -> np.ndarray:
+def _noise(motors: Motors) -> np.ndarray:
     """[action_dim] standard deviations."""
-    effects = (arm.servos.matrix[2 * arm.servos.size :] / arm.speeds)[:, : len(arm.joints)]
-    effects = np.abs(effects.reshape(arm.history + 1, -1, len(arm.joints)).sum(axis=0)).max(axis=1)
+    count = motors.residual.size
+    effects = (motors.servos.matrix[2 * motors.servos.size :] / motors.speeds)[:, :count]
+    effects = np.abs(effects.reshape(motors.history + 1, -1, count).sum(axis=0)).max(axis=1)
     return np.minimum(_NOISE, _SHAKING / (effects + 1e-9))

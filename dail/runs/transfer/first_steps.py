@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dail.control.body_fit import MODEL
-from dail.control.chain.identify import IdentifiedArm
+from dail.control.chain.identify import chain_miss
 from dail.control.gait.body import find_body
 from dail.control.gait.fit import GENTLE
 from dail.control.recognise import stored_model, usual_miss
@@ -59,7 +59,7 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
         played = reuse.in_our_columns(load_motion(stages.path(name)), source, own)
         theirs = viewed(played, learner.poses)
     if notes.get("tracker") == "chain":
-        miss_on = partial(IdentifiedArm.stored(arrays, layout).usual_miss)
+        miss_on = partial(chain_miss, arrays, layout)
     elif notes.get("tracker") == "servo":
         if not learner.arm_model:
             raise InputError(f"--alignment {source} is for an arm with a `model`; run without it")
