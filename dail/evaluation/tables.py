@@ -78,9 +78,10 @@ def results_text(results: Mapping[str, Any]) -> str:
         )
     elif "expert_stride" in diagnosis:
         if "sees_rotation" in diagnosis:
+            seen = "observed" if diagnosis["sees_rotation"] else "not observed"
             lines.append(
-                f"  a chain of {diagnosis['joints']} joints, {diagnosis['late_steps']:.2g} steps late; "
-                f"the hand's rotation is {'' if diagnosis['sees_rotation'] else 'not '}observed"
+                f"  a chain of {diagnosis['joints']} joints that acts "
+                f"{diagnosis['late_steps']:.2g} steps late; the hand's rotation is {seen}"
             )
         lines += [
             f"  tracking error {_number(diagnosis['tracking_error'], '.2g')} (the expert's stride "

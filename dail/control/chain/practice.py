@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dail.control.chain.identify import IdentifiedArm
+from dail.control.chain.motors import Motors
 from dail.control.learned.practice import Practice
 from dail.core.episodes import Episode
 
