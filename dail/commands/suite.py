@@ -31,6 +31,8 @@ class Suite(Group):
     """Evaluate the ik baseline too."""
     rotations: bool = True
     """Transfer the rotations that both domains name."""
+    copies: Count = 1
+    """Episodes side by side. More are faster where an environment is cheap to make."""
     jobs: Processes | None = None
     """Runs at once. Default: one for each usable core."""
 
@@ -39,7 +41,7 @@ class Suite(Group):
 
         seeds = range(self.first_seed, self.first_seed + self.seeds)
         settings = {"method": flattened(self.method) or ["direct"], "episodes": self.episodes}
-        settings |= {"only_baselines": ["ik"], "copies": 1}
+        settings |= {"only_baselines": ["ik"], "copies": self.copies}
         settings |= self.model_dump(include={"baselines", "rotations"}, exclude_defaults=True)
         with only_our_output():
             text = run_suite(

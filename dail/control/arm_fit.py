@@ -105,7 +105,9 @@ class ArmFit(BodyFit):
         rehearsed = self._practised(arm, paths, stride)
         arm = arm.refitted(play, rehearsed)
         controller = arm.controller(stride, [*play, *rehearsed])
-        unseen, lag = self._tried(controller, paths) or (play, None)
+        if self.robot.domain.is_limited:  # its hand stays turned as its owner left it
+            controller = replace(controller, square_within=0.0)
+        unseen, lag = self._tried(controller, self._task_paths()) or (play, None)
         notes = {
             "tracker": "chain",
             "model_error": float(chain_miss(arm.arrays(), arm.layout, unseen)[0]),
@@ -143,9 +145,15 @@ class ArmFit(BodyFit):
             return paths
         return at_clock(paths, clock) if (clock := self.clock()) > 1 else paths
 
+    def _task_paths(self) -> list[np.ndarray]:
+        """`_paths`, without tours of the workspace."""
+        if not self.covers_workspace or isinstance(cartesian_expert(self.expert), str):
+            return self._paths()
+        return [self.expert.layout.pose(each.states) for each in self.expert.examples]
+
     def _whole_workspace(self, expert: CartesianExpert) -> list[np.ndarray]:
         layout = self.expert.layout
-        paths = [layout.pose(each.states) for each in self.expert.examples]
+        paths = self._task_paths()
         if self.identified and (layout.turns_hand or self.robot.domain.is_limited):
             return paths  # an arm that may be real is not sent to its stops
         size = layout.effector.size
@@ -232,6 +240,11 @@ class LearnerArmFit(ArmFit):
         return float(np.clip(min(max(needed, wanted), possible), slowest, None))
 
     @property
+    def _sparing(self) -> int:
+        """An arm that moves gently and may need a person for each reset takes half the steps."""
+        return 2 if self.robot.domain.is_limited and self.robot.sampler.robot.may_be_real else 1
+
+    @property
     def _most_play(self) -> int:
         return self.budget - sum(int(share * self.budget) for share in (REHEARSAL, TRIAL))
 
@@ -239,7 +252,7 @@ class LearnerArmFit(ArmFit):
         return fast_step(effector_paths(self.robot.layout, self.play()))
 
     def _first_play(self) -> list[Episode]:
-        return self.robot.play(min(_FIRST_PLAY, self._most_play))
+        return self.robot.play(min(_FIRST_PLAY // self._sparing, self._most_play))
 
     def _paths(self) -> list[np.ndarray]:
         if not self.expert.has_few_demonstrations:
@@ -253,7 +266,7 @@ class LearnerArmFit(ArmFit):
     ) -> list[Episode]:
         if self.robot.recordings:
             return []
-        steps = min(_ROUND, int(REHEARSAL * self.budget / ROUNDS))
+        steps = min(_ROUND // self._sparing, int(REHEARSAL * self.budget / ROUNDS))
         rounds = ChainPractice(Practice(self.robot, paths, self.budget), stride, steps)
         is_over = self.robot.has("episodes-rehearsal")
         rehearsed = [] if is_over else rounds.rounds(arm, self._first_play())
@@ -264,7 +277,7 @@ class LearnerArmFit(ArmFit):
     ) -> tuple[list[Episode], float] | None:
         if self.robot.recordings:
             return None
-        steps = min(_TRIAL, int(TRIAL * self.budget))
+        steps = min(_TRIAL // self._sparing, int(TRIAL * self.budget))
         episodes, lags = Practice(self.robot, paths, self.budget).trial(controller, steps)
         return episodes, float(np.median(lags))
 

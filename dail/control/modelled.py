@@ -17,6 +17,10 @@ _HARMLESS_TILT = 0.25  # radians; an expert's own hand sways about that much
 class Modelled(Protocol):
     """A body controller that knows its arm's kinematics. Poses are in the expert's frame."""
 
+    @property
+    def stride(self) -> float:
+        """See `ArmController`."""
+
     def effector(self, state: np.ndarray) -> np.ndarray:
         """See `ArmController`."""
 

@@ -70,9 +70,11 @@ class Evidence:
 
     @cached_property
     def workspace_share(self) -> float:
-        """The share of the expert's effector positions that the learner came near."""
+        """The share of the expert's effector positions that the learner came near, or can."""
         if "reach_share" in self.measured:  # of its own scenes, as its model says
             return self.measured["reach_share"]
+        if "reached" in self.measured.get("forecast", {}):
+            return self.measured["forecast"]["reached"]
         visited = np.concatenate(self.ours + effector_paths(self.learner, self.attempts))
         gaps, _ = KDTree(visited).query(np.concatenate(self.theirs))
         return float(np.mean(gaps <= NEAR * max(self.spread, spread_of(visited))))

@@ -23,11 +23,13 @@ class Chain:
 
     def links(self, joints: Array) -> Array:
         """[N, joints + 1, 4, 4]: how the base and each link have moved from where they rest."""
-        moves = self._moves(joints)[0]
-        poses = [0.0 * joints[:, :1, None] + constant(np.eye(4), joints)]
+        return self._links(self._moves(joints)[0])
+
+    def _links(self, moves: Array) -> Array:
+        poses = [0.0 * moves[:, 0, :, :] + constant(np.eye(4), moves)]
         for index in range(self.twists.shape[0]):
             poses.append(product(poses[-1], moves[:, index, :, :]))
-        return joints.__array_namespace__().stack(poses, axis=1)
+        return moves.__array_namespace__().stack(poses, axis=1)
 
     def lever(self, joints: np.ndarray) -> float:
         """The hand's distance from the farthest hinge's axis, at these [joints] positions."""
@@ -57,15 +59,12 @@ class Chain:
         """The hand's [N, 4, 4] poses, and [N, 6, joints] Jacobians: its step, then its turn."""
         xp = joints.__array_namespace__()
         moves, twists, axes = self._moves(joints)
-        zeros = 0.0 * joints[:, :1, None]
-        pose, columns = zeros + self.home, []  # type: ignore[var-annotated]
-        for index in reversed(range(twists.shape[0])):
-            move = moves[:, index, :, :]
-            pose = product(move, pose)
-            step = product(twists[index : index + 1, :3, :], pose[:, :, 3:])
-            own = [step, zeros + axes[index, :][:, None]]
-            columns = [
-                xp.concat(own + [product(move[:, :3, :3], each) for each in columns], axis=2)
-            ]
-        jacobian = xp.concat([columns[0][:, :, 0::2], columns[0][:, :, 1::2]], axis=1)
-        return pose, jacobian / self.spread
+        links = self._links(moves)
+        pose = product(links[:, -1, :, :], 0.0 * joints[:, :1, None] + self.home)
+        rotations = links[:, 1:, :3, :3]
+        # Each twist acts on the hand as that joint's own link sees it.
+        arms = pose[:, None, :3, 3] - links[:, 1:, :3, 3]
+        arms = xp.sum(rotations * arms[:, :, :, None], axis=2)
+        steps = xp.sum(twists[:, :3, :3] * arms[:, :, None, :], axis=3) + twists[:, :3, 3]
+        columns = [xp.sum(rotations * each[..., None, :], axis=3) for each in (steps, axes)]
+        return pose, xp.permute_dims(xp.concat(columns, axis=2), (0, 2, 1)) / self.spread

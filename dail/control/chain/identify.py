@@ -27,15 +27,16 @@ from dail.scenarios.layout import Layout
 _FEWEST_JOINTS, _MOST_JOINTS = 4, 12  # fewer are a Cartesian hand's axes, unless they are named
 _TURN_WORTH = 2.0  # a usual turn of the hand counts as half a usual step
 _TILT_WORTH = 3.0  # one that is only held upright may tilt a little, to keep up
-_UNSEEN_WORTH = 1e3  # a hand whose rotation is not seen is left to spin about the vertical
+_UNSEEN_WORTH = 1e3  # for a turn that is left free: one that is not seen, or has no joint to spare
 _FASTEST = 1.2  # fast steps; a position servo goes no faster for a far target
 
 
 def may_be_chain(layout: Layout) -> bool:
-    """Whether to try: for an arm in space, or one whose joints and hand's rotation are named."""
+    """Whether to try: for an arm in space, or a planar one whose joints and rotation are named."""
     count = layout.spec.action_dim - layout.has_gripper
-    is_arm = layout.position_dim == 3 and count >= _FEWEST_JOINTS
-    return count <= _MOST_JOINTS and (is_arm or bool(layout.rotation(0) and layout.body.joints))
+    if layout.position_dim == 3:
+        return count <= _MOST_JOINTS and (count >= _FEWEST_JOINTS or bool(layout.body.joints))
+    return count <= _MOST_JOINTS and bool(layout.rotation(0) and layout.body.joints)
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class IdentifiedArm:
         effects = self.chain(self.chain.rest[None])[1][0] * motors.speeds[:count]
         step, turn = (np.linalg.norm(each) / np.sqrt(count) for each in np.split(effects, 2))
         turn = (_TURN_WORTH if layout.turns_hand else _TILT_WORTH) * turn + 1e-6
+        turn *= 1 if layout.turns_hand or count >= _FEWEST_JOINTS else _UNSEEN_WORTH
         spin = turn if self.sees_rotation else _UNSEEN_WORTH * turn
         read = self.joints.reading(layout.spec.state_dim)
         poses = [self.chain(read(each.states))[0] for each in motion]

@@ -72,7 +72,9 @@ def fit_motors(
     if count_steps(rehearsed) >= count_steps(play) / 2:
         working = [*(each.beginning(_NEAR_START) for each in play), *rehearsed]
     speeds = np.percentile(np.abs(steps_of(motion, read, history)[1]), 97, axis=0) + 1e-12
-    servos, misses = fit_servos(working, read, history, speeds, grips)
+    # The actions before an episode count as zero, which would be a jump among gentle targets.
+    skipped = history if np.isfinite(slews).any() else 0
+    servos, misses = fit_servos(working, read, history, speeds, grips, skipped)
 
     targets = np.abs(holding_action(servos, len(slews)).matrix[:count] / slews).max(axis=1)
     possible = np.divide(_USED, targets, out=np.zeros(count), where=targets > 0)

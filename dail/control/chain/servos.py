@@ -28,14 +28,22 @@ _FINE = 0.3  # of a fast step: the unit in which bumps are told from sag
 
 
 def fit_servos(
-    episodes: Sequence[Episode], read: Reader, history: int, speeds: np.ndarray, grips: bool
+    episodes: Sequence[Episode],
+    read: Reader,
+    history: int,
+    speeds: np.ndarray,
+    grips: bool,
+    skipped: int = 0,
 ) -> tuple[Affine, np.ndarray]:
     """The model, from rows of `steps_of` to the change of the columns that `read` gives.
 
     Also returns its typical miss of each column, as a share of a usual step. `speeds` are their
-    fast steps. If the robot `grips`, the last column is its opening.
+    fast steps. If the robot `grips`, the last column is its opening. Each episode's first
+    `skipped` steps are left out.
     """
     inputs, changes = (each.astype(np.float64) for each in steps_of(episodes, read, history))
+    kept = np.concatenate([np.arange(len(each)) >= skipped for each in episodes])
+    inputs, changes = inputs[kept], changes[kept]
     size = len(speeds)
     x = np.c_[inputs, np.ones(len(inputs))]
     lags = np.roll(np.arange(2 * size, inputs.shape[1]).reshape(history + 1, -1), 1, axis=0)

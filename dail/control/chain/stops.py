@@ -3,10 +3,11 @@
 import numpy as np
 
 UNKNOWN = 1e6  # fast steps, to a limit that was never met
-_SAME_PLACE = 1.0  # fast steps; a soft stop gives a little
+_GIVE = 4.0  # fast steps, by which a joint that crashes into a soft stop may pass it
+_CLEAR = 0.5  # fast steps; it is kept this far from where it was pressed least
 _STILL, _DRIVEN = 0.2, 0.03  # of the step that the servos should make; and that, of a fast one
 _FEWEST = 6  # steps
-_FREE = 4.0  # the hand's fast steps. If its height changed more, no table was in the way.
+_FREE = 3.0  # the hand's fast steps. If its height changed more, no table was in the way.
 
 
 def find_stops(
@@ -21,11 +22,11 @@ def find_stops(
     """
     stops = np.outer([-1, 1], np.full(joints.shape[1], UNKNOWN))
     for side, sign in enumerate((-1, 1)):
-        is_outmost = sign * joints > (sign * joints).max(axis=0) - _SAME_PLACE
+        is_outmost = sign * joints > (sign * joints).max(axis=0) - _GIVE
         is_held = (
             is_outmost & (sign * expected > _DRIVEN) & (np.abs(made) < _STILL * sign * expected)
         )
         for joint, rows in enumerate(is_held.T):
             if rows.sum() >= _FEWEST and np.ptp(heights[rows]) > _FREE:
-                stops[side, joint] = np.median(joints[rows, joint]) - sign * _SAME_PLACE
+                stops[side, joint] = sign * (np.percentile(sign * joints[rows, joint], 20) - _CLEAR)
     return stops

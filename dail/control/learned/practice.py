@@ -43,6 +43,8 @@ class Practice:
     ) -> list[Episode]:
         """Episodes with `noise`: one standard deviation for all actions, or one for each."""
         behaviour = self._behaviour(arm, noise)
+        if self.learner.domain.is_limited:  # whose episodes are not cut short
+            behaviour = replace(behaviour, horizon=min(steps, self.learner.spec.step_limit))
         collect = partial(self.learner.in_short_episodes, behaviour, steps)
         return self.learner.episodes(f"rehearsal{name}", collect)
 

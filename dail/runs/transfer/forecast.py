@@ -11,6 +11,7 @@ from dail.control.cartesian.filling import fit_fill
 from dail.control.gripper.linear import widest_opening
 from dail.control.modelled import Modelled, worst_misses
 from dail.core.storage import load_arrays, save_arrays
+from dail.evaluation.evidence import NEAR
 from dail.evaluation.motion import effector_paths, spread_of
 from dail.evaluation.tolerance import tolerance
 from dail.experience.expert import ExpertExperience
@@ -20,28 +21,32 @@ _PATHS = 12
 
 
 def forecast(data: TransferData) -> dict[str, float | None]:
-    """`follows` and `tolerated`, in the expert's unit of length. Either may be unknown."""
-    return {"follows": _following_error(data), "tolerated": _tolerated(data.expert)}
+    """`follows` and `tolerated`, in the expert's unit of length. Either may be unknown.
 
-
-def _following_error(data: TransferData) -> float | None:
-    """In the usual scene: what its kinematics and its time leave out, and its motors' model."""
+    `follows` holds in the usual scene. Where the arm's kinematics are known, `reached` is the share
+    of the expert's paths that it can come near to in time.
+    """
     arm, errors = data.body.controller(), data.body.errors()
+    found = {"follows": errors["tracking_error"], "tolerated": _tolerated(data.expert)}
     if not isinstance(arm, Modelled):
-        return errors["tracking_error"]
+        return found
     theirs, ours = data.expert.layout, data.learner.layout
     examples = data.expert.examples[:_PATHS]
+    paths = effector_paths(theirs, examples)
     play = data.body.play()
     misses = worst_misses(
         arm,
         play[0].states[:1],
-        effector_paths(theirs, examples),
+        paths,
         [theirs.hand_rotation(each.states) for each in examples] if theirs.turns_hand else None,
         ours.spec.step_limit,
         widest_opening(ours, play) if ours.has_gripper else 0.0,
     )
     blind_steps = 1 + errors.get("late_steps", errors.get("delay_steps", 0))
-    return float(np.median(misses) + errors["model_error"] * arm.stride * blind_steps)  # type: ignore[attr-defined]
+    return found | {
+        "follows": float(np.median(misses) + errors["model_error"] * arm.stride * blind_steps),
+        "reached": float(np.mean(misses < NEAR * spread_of(np.concatenate(paths)))),
+    }
 
 
 def _tolerated(expert: ExpertExperience) -> float | None:
