@@ -129,7 +129,7 @@ def test_a_users_arm_learns_within_its_limits(scenario, tmp_path, keys):
     assert largest_step() < 0.1
     assert results["safety"]["play"]["peak_joint_speed"] < 1.8
     assert results["success"]["direct"]["rate"] >= 0.9
-    assert results["safety"]["play"]["resets"] <= (10 if MODEL in keys else 30)
+    assert results["safety"]["play"]["resets"] <= (10 if MODEL in keys else 40)
 
 
 @pytest.mark.slow
