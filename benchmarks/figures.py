@@ -23,7 +23,7 @@ from dail.core.storage import write_bytes
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PAGES = {"results.md": "", "suites.md": "Results", "speed.md": ""}  # and how their sections begin
 # These need MuJoCo 3.3.
-OUTSIDE = re.compile("metaworld|robosuite|panda-gym|runs/shown|learner_steps.py")
+OUTSIDE = re.compile("metaworld|robosuite|panda-gym|family|runs/shown|learner_steps.py")
 
 
 class Block(NamedTuple):
