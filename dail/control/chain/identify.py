@@ -28,6 +28,7 @@ _FEWEST_JOINTS, _MOST_JOINTS = 4, 12  # fewer are a Cartesian hand's axes, unles
 _TURN_WORTH = 2.0  # a usual turn of the hand counts as half a usual step
 _TILT_WORTH = 3.0  # one that is only held upright may tilt a little, to keep up
 _UNSEEN_WORTH = 1e3  # for a turn that is left free: one that is not seen, or has no joint to spare
+_MOVING = 0.05  # of a fast step; slower fingers are on a stop, which their model does not know
 _FASTEST = 1.2  # fast steps; a position servo goes no faster for a far target
 
 
@@ -153,7 +154,10 @@ def chain_miss(
     before, after = (chain(each)[0] for each in (joints, joints + guesses[:, :count]))
     steps = np.concatenate([np.diff(x, axis=0) for x in effector_paths(layout, episodes)])
     pairs = [((after - before)[:, : layout.position_dim, 3], steps)]
-    pairs += [(guesses[:, count:], changes[:, count:])] if layout.has_gripper else []
+    if layout.has_gripper:
+        moving = np.abs(changes[:, -1]) > _MOVING * arrays["speeds"][-1]
+        rows = moving if moving.any() else ~moving
+        pairs.append((guesses[rows, count:], changes[rows, count:]))
     return np.array([share_missed(*each) for each in pairs])
 
 
