@@ -105,8 +105,10 @@ class ArmFit(BodyFit):
         rehearsed = self._practised(arm, paths, stride)
         arm = arm.refitted(play, rehearsed)
         controller = arm.controller(stride, [*play, *rehearsed])
-        if self.robot.domain.is_limited:  # its hand stays turned as its owner left it
-            controller = replace(controller, square_within=0.0)
+        if self.robot.domain.is_limited:
+            # Its hand stays turned as its owner left it. Steps that its limits hold back would
+            # pass for an obstacle, and leaning on that would shake it.
+            controller = replace(controller, square_within=0.0, leaning=0.0)
         unseen, lag = self._tried(controller, self._task_paths()) or (play, None)
         notes = {
             "tracker": "chain",
