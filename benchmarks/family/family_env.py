@@ -15,6 +15,7 @@ from members import member
 from scipy.spatial.transform import Rotation
 
 from dail.envs.kinematics import joint_step, turn_between, within_bounds
+from dail.envs.suites.metaworld_panda import without_sawyer
 
 _ROTOR = 1.0  # kg m², as on dail's own Sawyer, and for the same reason
 _LOCKED = 1e6  # the inertia and damping of the Sawyer's joints that a shorter arm does not have
@@ -29,14 +30,8 @@ def benchmark(task: str, seed: int):
 
 def _scene(path: str, body: Body) -> mujoco.MjModel:
     """Meta-World finds its objects by their place in `qpos`, so the Sawyer's bodies stay."""
-    spec = mujoco.MjSpec.from_file(path)
+    spec = without_sawyer(path)
     base, flange = spec.body("right_arm_base_link"), spec.body("right_hand")
-    hand = {flange.name, *(each.name for each in flange.find_all("body"))}
-    for each in (base, *base.find_all("body")):
-        if each.name not in hand:
-            each.mass = min(each.mass, 1e-4)
-            for geom in each.geoms:
-                geom.contype = geom.conaffinity = 0
 
     def put(part, place, rotation):
         part.pos, part.quat = place, rotation.as_quat(scalar_first=True)

@@ -35,8 +35,9 @@ def _panda() -> tuple[mujoco.MjModel, Path]:
     return spec.compile(), Path(spec.meshdir)
 
 
-def _scene(path: str) -> mujoco.MjSpec:
-    spec, (panda, meshes) = mujoco.MjSpec.from_file(path), _panda()
+def without_sawyer(path: str) -> mujoco.MjSpec:
+    """The scene in `path`, with the Sawyer's links unseen, weightless and touching nothing."""
+    spec = mujoco.MjSpec.from_file(path)
     base, hand = spec.body("right_arm_base_link"), spec.body("right_hand")
     kept = {hand.name, *(body.name for body in hand.find_all("body"))}
     for body in (base, *base.find_all("body")):
@@ -44,6 +45,12 @@ def _scene(path: str) -> mujoco.MjSpec:
             body.mass = min(body.mass, 1e-4)
             for geom in body.geoms:
                 geom.contype, geom.conaffinity, geom.rgba = 0, 0, [0, 0, 0, 0]
+    return spec
+
+
+def _scene(path: str) -> mujoco.MjSpec:
+    spec, (panda, meshes) = without_sawyer(path), _panda()
+    base, hand = spec.body("right_arm_base_link"), spec.body("right_hand")
     base.pos, base.quat = _BASE, _FACING_THE_TABLE
     hand.pos, hand.quat = [0, 0, _FLANGE], _turned([1, 0, 0, 0], np.radians(_HAND_DEGREES))
 
