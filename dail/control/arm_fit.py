@@ -159,10 +159,10 @@ class ArmFit(BodyFit):
         if self.identified and (layout.turns_hand or self.robot.domain.is_limited):
             return paths  # an arm that may be real is not sent to its stops
         size = layout.effector.size
-        rng = stream(self.robot.settings.seed, "tours")
-        tours = workspace_tours(expert, paths[0][0, :size], rng)
         if self.identified:
             return rim_tours(expert, paths[0][0, :size])
+        rng = stream(self.robot.settings.seed, "tours")
+        tours = workspace_tours(expert, paths[0][0, :size], rng)
         if layout.turns_hand:
             rotations = np.vstack(paths)[:, size:]
             tours = [with_turns(each, rotations, rng) for each in tours]

@@ -19,7 +19,7 @@ from dail.core.storage import save_arrays
 from dail.evaluation.motion import effector_paths, fast_step
 from dail.geometry.frame import Frame
 from dail.safety.arm_limits import ArmLimits
-from dail.safety.drive import Drive, Reading
+from dail.safety.drive import Drive
 from dail.safety.room import Box, FittedClearance, ModelClearance
 from dail.scenarios.layout import Layout
 
@@ -37,7 +37,7 @@ class ServoArmFit(LearnerArmFit):
 
     kinds = (
         *LearnerArmFit.kinds,
-        *(ServoArm, Carried, ArmLimits, Drive, Reading),
+        *(ServoArm, Carried, ArmLimits, Drive),
         *(ModelClearance, FittedClearance, Box),
     )
 
