@@ -80,6 +80,8 @@ def scenario(arm: int, task: str, seed: int, scenes: list[int]) -> dict:
         "goal": columns(36),
         "success": "any_step",
     }
+    if own.control == "radians":  # dail limits such an arm, and its owner knows the table's height
+        learner["limits"] = {"floor": 0.0}
     return {"version": 1, "task": task, "expert": {"suite": "metaworld"}, "learner": learner}
 
 

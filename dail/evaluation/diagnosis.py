@@ -210,7 +210,7 @@ def _precision(found: Evidence) -> str | None:
     return (
         f"the learner can follow this skill only to within {follows:.2g}, and the expert fails at "
         f"home from an error of {tolerated:.2g}; bring the scene within the arm's easy reach, give "
-        "it longer episodes, or shorten its delay"
+        "it longer episodes, shorten its delay, or give its table's height as limits.floor"
     )
 
 

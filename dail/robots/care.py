@@ -26,7 +26,8 @@ class Care:
 
     Attributes:
         table: The scenario's `limits`.
-        columns: Its keys `joints`, `effector` and `places` (the objects and the goal), if any.
+        columns: Its keys `joints`, `effector` and `places` (the objects and the goal), if any;
+            and `depth`, how far the tool point may be below the effector's columns.
         period: Seconds in a step.
     """
 
@@ -110,14 +111,15 @@ class Care:
         places = [each for each in places if len(each) == 3 and each.any()]
         if "floor" in self.table and effector.size != 3:
             raise InputError("limits.floor needs an effector of three columns; use `workspace`")
+        depth = self.columns.get("depth", 0)
         if "floor" in self.table:
             floor = self.table["floor"] + _ABOVE_FLOOR
         elif places and effector.size == 3 and "workspace" not in self.table:
-            hand = effector(start)[0]
+            hand = effector(start)[0] - [0, 0, depth]
             floor = np.min([hand, *places], axis=0)[2] - 0.03 * np.linalg.norm(places[0] - hand)
         else:
             return box
-        return replace(box, low=np.maximum(box.low, [-FAR, -FAR, floor], dtype="f"))
+        return replace(box, low=np.maximum(box.low, [-FAR, -FAR, floor + depth], dtype="f"))
 
     def _named(self, key: str, spec: Spec) -> list[int]:
         text = {**self.columns, **(self.model.columns if self.model else {})}.get(key)

@@ -12,6 +12,10 @@ from dail.geometry.chain import Chain
 class Clearance(Protocol):
     """The distance to the nearest thing that the arm must keep from."""
 
+    @property
+    def box(self) -> "Box":
+        """The effector's workspace."""
+
     def __call__(self, joints: Array, measured: Array, effector: Array) -> Array:
         """[N, K] distances for [N, K, joints] poses; negative where one is too near.
 

@@ -1,5 +1,6 @@
 """From a domain's `env`, `model` or `driver` keys to the recipe for its environment."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -56,11 +57,14 @@ def recipe_of(
 
 def with_columns(recipe: Recipe, file: DomainFile) -> Recipe:
     """A learner's `recipe`, told where the table has what its limits bind."""
-    effector = as_point(file.effector).position
-    is_named = "effector" in file.model_fields_set and effector.strip().lower() != "none"
+    hand = as_point(file.effector)
+    is_named = "effector" in file.model_fields_set and hand.position.strip().lower() != "none"
     places = [as_point(each).position for each in file.objects]
-    columns = {"joints": file.joints, "effector": is_named and effector, "places": places}
     places += [file.goal] if places and file.goal else []
+    # An offset that turns with the hand may point straight down.
+    depth = math.hypot(*hand.offset) if hand.rotation else -sum(hand.offset[2:])
+    columns = {"joints": file.joints, "effector": is_named and hand.position, "places": places}
+    columns["depth"] = max(depth, 0)
     return replace(recipe, columns={key: each for key, each in columns.items() if each})
 
 

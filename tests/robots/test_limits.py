@@ -64,6 +64,25 @@ def test_any_actions_stay_within_the_table_of_limits(scenario, keys):
     assert largest_step() * (1 if SPEEDS in keys else 0.7) < 1.2 * 1.0 * arms.Arm.dt
 
 
+def test_the_floor_binds_the_tool_point_and_not_the_wrist(scenario):
+    text = REACH.replace('"tip"', '{ position = "tip", offset = [0, 0, -0.04] }')
+    with open_domains(load_scenario(scenario(text + JOINTS + "limits.floor = 0.05"))) as (
+        _,
+        learner,
+    ):
+        learner.live.steps(Held(Uniform(3), 25), 1200, np.random.default_rng(0))
+    assert 0.05 < min(arms.tip(joints)[2] for joints, _ in arms.SENT) - 0.04 < 0.09
+
+
+def test_the_forecast_warns_of_a_skill_under_the_floor(scenario, tmp_path):
+    follows = []
+    for floor in (0.0, 0.3):
+        file = scenario(REACH + JOINTS + MODEL + f"limits.floor = {floor}")
+        results = package.transfer(file, tmp_path / str(floor), method=["direct"], episodes=1)
+        follows.append(results["diagnosis"]["forecast"]["follows"])
+    assert follows[0] < 0.01 < 0.03 < follows[1]
+
+
 def test_limits_that_cannot_be_kept_are_refused(refusal, scenario):
     text = REACH + 'joints = "goal"\n[learner.limits]\nfloor = 0'
     assert "cannot be kept" in refusal(

@@ -4,7 +4,7 @@ import numpy as np
 
 UNKNOWN = 1e6  # fast steps, to a limit that was never met
 _GIVE = 4.0  # fast steps, by which a joint that crashes into a soft stop may pass it
-_CLEAR = 0.5  # fast steps; it is kept this far from where it was pressed least
+_CLEAR = 0.5  # fast steps; it is kept this far from where it was usually pressed
 _STILL, _DRIVEN = 0.2, 0.03  # of the step that the servos should make; and that, of a fast one
 _FEWEST = 6  # steps
 _FREE = 3.0  # the hand's fast steps. If its height changed more, no table was in the way.
@@ -28,5 +28,5 @@ def find_stops(
         )
         for joint, rows in enumerate(is_held.T):
             if rows.sum() >= _FEWEST and np.ptp(heights[rows]) > _FREE:
-                stops[side, joint] = sign * (np.percentile(sign * joints[rows, joint], 20) - _CLEAR)
+                stops[side, joint] = sign * (np.median(sign * joints[rows, joint]) - _CLEAR)
     return stops

@@ -10,6 +10,8 @@ import numpy as np
 from dail.control.cartesian.filling import fit_fill
 from dail.control.gripper.linear import widest_opening
 from dail.control.modelled import Modelled, worst_misses
+from dail.control.servo.controller import ServoArm
+from dail.control.servo.kinematics import fitted_limits
 from dail.core.storage import load_arrays, save_arrays
 from dail.evaluation.evidence import NEAR
 from dail.evaluation.motion import effector_paths, spread_of
@@ -42,11 +44,30 @@ def forecast(data: TransferData) -> dict[str, float | None]:
         ours.spec.step_limit,
         widest_opening(ours, play) if ours.has_gripper else 0.0,
     )
+    misses = np.maximum(misses, _beyond_limits(data, arm, paths))
     blind_steps = 1 + errors.get("late_steps", errors.get("delay_steps", 0))
     return found | {
         "follows": float(np.median(misses) + errors["model_error"] * arm.stride * blind_steps),
         "reached": float(np.mean(misses < NEAR * spread_of(np.concatenate(paths)))),
     }
+
+
+def _beyond_limits(data: TransferData, arm: Modelled, paths: list[np.ndarray]) -> np.ndarray:
+    """How far each path goes under a limited arm's floor, or out of its workspace."""
+    domain, play = data.learner.domain, data.body.play()
+    limits = fitted_limits(domain, play)[0] if domain.is_limited else None
+    if not (limits and limits.clearance):
+        return np.zeros(len(paths))
+    start, frame, size = play[0].states[:1], domain.layout.frame, domain.layout.position_dim
+    to_own = np.linalg.inv(frame.affine(size).matrix)
+    rooms = []
+    for path in paths:
+        own = limits.effector(start) + (path - arm.effector(start)[:, :size]) @ to_own
+        room = frame.scale * limits.clearance.box(own).min()
+        if isinstance(arm, ServoArm) and size == 3:
+            room = min(room, path[:, 2].min() - arm.lowest_target(start))
+        rooms.append(room)
+    return np.maximum(-np.array(rooms), 0)
 
 
 def _tolerated(expert: ExpertExperience) -> float | None:
