@@ -82,6 +82,9 @@ def scenario(arm: int, task: str, seed: int, scenes: list[int]) -> dict:
     }
     if own.control == "radians":  # dail limits such an arm, and its owner knows the table's height
         learner["limits"] = {"floor": 0.0}
+        if own.is_flat:  # limits then need to be told where the joints are
+            start = sum(list(own.sizes.values())[: own.blocks.index("q")])
+            learner["joints"] = f"observation[{start}:{start + own.sizes['q']}]"
     return {"version": 1, "task": task, "expert": {"suite": "metaworld"}, "learner": learner}
 
 

@@ -22,7 +22,9 @@ from dail.control.chain.identify import (
 from dail.control.chain.practice import ROUNDS, ChainPractice
 from dail.control.learned.controller import LearnedController
 from dail.control.learned.practice import REHEARSAL, TRIAL, Practice
+from dail.control.tool_point import lowered_effector
 from dail.control.tours import at_clock, at_own_pace, rim_tours, with_turns, workspace_tours
+from dail.core.arrays import Affine
 from dail.core.episodes import Episode, count_steps, hold_out
 from dail.core.seeding import Rng, stream
 from dail.core.startup import start_tensorflow
@@ -207,6 +209,24 @@ class ExpertArmFit(ArmFit):
 
 class LearnerArmFit(ArmFit):
     """Play alone rarely visits the poses that a task needs, so the learner also rehearses."""
+
+    def controller(self) -> Any:
+        """With a limited chain's tool point as low as this expert needs it."""
+        arm = super().controller()
+        domain, layout = self.robot.domain, self.robot.layout
+        if not (isinstance(arm, ChainController) and domain.is_limited):
+            return arm
+        limits = domain.live.robot.arm
+        if not (limits and limits.clearance):
+            return arm
+        start = self.play()[0].states[:1]
+        room = limits.effector(start)[0, -1] - limits.clearance.box.low[-1]
+        lowest = layout.position(start)[0, -1] - layout.frame.scale * room
+        lowest += arm.stride / 2  # it slows down before the floor, and the expert swings past
+        sunk = lowered_effector(layout, lowest, self.play(), self.expert).offset
+        sunk = np.pad(sunk - layout.effector.offset, (len(arm.chain.rest), 0))
+        linear = Affine(arm.robot.linear.matrix, arm.robot.linear.offset + sunk)
+        return replace(arm, robot=replace(arm.robot, linear=linear))
 
     def play(self) -> list[Episode]:
         """See `BodyFit`. An arm that turns out not to be a chain plays some more."""

@@ -9,9 +9,9 @@ import numpy as np
 from dail.control.arm import ArmController
 from dail.control.arm_fit import LearnerArmFit
 from dail.control.body_fit import MODEL
-from dail.control.gripper.linear import widest_opening
 from dail.control.servo.controller import Carried, ServoArm
 from dail.control.servo.kinematics import Kinematics, kinematics_of
+from dail.control.tool_point import lowered_effector
 from dail.core.arrays import Affine, no_longer_than, picking
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
@@ -28,7 +28,6 @@ _STUCK = 0.8  # of a joint's motion left unexplained
 _LEAD, _MOST_LEAD = 0.85, 2.5  # of the lag that is made up for at once; more overshoots
 _ADAPTING = 0.2  # to a load; more would shake
 _PACE = 0.55  # of its top speed; faster, it has none left to catch up with, and misses its grasp
-_DOWN_THE_FINGERS = 0.25  # of the widest opening, at most
 _REACHED = 0.08  # of the arm's length
 
 
@@ -53,7 +52,11 @@ class ServoArmFit(LearnerArmFit):
     def controller(self) -> Any:
         """With its tool point as low as this expert needs it."""
         arm = super().controller()
-        return self._lowered(arm, self.robot.layout) if isinstance(arm, ServoArm) else arm
+        if not isinstance(arm, ServoArm):
+            return arm
+        layout, play = self.robot.layout, self.play()
+        lowest = replace(arm, robot=layout.effector).lowest_target(play[0].states[:1])
+        return replace(arm, robot=lowered_effector(layout, lowest, play, self.expert))
 
     def controller_for(self, layout: Layout) -> Any:
         arm = self.controller()
@@ -61,23 +64,6 @@ class ServoArmFit(LearnerArmFit):
             return super().controller_for(layout)
         sunk = arm.robot.offset - self.robot.layout.effector.offset
         return replace(arm, robot=Affine(layout.effector.matrix, layout.effector.offset + sunk))
-
-    def _lowered(self, arm: ServoArm, layout: Layout) -> ServoArm:
-        """An expert may wait to be lower than the floor's margin allows.
-
-        So the tool point moves down the fingers, which then hold the object nearer their tips.
-        """
-        arm = replace(arm, robot=layout.effector)
-        if layout.position_dim != 3 or not layout.has_gripper:
-            return arm
-        theirs = self.expert.layout
-        needed = np.median(
-            [theirs.position(each.states)[:, 2].min() for each in self.expert.examples]
-        )
-        short = arm.lowest_target(self.play()[0].states[:1]) - needed
-        most = _DOWN_THE_FINGERS * widest_opening(layout, self.play())
-        sunk = np.array([0, 0, np.clip(short, 0, most), 0], np.float32)
-        return replace(arm, robot=Affine(arm.robot.matrix, arm.robot.offset - sunk))
 
     def _stride(self) -> float:
         return self.controller().stride

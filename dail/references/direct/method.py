@@ -17,6 +17,7 @@ from dail.references.direct.steering_fit import fit_steering, why_not_steering
 
 _ASKED_EPISODES = 4
 _PER_LATE_STEP = 0.2  # by which the clock slows down, since foresight misses every change of course
+_WHEN_LIMITED = 0.7  # of that clock; limits hold back each change of speed, and a script swings
 _DEEPER = 0.3  # steps below its floor, where the expert swings to; scripts wait for such a grip
 _EXACT = 0.01  # an expert whose actions change less than this reads only what the robots share
 
@@ -42,6 +43,8 @@ class DirectMethod(RetargetingMethod):
         known = data.body.errors()
         late = known.get("late_steps", 0)
         clock = data.body.clock(1 / (1 + _PER_LATE_STEP * late))
+        if late and data.learner.domain.is_limited:
+            clock *= _WHEN_LIMITED
         grip = None
         if fingers := expert.fingers:
             scale = opening_scale(widest_opening(layout, data.body.play()), fingers.widest)
