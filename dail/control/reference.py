@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from dail.controllers.interface import Memory
-from dail.core.arrays import Affine, Array
+from dail.core.arrays import Affine, Array, no_longer_than
 
 EFFECTOR = "effector"  # the name of a robot's only one
 
@@ -106,3 +106,14 @@ class Reaching:
         """The goal, as a target that stands still."""
         goal = self.goal(state)
         return {EFFECTOR: Target(goal, 0.0 * goal)}, {}
+
+
+@dataclass(frozen=True)
+class Stepping(Reaching):
+    """The effector goes to the `goal` in steps of a stride, and in one if it is that near."""
+
+    def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
+        """The next place on the way."""
+        place = body.effector(state)[:, : self.goal.size]
+        step = no_longer_than(self.goal(state) - place, body.stride)
+        return {EFFECTOR: Target(place + step, step)}, {}

@@ -24,7 +24,7 @@ class Acting:
     """A controller, with optional Gaussian noise and a share of uniformly random actions."""
 
     controller: Controller
-    noise: float = 0.0
+    noise: float | np.ndarray = 0.0
     random_share: float = 0.0
 
     def start(self, count: int, rng: np.random.Generator) -> Decide:
@@ -37,7 +37,7 @@ class Acting:
             nonlocal memory, held, is_random
             raw, memory = self.controller.act(states, memory)
             action = raw
-            if self.noise:
+            if np.any(self.noise):
                 action = np.clip(raw + self.noise * rng.standard_normal(raw.shape), -1, 1)
             if self.random_share:
                 # Held for three steps on average: single random steps cancel out and go nowhere.

@@ -123,7 +123,7 @@ _IMPLIED: dict[str, Fields] = {
         "overshoot": 1.05,
     },
     "Keypoints": {"sharpness": 4.0},
-    "Mapped": {"rewrite": None, "readout": None},
+    "Mapped": {"rewrite": None, "readout": None, "fingers": None},
     "Operation": {"width": 0},
     "Paced": {"goal": None, "by_goal": None},
     "Part": {"dtype": "float64"},

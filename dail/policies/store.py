@@ -29,6 +29,7 @@ from dail.core.specs import Spec
 from dail.geometry.chain import Chain
 from dail.geometry.poses import Conversion, Poses, Unposed
 from dail.maps.gama.controller import Mapped
+from dail.maps.gama.fingers import FingerMap
 from dail.maps.grounded.controller import ActionMap, Grounded
 from dail.references.direct.grip import Grip
 from dail.references.direct.source import Direct
@@ -61,7 +62,7 @@ _KINDS = kinds_of(
     *(Pacing, GripperModel, Fingers, CartesianModel, WristModel),
     *(Reaching, Direct, Grip, Steering, Shadow, StepwiseShadow, VirtualExpert, Hand, Recovery),
     *(Grasping, Replay, Pieces, Anchors, Grasp, Paced, Stroke),
-    *(Mapped, Geometry, Residual, ActionMap, Grounded),
+    *(Mapped, FingerMap, Geometry, Residual, ActionMap, Grounded),
 )
 
 

@@ -11,6 +11,7 @@ from dail.core.specs import Spec
 from dail.robots.robot import Robot, Step
 
 PROXY_HORIZON = 50
+_ASIDE = 0.6  # of the spread of the points
 
 
 def reach_spec(spec: Spec, effector: Sequence[int]) -> Spec:
@@ -73,3 +74,26 @@ class ReachingRobot(Robot):
 
     def _with_goals(self, states: np.ndarray) -> np.ndarray:
         return reach_states(states, self._inner.spec, self._effector, self._goals)
+
+
+class WanderingRobot(ReachingRobot):
+    """Its goal keeps moving: about every other step, part of the way to somewhere near a point.
+
+    Most such goals are within a step or two. So each robot's action says how it makes a given
+    step, at any speed that it already has, and that is what an action map must learn.
+    """
+
+    def _reset(self, seeds: Sequence[int]) -> np.ndarray:
+        self._rng = np.random.default_rng(seeds)
+        states = super()._reset(seeds)
+        self._ends = self._goals
+        return states
+
+    def _step(self, actions: np.ndarray, active: np.ndarray) -> Step:
+        step = super()._step(actions, active)
+        here = step.states[:, self.spec.achieved]
+        moves, share = self._rng.random((2, len(here), 1))
+        aside = self._rng.normal(0, _ASIDE * self._points.std(axis=0), here.shape)
+        aim = np.clip(self._ends + aside, self._points.min(axis=0), self._points.max(axis=0))
+        self._goals = np.where(moves < 0.5, here + share**2 * (aim - here), self._goals)
+        return step._replace(states=self._with_goals(step.states))

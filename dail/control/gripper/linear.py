@@ -9,7 +9,7 @@ from scipy.optimize import least_squares
 from dail.control.gripper.model import STUCK, Fingers, GripperModel
 from dail.controllers.network import Network, linear_network
 from dail.core.arrays import Affine
-from dail.core.episodes import Episode
+from dail.core.episodes import Episode, transitions
 from dail.core.regression import robust_fit
 from dail.scenarios.layout import Layout
 
@@ -118,3 +118,11 @@ def _grip_steps(layout: Layout, episodes: Sequence[Episode]) -> tuple[np.ndarray
         openings.append([opening[:-2], opening[1:-1], opening[2:]])
         actions.append([episode.actions[:-1], episode.actions[1:]])
     return np.concatenate(openings, axis=1), np.concatenate(actions, axis=1)
+
+
+def gripper_action(layout: Layout, play: Sequence[Episode]) -> int:
+    """The index of the action that changes the opening most."""
+    data = transitions(play)
+    opening = layout.followed[1].read
+    change = (opening(data.next_state) - opening(data.state))[:, 0]
+    return int(np.abs((data.action - data.action.mean(axis=0)).T @ change).argmax())

@@ -16,7 +16,6 @@ from dail.scenarios.layout import Layout
 class AnchoredAlignment(Alignment):
     """Needs each domain's `layout`, and the expert's `readout` of its effector."""
 
-    action_map_sees_observation = True
     knows_effector = True
 
     def __init__(

@@ -15,6 +15,7 @@ from dail.nn.optimiser import Adam
 from dail.nn.placeholders import Placeholders, Shapes
 from dail.nn.regressor import smooth_l1
 
+FEW_ACTIONS = 3
 Graph = Mapping[str, Mapping[str, Any]]
 
 
@@ -35,9 +36,9 @@ class Alignment(tf.Module):
     """The state map, the action map and their discriminator. Goals pass through unchanged.
 
     `rewrite` is a `Passing`'s. The compiled steps take it as a constant when they first run.
+    What an action does to a larger arm depends on its pose, so its action map sees that too.
     """
 
-    action_map_sees_observation = False
     knows_effector = False
     rewrite: Affine | None = None
 
@@ -48,6 +49,9 @@ class Alignment(tf.Module):
         expert, learner = env["expert"], env["learner"]
         self.settings = settings
         self.size = observation_dim(learner)
+        self.action_map_sees_observation = (
+            self.knows_effector or learner["action_dim"] > FEW_ACTIONS
+        )
 
         def network(inputs: int, outputs: int) -> MLP:
             matrices = fan_in_uniform([inputs, *settings.hidden, outputs], rng, last_scale=0.3)
@@ -115,8 +119,13 @@ class Alignment(tf.Module):
         """Weights and losses of the maps, besides the adversarial one."""
         # A graph whose expert's model was never fitted has the paper's two losses alone.
         is_fitted = tf.cast(graph["expert"]["dynamics"].optimiser.count > 0, tf.float32)
+        error = step.action - proxy_action
+        is_exact = self.action_map_sees_observation  # without the pose, g has to strike an average
         return {
-            "cloning_loss": (1.0, tf.reduce_mean(tf.square(step.action - proxy_action))),
+            "cloning_loss": (
+                1.0,
+                smooth_l1(error) if is_exact else tf.reduce_mean(tf.square(error)),
+            ),
             "dynamics_loss": (self.settings.dynamics * is_fitted, model_mismatch(graph, step.fake)),
         }
 

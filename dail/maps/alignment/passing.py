@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dail.control.gripper.model import STUCK
 from dail.core.arrays import Affine, picking
-from dail.core.episodes import Episode
+from dail.core.episodes import Episode, transitions
 from dail.core.regression import robust_fit
 from dail.scenarios.layout import Layout
 
@@ -46,9 +47,25 @@ def find_passing(
             point = learner.points([source.position], [source.offset])
             matrix[:, into.position] = np.pad(point.matrix[:own_size], [(size, 0), (0, 0)])
             offset[into.position] = point.offset - (into.offset or 0.0)
-    rewrite = Affine(matrix, offset).then(_completion(expert, _rows(theirs, size)))
+    rows = _rows(theirs, size)
+    fingers = expert.hand.gripper.columns
+    if moves_fingers(expert, theirs) and learner.has_gripper:
+        opening = expert.followed[1].read
+        widths = rows @ opening.matrix[:size] + opening.offset
+        slope, shut = np.polyfit(widths[:, 0], rows[:, fingers], 1)
+        read = learner.followed[1].read
+        matrix[:, fingers] = np.pad(read.matrix[:own_size], [(size, 0), (0, 0)]) * slope
+        offset[fingers] = read.offset * slope + shut
+    rewrite = Affine(matrix, offset).then(_completion(expert, rows))
     unread = _about_objects(learner, _rows(ours, own_size))
     return Passing(Affine(*(each.astype(np.float32) for each in vars(rewrite).values())), unread)
+
+
+def moves_fingers(layout: Layout, play: Sequence[Episode]) -> bool:
+    """Whether the robot has a gripper that opens and closes."""
+    if not layout.has_gripper:
+        return False
+    return bool(np.ptp(layout.followed[1].read(transitions(play).state)) > STUCK)
 
 
 def _rows(episodes: Sequence[Episode], size: int) -> np.ndarray:

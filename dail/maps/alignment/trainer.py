@@ -1,7 +1,7 @@
 """Training the maps of `gama` and `anchored` on unpaired proxy transitions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from dail.checkpoint import read_variables, write_variables
 from dail.core.episodes import Transitions
-from dail.maps.alignment.graph import Alignment
+from dail.maps.alignment.graph import FEW_ACTIONS, Alignment
 from dail.nn.block import Block, Feed
 from dail.nn.discriminator import Transition
 from dail.nn.fitting import BLOCK, batch_rows, batches, descend
@@ -17,7 +17,6 @@ from dail.nn.mlp import FIXED_OUTPUT_STD, IGNORED_INPUT_STD
 from dail.nn.placeholders import DOMAINS, CompGraph, feed
 
 _TRIAL_SHARE = 5
-_FEW_JOINTS = 3
 _ANCHORED_SHARE = 0.4  # of the updates: on such an arm, more gain nothing. gama needs them all
 _BATCH_SHARE = 0.25  # of the batch: on such an arm, as good in two fifths of the time
 _START_RATE = 4  # times the learning rate. At 1, up to five starts in six end in a false minimum
@@ -38,7 +37,8 @@ class Start(NamedTuple):
 class MapTrainer:
     """Trains the alignment called `name`. Only the alignment's save group changes.
 
-    f ignores the observation columns flagged `unread`. Starts are judged on the `held_out`
+    f ignores the observation columns flagged `unread`, and g the expert's `unread_actions`.
+    Starts are judged on the `held_out`
     transitions of expert and learner; without those, there is a single one.
     """
 
@@ -51,18 +51,19 @@ class MapTrainer:
         gen_weight: float,
         unread: np.ndarray | None = None,
         held_out: tuple[Transitions, Transitions] | None = None,
+        unread_actions: Sequence[int] = (),
     ) -> None:
         self.nets: Alignment = compgraph.graph["learner"][name]
         self.compgraph, self.name, self.held_out = compgraph, name, held_out
         self.gen_weight = gen_weight
         settings = self.nets.settings
-        _prepare(self.nets, expert, learner, unread)
+        _prepare(self.nets, expert, learner, unread, unread_actions)
         self._columns = _columns(compgraph, expert, learner)
         self._block = Block(compgraph.targets["learner"][name], name=name)
         self._last: dict[str, float] = {}
         self._each_try = settings.updates // _TRIAL_SHARE or 1
         self._updates = settings.updates
-        is_small = learner.action.shape[1] <= _FEW_JOINTS
+        is_small = learner.action.shape[1] <= FEW_ACTIONS
         self._batch_size = math.ceil(settings.batch_size * (_BATCH_SHARE if is_small else 1))
         if self.nets.knows_effector and not is_small:
             self._updates += settings.tries * self._each_try  # such an arm needs those too
@@ -157,7 +158,11 @@ def _columns(compgraph: CompGraph, expert: Transitions, learner: Transitions) ->
 
 
 def _prepare(
-    nets: Alignment, expert: Transitions, learner: Transitions, unread: np.ndarray | None
+    nets: Alignment,
+    expert: Transitions,
+    learner: Transitions,
+    unread: np.ndarray | None,
+    unread_actions: Sequence[int],
 ) -> None:
     observations = learner.state[:, : nets.size] * (1 if unread is None else ~unread)
     nets.state_map.inputs.fit(observations, IGNORED_INPUT_STD)
@@ -166,9 +171,7 @@ def _prepare(
     )
     if nets.action_map_sees_observation:
         scaler = nets.state_map.inputs
-        actions = (expert.action.shape[1], 0)
-        nets.action_map.inputs.set(
-            np.pad(scaler.mean.numpy(), actions),
-            np.pad(scaler.std.numpy(), actions, constant_values=0.5),
-        )
+        spread = np.full(expert.action.shape[1], 0.5)
+        spread[list(unread_actions)] = IGNORED_INPUT_STD
+        nets.action_map.inputs.set(np.r_[0 * spread, scaler.mean], np.r_[spread, scaler.std])
     nets.discriminator.prepare(Transition(expert.state, expert.raw_action, expert.next_state))

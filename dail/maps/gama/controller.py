@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from dail.controllers.interface import Controller, Memory, act_nested, nested
 from dail.controllers.network import Network
 from dail.core.arrays import Affine, Array, join
+from dail.maps.gama.fingers import FingerMap
 
 _POLICY = "policy_"  # starts the names of the expert's own memory
 
@@ -15,6 +16,7 @@ class Mapped:
 
     `rewrite` maps (f's output, the observation) to the expert's observation, objects included.
     `readout` gives the achieved goal from that, for a learner that does not observe its own.
+    `fingers` gives the gripper's action in place of g.
     """
 
     expert: Controller
@@ -25,6 +27,7 @@ class Mapped:
     action_map_sees_observation: bool
     rewrite: Affine | None = None
     readout: Network | None = None
+    fingers: FingerMap | None = None
 
     def memory(self, count: int) -> Memory:
         """The expert's own memory; the maps have none."""
@@ -42,7 +45,7 @@ class Mapped:
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """The expert's action on the mapped state, mapped back to the learner."""
-        action, memory = act_nested(_POLICY, self.expert, self.translate(state), memory)
-        if self.action_map_sees_observation:
-            action = join(action, state[:, : self.observation_dim])
-        return state.__array_namespace__().tanh(self.action_map(action)), memory
+        asked, memory = act_nested(_POLICY, self.expert, self.translate(state), memory)
+        own = [state[:, : self.observation_dim]] * self.action_map_sees_observation
+        action = state.__array_namespace__().tanh(self.action_map(join(asked, *own)))
+        return self.fingers(state, asked, action) if self.fingers else action, memory

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dail.control.gripper.linear import gripper_action
 from dail.core.episodes import Transitions, hold_out, transitions
 from dail.core.seeding import Rng
 from dail.core.storage import load_arrays, save_arrays
@@ -14,6 +15,7 @@ from dail.maps.alignment.trainer import MapTrainer, Start, measure_alignment
 from dail.maps.compgraph import build_compgraph
 from dail.maps.gama import EARLIER_STAGES
 from dail.maps.gama.controller import Mapped
+from dail.maps.gama.fingers import FingerMap, fit_finger_map
 from dail.maps.gama.proxy import ProxyTask
 from dail.method_base import Fitted, TransferData
 from dail.nn.placeholders import CompGraph, shapes_of
@@ -62,6 +64,7 @@ class Aligner:
             nets.action_map_sees_observation,
             self._passing(nets).rewrite if diagnosis.pop("passes_objects") else None,
             self.expert.readout() if self._must_estimate_achieved_goal() else None,
+            self._fingers if nets.action_map_sees_observation else None,
         )
         return Fitted(mapped, diagnosis, self.learner.learner_steps())
 
@@ -107,9 +110,18 @@ class Aligner:
         nets.rewrite, unread = self._passing(nets)
         weight = getattr(self.data.settings.maps, f"{name}_adversarial")
         judges = None if nets.knows_effector else held_out  # the anchor leaves no wrong turn
-        trainer = MapTrainer(self.compgraph, name, expert, learner, weight, unread, judges)
+        theirs = self.data.expert
+        grips = [gripper_action(theirs.layout, theirs.random_episodes)] if self._fingers else []
+        trainer = MapTrainer(self.compgraph, name, expert, learner, weight, unread, judges, grips)
         self._trainers[name] = trainer, held_out
         return trainer, held_out
+
+    @cached_property
+    def _fingers(self) -> FingerMap | None:
+        data = self.data
+        if not data.learner.layout.has_effector:
+            return None
+        return fit_finger_map(data.expert, data.learner.layout, data.body.play())
 
     def _passing(self, nets: Alignment) -> Passing:
         expert = self.data.expert

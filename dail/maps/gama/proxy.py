@@ -8,7 +8,8 @@ import numpy as np
 
 from dail.control.arm_fit import ArmFit
 from dail.control.body_fit import BodyFit
-from dail.control.reference import Reaching, Retargeting
+from dail.control.gripper.linear import gripper_action
+from dail.control.reference import Reaching, Retargeting, Stepping
 from dail.controllers.actor import Actor
 from dail.controllers.behaviours import Acting
 from dail.controllers.interface import Controller
@@ -17,12 +18,13 @@ from dail.core.episodes import Episode, count_steps, hold_out, transitions
 from dail.core.seeding import Rng
 from dail.envs.rewards import GoalReward
 from dail.evaluation.scores import probe
+from dail.maps.alignment.passing import moves_fingers
 from dail.nn.fitting import fit_dynamics, fit_regressor
 from dail.nn.placeholders import CompGraph
 from dail.rl.ddpg.agent import DDPGAgent
 from dail.rl.ddpg.cloning import fit_clone
 from dail.rl.loop import train
-from dail.robots.proxy import ReachingRobot, reach_states
+from dail.robots.proxy import ReachingRobot, WanderingRobot, reach_states
 from dail.sampling.sampler import Sampler
 from dail.sampling.viewed import viewed
 
@@ -91,7 +93,7 @@ class ProxyTask:
         """Episodes of the proxy task, with goals in the expert's frame."""
 
         def collect(rng: Rng) -> list[Episode]:
-            behaviour = Acting(self._teacher(), _NOISE)
+            behaviour = Acting(self._teacher(), self._noise())
             found = self._sampler().steps(behaviour, self.steps, rng, horizon=_EPISODE_STEPS)
             return self._in_experts_frame(found)
 
@@ -117,12 +119,29 @@ class ProxyTask:
     def _in_experts_frame(self, episodes: list[Episode]) -> list[Episode]:
         return viewed(episodes, self.body.robot.domain.proxy_layout.shared)
 
+    @property
+    def _wanders(self) -> bool:
+        """Whether the goal keeps moving. In space, reaching fixed goals teaches g too little."""
+        robot = self.body.robot
+        is_ours = not robot.domain.proxy_sampler and robot.settings.proxy_policy != "ddpg"
+        return is_ours and robot.layout.position_dim == 3
+
+    def _noise(self) -> np.ndarray:
+        """[action_dim]. The fingers open and close at random, if the expert's can."""
+        robot, expert = self.body.robot, self.body.expert
+        noise = np.full(robot.spec.action_dim, _NOISE)
+        if robot.layout.has_gripper and moves_fingers(expert.layout, expert.random_episodes):
+            noise[gripper_action(robot.layout, self.body.play())] = 1
+        return noise
+
     def _teacher(self) -> Controller:
         if self.body.robot.settings.proxy_policy == "ddpg":
             return self.policy()[0]
         assert isinstance(self.body, ArmFit)  # any other robot learns the task by DDPG
         layout = self.body.robot.domain.proxy_layout
-        return Retargeting(Reaching(layout.goal), self.body.controller_for(layout))
+        return Retargeting(
+            (Stepping if self._wanders else Reaching)(layout.goal), self.body.controller_for(layout)
+        )
 
     def _sampler(self) -> Sampler:
         """The `proxy` environment, or reaching for places where the expert's effector has been."""
@@ -133,9 +152,8 @@ class ProxyTask:
         change = layout.frame.affine(layout.position_dim)
         places = np.concatenate(self.body.expert.paths)[:, : layout.position_dim]
         points = (places - change.offset) @ np.linalg.inv(change.matrix)
-        return domain.live.wrapped(
-            partial(ReachingRobot, effector=layout.hand.position, points=points)
-        )
+        kind = WanderingRobot if self._wanders else ReachingRobot
+        return domain.live.wrapped(partial(kind, effector=layout.hand.position, points=points))
 
     def _train_ddpg(self) -> int:
         robot = self.body.robot

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dail.control.chain.controller import ChainController
+from dail.control.gripper.linear import gripper_action
 from dail.control.reference import Retargeting
 from dail.control.servo.controller import ServoArm
 from dail.control.servo.kinematics import fitted_limits
@@ -41,8 +42,7 @@ def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) 
     )
     grips = np.zeros(layout.spec.action_dim)
     if layout.has_gripper:
-        opening = layout.effector(data.next_state)[:, -1] - layout.effector(data.state)[:, -1]
-        grips[np.abs((data.action - data.action.mean(axis=0)).T @ opening).argmax()] = 1
+        grips[gripper_action(layout, motion)] = 1
     if arm:
         drive = arm.drive
         keeps = drive.absolute @ drive.mixing

@@ -1,0 +1,61 @@
+"""The action map's part for a gripper. It comes from play, since no proxy task holds anything."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dail.control.gripper.linear import fit_fingers, gripper_action
+from dail.control.gripper.model import STUCK, GripperModel
+from dail.controllers.network import linear_network
+from dail.core.arrays import Affine, Array, clip, join
+from dail.core.episodes import Episode
+from dail.experience.expert import ExpertExperience
+from dail.scenarios.layout import Layout
+
+_NUDGE = 0.01  # of a full action
+
+
+@dataclass(frozen=True)
+class FingerMap:
+    """The learner's fingers head for the change that the expert's would, if they were empty.
+
+    Attributes:
+        opening: Reads the learner's, in metres.
+        theirs: The expert's gripper.
+        inverse: From a change and the opening to the learner's gripper action.
+        column: [action_dim], 1 at that action.
+    """
+
+    opening: Affine
+    theirs: GripperModel
+    inverse: Affine
+    column: np.ndarray
+
+    def __call__(self, state: Array, asked: Array, action: Array) -> Array:
+        """The learner's [N, action_dim] `action`, whose gripper does as the expert `asked`."""
+        opening = self.opening(state)
+        grip = self.inverse(join(self.theirs.change(opening, asked), opening))
+        return action + (clip(grip, -1.0, 1.0) - action) * self.column
+
+
+def fit_finger_map(
+    expert: ExpertExperience, learner: Layout, play: Sequence[Episode]
+) -> FingerMap | None:
+    """From each robot's play; None unless both have fingers, and the learner's move."""
+    if not (expert.layout.has_gripper and learner.has_gripper):
+        return None
+    theirs = fit_fingers(expert.layout, expert.random_episodes, expert.examples)
+    ours = fit_fingers(learner, play, play)
+    if ours.widest - ours.closed < STUCK:
+        return None
+    model = theirs.model
+    if theirs.widest - theirs.closed < STUCK:  # then the learner's stay as wide as those
+        back = -np.eye(2 + expert.spec.action_dim, 1, dtype="f")
+        model = replace(model, network=linear_network(Affine(back, np.float32([theirs.start]))))
+    column = np.eye(learner.spec.action_dim, dtype="f")[gripper_action(learner, play)]
+    openings, pushes = np.float32([[0], [1], [0]]), np.outer([0, 0, _NUDGE], column)
+    bias, spring, gain = ours.model.change(openings, pushes)[:, 0]
+    gain = (gain - bias) / _NUDGE
+    inverse = Affine(np.float32([[1], [bias - spring]] / gain), np.float32([-bias / gain]))
+    return FingerMap(learner.followed[1].read, model, inverse, column)
