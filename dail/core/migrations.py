@@ -73,7 +73,8 @@ def arrays_from_version_1(path: Path, arrays: Arrays, notes: Any) -> tuple[Array
         return arrays, notes
     trees = [key for key in ("spec", "controller", "map") if isinstance(notes.get(key), dict)]
     if not trees:
-        return arrays, _stage_notes(f"{path.parent.name}/{path.stem}", notes)
+        stage = f"{path.parent.name}/{path.stem}"
+        return _with_pose(arrays) if stage == "learner/gama" else arrays, _stage_notes(stage, notes)
     upgraded: Arrays = {}
     try:
         return upgraded, notes | {
@@ -83,6 +84,21 @@ def arrays_from_version_1(path: Path, arrays: Arrays, notes: Any) -> tuple[Array
         raise InputError(f"{path} is not a policy that this dail knows ({error})") from error
 
 
+def _with_pose(arrays: Arrays) -> Arrays:
+    """gama's action map of an arm with over three actions reads its pose now: with no weight."""
+    if len(arrays["action_map.outputs.mean"]) <= 3:
+        return arrays
+    added = (0, len(arrays["state_map.inputs.mean"]))
+    each_map = sum(key.startswith("optimiser.first.") for key in arrays) // 2
+    matrices = ["action_map.weights.0", "action_map.skip"]
+    for slot in ("first", "second"):
+        matrices += [f"optimiser.{slot}.{index}" for index in (each_map, 2 * each_map - 1)]
+    padded = {key: np.pad(arrays[key], [added, (0, 0)]) for key in matrices}
+    for key, value in (("action_map.inputs.mean", 0), ("action_map.inputs.std", 1)):
+        padded[key] = np.pad(arrays[key], added, constant_values=value)
+    return arrays | padded
+
+
 def _stage_notes(stage: str, notes: Fields) -> Fields:
     """What the first release's stages lack, they say, so that its runs end as they began."""
     notes = dict(notes)
@@ -90,6 +106,7 @@ def _stage_notes(stage: str, notes: Fields) -> Fields:
         notes["refined"] = notes.pop("may_step", False)
     elif stage in ("learner/gama", "learner/anchored"):
         notes["passes_objects"] = "restart_losses" in notes
+        notes["maps_fingers"] = False
     elif stage == "learner/finetuned":
         notes["network"] = "residual" if "kept" in notes else "actor"
     return notes

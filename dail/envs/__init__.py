@@ -50,6 +50,13 @@ for _name, _lifting in (("Push", False), ("PickAndPlace", True)):
         max_episode_steps=100,
         kwargs={"lifting": _lifting},
     )
+for _name, _on_walls in (("Reach", False), ("ReachWall", True)):
+    gym.register(
+        f"dail/Panda{_name}-v0",
+        entry_point="dail.envs.builtin.panda_reach:PandaReachEnv",
+        max_episode_steps=50,
+        kwargs={"on_walls": _on_walls},
+    )
 gym.register(MJCF, entry_point="dail.envs.builtin.mjcf:MjcfEnv", max_episode_steps=100)
 gym.register(MJCF_ARM, entry_point="dail.envs.builtin.mjcf_arm:MjcfArmEnv", max_episode_steps=100)
 gym.register(

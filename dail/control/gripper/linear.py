@@ -126,3 +126,11 @@ def gripper_action(layout: Layout, play: Sequence[Episode]) -> int:
     opening = layout.followed[1].read
     change = (opening(data.next_state) - opening(data.state))[:, 0]
     return int(np.abs((data.action - data.action.mean(axis=0)).T @ change).argmax())
+
+
+def moves_fingers(layout: Layout, play: Sequence[Episode]) -> bool:
+    """Whether the robot has a gripper that opens and closes, and not only gives when it is hit."""
+    if not layout.has_gripper:
+        return False
+    openings = layout.followed[1].read(transitions(play).state)
+    return bool(np.ptp(np.percentile(openings, [10, 90])) > STUCK)

@@ -57,14 +57,11 @@ class AnchoredAlignment(Alignment):
                 gap / tf.gather(self.state_map.outputs.std.value(), self.anchored_columns)
             )
 
+        losses = super().map_losses(graph, step, proxy_action, real)
+        losses["anchor_loss"] = self.settings.anchor, anchor
+        if self.is_large:  # spare joints would meet the effect loss by tilting the hand
+            return losses
         # The expert's recorded actions are unpaired with these states, so they serve as any action.
         tried = graph["learner"]["dynamics"].predict(state, self.map_action(real.action, state))
-        return {
-            "cloning_loss": (1.0, smooth_l1(step.action - proxy_action)),
-            "anchor_loss": (self.settings.anchor, anchor),
-            "dynamics_loss": (self.settings.dynamics, model_mismatch(graph, step.fake)),
-            "effect_loss": (
-                self.settings.effect,
-                model_mismatch(graph, Transition(mapped, real.action, self.map_state(tried))),
-            ),
-        }
+        effect = model_mismatch(graph, Transition(mapped, real.action, self.map_state(tried)))
+        return losses | {"effect_loss": (self.settings.effect, effect)}

@@ -15,7 +15,8 @@ from dail.nn.optimiser import Adam
 from dail.nn.placeholders import Placeholders, Shapes
 from dail.nn.regressor import smooth_l1
 
-FEW_ACTIONS = 3
+_FEW_ACTIONS = 3
+_WHEN_LARGE = 0.25  # of the dynamics weight; at more, f bends space and g tilts the hand
 Graph = Mapping[str, Mapping[str, Any]]
 
 
@@ -49,9 +50,8 @@ class Alignment(tf.Module):
         expert, learner = env["expert"], env["learner"]
         self.settings = settings
         self.size = observation_dim(learner)
-        self.action_map_sees_observation = (
-            self.knows_effector or learner["action_dim"] > FEW_ACTIONS
-        )
+        self.is_large = learner["action_dim"] > _FEW_ACTIONS
+        self.action_map_sees_observation = self.knows_effector or self.is_large
 
         def network(inputs: int, outputs: int) -> MLP:
             matrices = fan_in_uniform([inputs, *settings.hidden, outputs], rng, last_scale=0.3)
@@ -119,6 +119,7 @@ class Alignment(tf.Module):
         """Weights and losses of the maps, besides the adversarial one."""
         # A graph whose expert's model was never fitted has the paper's two losses alone.
         is_fitted = tf.cast(graph["expert"]["dynamics"].optimiser.count > 0, tf.float32)
+        dynamics = self.settings.dynamics * (_WHEN_LARGE if self.is_large else 1)
         error = step.action - proxy_action
         is_exact = self.action_map_sees_observation  # without the pose, g has to strike an average
         return {
@@ -126,7 +127,7 @@ class Alignment(tf.Module):
                 1.0,
                 smooth_l1(error) if is_exact else tf.reduce_mean(tf.square(error)),
             ),
-            "dynamics_loss": (self.settings.dynamics * is_fitted, model_mismatch(graph, step.fake)),
+            "dynamics_loss": (dynamics * is_fitted, model_mismatch(graph, step.fake)),
         }
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dail.control.gripper.model import STUCK
+from dail.control.gripper.linear import moves_fingers
 from dail.core.arrays import Affine, picking
-from dail.core.episodes import Episode, transitions
+from dail.core.episodes import Episode
 from dail.core.regression import robust_fit
 from dail.scenarios.layout import Layout
 
@@ -18,7 +18,7 @@ _MOST_ROWS = 4000
 class Passing(NamedTuple):
     """`rewrite` maps (f's output, the learner's observation) to the expert's observation.
 
-    `unread` flags the learner's observation columns that are about objects, and f does not read.
+    `unread` flags the learner's observation columns that f does not read: objects and fingers.
     """
 
     rewrite: Affine
@@ -32,8 +32,9 @@ def find_passing(
     ours: Sequence[Episode],
     *,
     with_effector: bool,
+    with_opening: bool = True,
 ) -> Passing:
-    """The objects that both observations hold, and `with_effector` the effector too.
+    """The objects that both observations hold, and if asked the effector and its opening.
 
     The episodes are any motion of each robot. They show which other columns follow from those.
     """
@@ -49,7 +50,9 @@ def find_passing(
             offset[into.position] = point.offset - (into.offset or 0.0)
     rows = _rows(theirs, size)
     fingers = expert.hand.gripper.columns
-    if moves_fingers(expert, theirs) and learner.has_gripper:
+    unread = _about_objects(learner, _rows(ours, own_size))
+    if with_opening and learner.has_gripper and moves_fingers(expert, theirs):
+        unread[list(learner.hand.gripper.columns)] = True
         opening = expert.followed[1].read
         widths = rows @ opening.matrix[:size] + opening.offset
         slope, shut = np.polyfit(widths[:, 0], rows[:, fingers], 1)
@@ -57,15 +60,7 @@ def find_passing(
         matrix[:, fingers] = np.pad(read.matrix[:own_size], [(size, 0), (0, 0)]) * slope
         offset[fingers] = read.offset * slope + shut
     rewrite = Affine(matrix, offset).then(_completion(expert, rows))
-    unread = _about_objects(learner, _rows(ours, own_size))
     return Passing(Affine(*(each.astype(np.float32) for each in vars(rewrite).values())), unread)
-
-
-def moves_fingers(layout: Layout, play: Sequence[Episode]) -> bool:
-    """Whether the robot has a gripper that opens and closes."""
-    if not layout.has_gripper:
-        return False
-    return bool(np.ptp(layout.followed[1].read(transitions(play).state)) > STUCK)
 
 
 def _rows(episodes: Sequence[Episode], size: int) -> np.ndarray:

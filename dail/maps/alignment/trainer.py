@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from dail.checkpoint import read_variables, write_variables
 from dail.core.episodes import Transitions
-from dail.maps.alignment.graph import FEW_ACTIONS, Alignment
+from dail.maps.alignment.graph import Alignment
 from dail.nn.block import Block, Feed
 from dail.nn.discriminator import Transition
 from dail.nn.fitting import BLOCK, batch_rows, batches, descend
@@ -23,6 +23,8 @@ _START_RATE = 4  # times the learning rate. At 1, up to five starts in six end i
 _COLLAPSED = 0.25  # the spread of mapped states, as a share of the expert's own
 _MOST_STARTS = 4  # times as many, while the best one has collapsed
 _LAST_WEIGHT = 0.1  # of `gen_weight`
+_POSE = 0.5  # of its spread; a column that changes more in a step is a speed, or noise
+_WHEN_LARGE = 0.1  # of `gen_weight`; such arms never move alike, and the discriminator bends f
 _FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
 
 
@@ -55,7 +57,7 @@ class MapTrainer:
     ) -> None:
         self.nets: Alignment = compgraph.graph["learner"][name]
         self.compgraph, self.name, self.held_out = compgraph, name, held_out
-        self.gen_weight = gen_weight
+        self.gen_weight = gen_weight * (_WHEN_LARGE if self.nets.is_large else 1)
         settings = self.nets.settings
         _prepare(self.nets, expert, learner, unread, unread_actions)
         self._columns = _columns(compgraph, expert, learner)
@@ -63,9 +65,9 @@ class MapTrainer:
         self._last: dict[str, float] = {}
         self._each_try = settings.updates // _TRIAL_SHARE or 1
         self._updates = settings.updates
-        is_small = learner.action.shape[1] <= FEW_ACTIONS
+        is_small = not self.nets.is_large
         self._batch_size = math.ceil(settings.batch_size * (_BATCH_SHARE if is_small else 1))
-        if self.nets.knows_effector and not is_small:
+        if not is_small:
             self._updates += settings.tries * self._each_try  # such an arm needs those too
         elif self.nets.knows_effector:
             self._updates = math.ceil(_ANCHORED_SHARE * settings.updates)
@@ -174,4 +176,9 @@ def _prepare(
         spread = np.full(expert.action.shape[1], 0.5)
         spread[list(unread_actions)] = IGNORED_INPUT_STD
         nets.action_map.inputs.set(np.r_[0 * spread, scaler.mean], np.r_[spread, scaler.std])
+    if nets.is_large and not nets.knows_effector:
+        # Given speeds, f would show a lagging hand where it will be, and not where its load is.
+        changes = (learner.next_state - learner.state)[:, : nets.size]
+        is_pose = changes.std(axis=0) < _POSE * observations.std(axis=0)
+        nets.state_map.inputs.fit(observations * is_pose, IGNORED_INPUT_STD)
     nets.discriminator.prepare(Transition(expert.state, expert.raw_action, expert.next_state))

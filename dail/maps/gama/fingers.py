@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dail.control.gripper.linear import fit_fingers, gripper_action
-from dail.control.gripper.model import STUCK, GripperModel
+from dail.control.gripper.linear import fit_fingers, gripper_action, moves_fingers
+from dail.control.gripper.model import GripperModel
 from dail.controllers.network import linear_network
 from dail.core.arrays import Affine, Array, clip, join
 from dail.core.episodes import Episode
@@ -43,14 +43,14 @@ def fit_finger_map(
     expert: ExpertExperience, learner: Layout, play: Sequence[Episode]
 ) -> FingerMap | None:
     """From each robot's play; None unless both have fingers, and the learner's move."""
-    if not (expert.layout.has_gripper and learner.has_gripper):
+    if not (expert.layout.has_gripper and moves_fingers(learner, play)):
         return None
     theirs = fit_fingers(expert.layout, expert.random_episodes, expert.examples)
     ours = fit_fingers(learner, play, play)
-    if ours.widest - ours.closed < STUCK:
-        return None
     model = theirs.model
-    if theirs.widest - theirs.closed < STUCK:  # then the learner's stay as wide as those
+    if not moves_fingers(
+        expert.layout, expert.random_episodes
+    ):  # then the learner's stay as wide as those
         back = -np.eye(2 + expert.spec.action_dim, 1, dtype="f")
         model = replace(model, network=linear_network(Affine(back, np.float32([theirs.start]))))
     column = np.eye(learner.spec.action_dim, dtype="f")[gripper_action(learner, play)]

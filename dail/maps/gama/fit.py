@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dail.control.gripper.linear import gripper_action
+from dail.control.gripper.linear import gripper_action, moves_fingers
 from dail.core.episodes import Transitions, hold_out, transitions
 from dail.core.seeding import Rng
 from dail.core.storage import load_arrays, save_arrays
@@ -19,6 +19,8 @@ from dail.maps.gama.fingers import FingerMap, fit_finger_map
 from dail.maps.gama.proxy import ProxyTask
 from dail.method_base import Fitted, TransferData
 from dail.nn.placeholders import CompGraph, shapes_of
+
+_UNUSED = 0.2  # of the spread of the most used action
 
 
 class Aligner:
@@ -52,9 +54,14 @@ class Aligner:
             trainer, held_out = self._trainer(name)
             starts = trainer.fit(rng, self._tried())
             figures = measure_alignment(self.compgraph, name, *held_out)
-            return figures | {"restart_losses": starts, "passes_objects": True}
+            return figures | {
+                "restart_losses": starts,
+                "passes_objects": True,
+                "maps_fingers": True,
+            }
 
         diagnosis = data.learner.fitted(name, nets, fit)
+        maps_fingers = diagnosis.pop("maps_fingers")
         mapped = Mapped(
             data.expert.policy,
             nets.state_map.export(),
@@ -62,9 +69,9 @@ class Aligner:
             data.learner.layout.shared,
             nets.size,
             nets.action_map_sees_observation,
-            self._passing(nets).rewrite if diagnosis.pop("passes_objects") else None,
+            self._passing(nets, maps_fingers).rewrite if diagnosis.pop("passes_objects") else None,
             self.expert.readout() if self._must_estimate_achieved_goal() else None,
-            self._fingers if nets.action_map_sees_observation else None,
+            self._fingers if maps_fingers else None,
         )
         return Fitted(mapped, diagnosis, self.learner.learner_steps())
 
@@ -110,11 +117,17 @@ class Aligner:
         nets.rewrite, unread = self._passing(nets)
         weight = getattr(self.data.settings.maps, f"{name}_adversarial")
         judges = None if nets.knows_effector else held_out  # the anchor leaves no wrong turn
-        theirs = self.data.expert
-        grips = [gripper_action(theirs.layout, theirs.random_episodes)] if self._fingers else []
-        trainer = MapTrainer(self.compgraph, name, expert, learner, weight, unread, judges, grips)
+        unused = self._unread_actions(expert) if self._fingers else []
+        trainer = MapTrainer(self.compgraph, name, expert, learner, weight, unread, judges, unused)
         self._trainers[name] = trainer, held_out
         return trainer, held_out
+
+    def _unread_actions(self, proxy: Transitions) -> list[int]:
+        """The expert's gripper action, and any other that its `proxy` policy has no use for."""
+        layout, play = self.data.expert.layout, self.data.expert.random_episodes
+        spread = proxy.raw_action.std(axis=0)
+        unused = np.flatnonzero(spread < _UNUSED * spread.max()).tolist()
+        return unused + [gripper_action(layout, play)] * moves_fingers(layout, play)
 
     @cached_property
     def _fingers(self) -> FingerMap | None:
@@ -123,7 +136,7 @@ class Aligner:
             return None
         return fit_finger_map(data.expert, data.learner.layout, data.body.play())
 
-    def _passing(self, nets: Alignment) -> Passing:
+    def _passing(self, nets: Alignment, with_opening: bool = True) -> Passing:
         expert = self.data.expert
         return find_passing(
             expert.layout,
@@ -131,6 +144,7 @@ class Aligner:
             self.data.learner.layout,
             self.learner.play(),
             with_effector=nets.knows_effector,
+            with_opening=with_opening,
         )
 
     def _must_estimate_achieved_goal(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dail.control.arm_fit import ArmFit
 from dail.control.body_fit import BodyFit
-from dail.control.gripper.linear import gripper_action
+from dail.control.gripper.linear import gripper_action, moves_fingers
 from dail.control.reference import Reaching, Retargeting, Stepping
 from dail.controllers.actor import Actor
 from dail.controllers.behaviours import Acting
@@ -18,7 +18,6 @@ from dail.core.episodes import Episode, count_steps, hold_out, transitions
 from dail.core.seeding import Rng
 from dail.envs.rewards import GoalReward
 from dail.evaluation.scores import probe
-from dail.maps.alignment.passing import moves_fingers
 from dail.nn.fitting import fit_dynamics, fit_regressor
 from dail.nn.placeholders import CompGraph
 from dail.rl.ddpg.agent import DDPGAgent
