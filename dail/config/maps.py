@@ -13,21 +13,25 @@ class AlignmentSettings(Group):
     restarts: Count = 8
     """Starts of gama's maps, with a fifth of the updates each. The best on unseen data goes on.
     While that one sends all states to one place, up to three times as many follow. With over three
-    actions, anchored spends these starts' updates on its one start."""
+    actions, the one that goes on gets as many updates again as these starts have."""
     batch_size: Count = 128
     """Transitions from each domain in an update. With up to three actions, a quarter as many."""
     learning_rate: Positive = 3e-3
     """Lowered to zero along a cosine. gama's starts have four times as much."""
     gama_adversarial: Weight = 0.05
-    """gama's first weight on fooling the discriminator, lowered to a tenth; cloning has 1."""
+    """gama's first weight on fooling the discriminator, lowered to a tenth. With over three
+    actions, both methods have a tenth of theirs."""
     anchored_adversarial: Weight = 0.002
     """anchored's, which stays. Ten times as much bends a map that the anchor already holds."""
     anchor: Weight = 3.0
     """anchored's weight on keeping the effector and the objects in place."""
+    cloning: Weight = 1.0
+    """The weight on reproducing the learner's proxy actions."""
     dynamics: Weight = 1.0
-    """The weight on mapped steps obeying the expert's model. At 0, gama has the paper's losses."""
+    """The weight on mapped steps obeying the expert's model. At 0, gama has the paper's losses.
+    With over three actions, a quarter of it."""
     effect: Weight = 1.0
-    """anchored's weight on any mapped action having the expert's effect."""
+    """With up to three actions, anchored's weight on any action having the expert's effect."""
     dropout: Fraction = 0.0
     """Dropout on the discriminator's last hidden layer."""
 

@@ -124,7 +124,7 @@ class Alignment(tf.Module):
         is_exact = self.action_map_sees_observation  # without the pose, g has to strike an average
         return {
             "cloning_loss": (
-                1.0,
+                self.settings.cloning,
                 smooth_l1(error) if is_exact else tf.reduce_mean(tf.square(error)),
             ),
             "dynamics_loss": (dynamics * is_fitted, model_mismatch(graph, step.fake)),

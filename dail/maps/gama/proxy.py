@@ -56,7 +56,7 @@ class ProxyTask:
         settings = self.body.robot.settings
 
         def fit(rng: Rng) -> int:
-            if settings.proxy_policy == "ddpg":
+            if self._by_ddpg:
                 return self._train_ddpg()
             fit_clone(self.compgraph, self.name, transitions(self.episodes()), settings.clone, rng)
             return 0
@@ -93,7 +93,10 @@ class ProxyTask:
 
         def collect(rng: Rng) -> list[Episode]:
             behaviour = Acting(self._teacher(), self._noise())
-            found = self._sampler().steps(behaviour, self.steps, rng, horizon=_EPISODE_STEPS)
+            # Under a policy from DDPG, spare joints drift on, and f must know those poses too.
+            drifts = self._by_ddpg and self.body.robot.layout.position_dim == 3
+            horizon = None if drifts else _EPISODE_STEPS
+            found = self._sampler().steps(behaviour, self.steps, rng, horizon=horizon)
             return self._in_experts_frame(found)
 
         return self.body.robot.episodes("proxy", collect)
@@ -112,18 +115,20 @@ class ProxyTask:
 
     def learner_steps(self) -> int:
         """Every step that the proxy task took of this robot."""
-        by_ddpg = self.body.robot.settings.proxy_policy == "ddpg"
-        return count_steps(self.episodes()) + (self.policy()[1] if by_ddpg else 0)
+        return count_steps(self.episodes()) + (self.policy()[1] if self._by_ddpg else 0)
 
     def _in_experts_frame(self, episodes: list[Episode]) -> list[Episode]:
         return viewed(episodes, self.body.robot.domain.proxy_layout.shared)
 
     @property
+    def _by_ddpg(self) -> bool:
+        return self.body.robot.settings.proxy_policy == "ddpg"
+
+    @property
     def _wanders(self) -> bool:
         """Whether the goal keeps moving. In space, reaching fixed goals teaches g too little."""
         robot = self.body.robot
-        is_ours = not robot.domain.proxy_sampler and robot.settings.proxy_policy != "ddpg"
-        return is_ours and robot.layout.position_dim == 3
+        return not (robot.domain.proxy_sampler or self._by_ddpg) and robot.layout.position_dim == 3
 
     def _noise(self) -> np.ndarray:
         """[action_dim]. The fingers open and close at random, if the expert's can."""
@@ -134,7 +139,7 @@ class ProxyTask:
         return noise
 
     def _teacher(self) -> Controller:
-        if self.body.robot.settings.proxy_policy == "ddpg":
+        if self._by_ddpg:
             return self.policy()[0]
         assert isinstance(self.body, ArmFit)  # any other robot learns the task by DDPG
         layout = self.body.robot.domain.proxy_layout

@@ -62,7 +62,10 @@ def settings_for(learner: Domain, settings: Settings) -> Settings:
     """
     if learner.layout.has_effector:
         return settings
-    defaults = {"ddpg": {"action_penalty": 0.1}, "data": {"proxy_training": 200_000}}
+    data = {"proxy_training": 200_000}
+    if learner.layout.position_dim == 3:  # f must learn the kinematics of all of its joints
+        data["proxy"] = 40_000
+    defaults = {"ddpg": {"action_penalty": 0.1}, "data": data}
     given = settings.model_dump(exclude_defaults=True) | {"proxy_policy": "ddpg"}
     return validate(Settings, merge(defaults, given))
 
