@@ -21,7 +21,7 @@ from dail.core.arrays import picking
 from dail.core.episodes import hold_out, transitions
 from dail.core.startup import start_tensorflow
 from dail.core.storage import read_json, write_json
-from dail.envs.making import Recipe
+from dail.envs.making import Recipe, step_rate
 from dail.evaluation.scores import evaluate
 from dail.maps.gama.controller import Mapped
 from dail.sampling.sampler import Sampler
@@ -88,7 +88,9 @@ def align(expert, learner, goal_dim, settings, folder, rng):
     both.groups["expert"].restore(folder)
     fit_dynamics(both, "learner", ours, settings.model, rng)
     weight = settings.maps.gama_adversarial
-    MapTrainer(both, "gama", theirs, ours, weight, held_out=(their_check, our_check)).fit(rng)
+    same_rate = step_rate(expert.robot.env) == step_rate(learner.robot.env)
+    checks = their_check, our_check
+    MapTrainer(both, "gama", theirs, ours, weight, held_out=checks, same_rate=same_rate).fit(rng)
     return both.graph["learner"]["gama"], clone, shown
 
 
@@ -138,6 +140,9 @@ def run_reachers(name, settings, folder, open_env):
 def run_poles(name, settings, folder, open_env):
     rng = np.random.default_rng(settings.seed)
     expert, learner = (open_env(f"pendulums:paper/{n}-v0", {}) for n in (POLES[name], "Pendulum"))
+    # A cart's push turns the pole one way above the hinge, and the other way below it.
+    maps = settings.maps.model_copy(update={"action_map_sees_state": True})
+    settings = settings.model_copy(update={"maps": maps})
     nets, _, shown = align(expert, learner, 0, settings, folder, rng)
     fresh = demonstrations(learner, rng)
     return state_map_rows(name, nets, shown, fresh, [[1, 1, 1], [1, -1, -1]])  # or in a mirror

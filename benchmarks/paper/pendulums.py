@@ -34,7 +34,7 @@ class CartPole(gym.Env):
     action_space = gym.spaces.Box(-20, 20, (1,), np.float32)
     observation_space = gym.spaces.Box(-np.inf, np.inf, (5,), np.float64)
     MASS, MOMENT, INERTIA, GRAVITY = 1.0, 0.3, 0.24, 9.8  # the pole's are about its hinge
-    PERIOD, TRACK = 0.02, 2.4
+    dt, TRACK = 0.02, 2.4
     shown_steps = 150
 
     def reset(self, *, seed=None, options=None):
@@ -46,8 +46,8 @@ class CartPole(gym.Env):
         cos, sin = np.cos(self.place[1]), np.sin(self.place[1])
         masses = [[self.MASS, self.MOMENT * cos], [self.MOMENT * cos, self.INERTIA]]
         forces = self.MOMENT * sin * np.array([self.speed[1] ** 2, self.GRAVITY]) + [action[0], 0]
-        self.place = self.place + self.PERIOD * self.speed
-        self.speed = self.speed + self.PERIOD * np.linalg.solve(masses, forces)
+        self.place = self.place + self.dt * self.speed
+        self.speed = self.speed + self.dt * np.linalg.solve(masses, forces)
         share = self.place[0] / self.TRACK
         reward = (1 + cos) / 2 * np.cos(share * np.pi / 2)
         return self.observe(), reward, abs(share) > 1, False, {}

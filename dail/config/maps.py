@@ -12,8 +12,7 @@ class AlignmentSettings(Group):
     """Updates of the maps. With up to three actions, anchored takes two fifths of them."""
     restarts: Count = 8
     """Starts of gama's maps, with a fifth of the updates each. The best on unseen data goes on.
-    While that one sends all states to one place, up to three times as many follow. With over three
-    actions, the one that goes on gets as many updates again as these starts have."""
+    With over three actions, that one gets as many updates again as these starts have."""
     batch_size: Count = 128
     """Transitions from each domain in an update. With up to three actions, a quarter as many."""
     learning_rate: Positive = 3e-3
@@ -32,6 +31,8 @@ class AlignmentSettings(Group):
     With over three actions, a quarter of it."""
     effect: Weight = 1.0
     """With up to three actions, anchored's weight on any action having the expert's effect."""
+    action_map_sees_state: bool = False
+    """gama's action map also reads the learner's state, as it always does with over 3 actions."""
     dropout: Fraction = 0.0
     """Dropout on the discriminator's last hidden layer."""
 

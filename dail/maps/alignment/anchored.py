@@ -63,5 +63,6 @@ class AnchoredAlignment(Alignment):
             return losses
         # The expert's recorded actions are unpaired with these states, so they serve as any action.
         tried = graph["learner"]["dynamics"].predict(state, self.map_action(real.action, state))
-        effect = model_mismatch(graph, Transition(mapped, real.action, self.map_state(tried)))
+        after = self.time_ratio.rescaled(mapped, self.map_state(tried))
+        effect = model_mismatch(graph, Transition(mapped, real.action, after))
         return losses | {"effect_loss": (self.settings.effect, effect)}

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from dail.config.maps import AlignmentSettings
 from dail.core.arrays import Affine
+from dail.maps.alignment.timing import TimeRatio
 from dail.nn.block import Losses, Step, compile_step
 from dail.nn.discriminator import Discriminator, Transition
 from dail.nn.mlp import MLP, fan_in_uniform
@@ -50,8 +51,12 @@ class Alignment(tf.Module):
         expert, learner = env["expert"], env["learner"]
         self.settings = settings
         self.size = observation_dim(learner)
-        self.is_large = learner["action_dim"] > _FEW_ACTIONS
-        self.action_map_sees_observation = self.knows_effector or self.is_large
+        self.is_large = learner["action_dim"] > _FEW_ACTIONS and "layout" in learner
+        self.has_goals = learner["state_dim"] > self.size
+        self.time_ratio = TimeRatio()
+        self.action_map_sees_observation = (
+            self.knows_effector or self.is_large or settings.action_map_sees_state
+        )
 
         def network(inputs: int, outputs: int) -> MLP:
             matrices = fan_in_uniform([inputs, *settings.hidden, outputs], rng, last_scale=0.3)
@@ -111,6 +116,7 @@ class Alignment(tf.Module):
         expert_action = graph["expert"]["policy"].act(mapped)
         action = self.map_action(expert_action, state)
         after = self.map_state(graph["learner"]["dynamics"].predict(state, action), graph)
+        after = self.time_ratio.rescaled(mapped, after)
         return Imagined(state, action, Transition(mapped, expert_action, after))
 
     def map_losses(
@@ -122,13 +128,21 @@ class Alignment(tf.Module):
         dynamics = self.settings.dynamics * (_WHEN_LARGE if self.is_large else 1)
         error = step.action - proxy_action
         is_exact = self.action_map_sees_observation  # without the pose, g has to strike an average
-        return {
+        # With no goals, f would send all states to one at rest, which obeys any model.
+        spread = {} if self.has_goals else {"spread_loss": (is_fitted, _spread(step.fake, real))}
+        return spread | {
             "cloning_loss": (
                 self.settings.cloning,
                 smooth_l1(error) if is_exact else tf.reduce_mean(tf.square(error)),
             ),
             "dynamics_loss": (dynamics * is_fitted, model_mismatch(graph, step.fake)),
         }
+
+
+def _spread(fake: Transition, real: Transition) -> tf.Tensor:
+    """The mean squared logarithm of the ratio of each state column's deviations."""
+    ours, theirs = (tf.math.reduce_variance(each.state, 0) + 1e-4 for each in (fake, real))
+    return tf.reduce_mean(tf.square(tf.math.log(ours / theirs) / 2))
 
 
 def model_mismatch(graph: Graph, step: Transition) -> tf.Tensor:

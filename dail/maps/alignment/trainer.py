@@ -10,6 +10,7 @@ import tensorflow as tf
 from dail.checkpoint import read_variables, write_variables
 from dail.core.episodes import Transitions
 from dail.maps.alignment.graph import Alignment
+from dail.maps.alignment.timing import best_ratio
 from dail.nn.block import Block, Feed
 from dail.nn.discriminator import Transition
 from dail.nn.fitting import BLOCK, batch_rows, batches, descend
@@ -20,11 +21,10 @@ _TRIAL_SHARE = 5
 _ANCHORED_SHARE = 0.4  # of the updates: on such an arm, more gain nothing. gama needs them all
 _BATCH_SHARE = 0.25  # of the batch: on such an arm, as good in two fifths of the time
 _START_RATE = 4  # times the learning rate. At 1, up to five starts in six end in a false minimum
-_COLLAPSED = 0.25  # the spread of mapped states, as a share of the expert's own
-_MOST_STARTS = 4  # times as many, while the best one has collapsed
 _LAST_WEIGHT = 0.1  # of `gen_weight`
 _POSE = 0.5  # of its spread; a column that changes more in a step is a speed, or noise
 _WHEN_LARGE = 0.1  # of `gen_weight`; such arms never move alike, and the discriminator bends f
+_TIMED = 256  # states, on which the ratio of the steps is found
 _FAR_AHEAD, _WAITING = 0.9, 4  # above this accuracy, it takes one update in so many
 
 
@@ -41,7 +41,8 @@ class MapTrainer:
 
     f ignores the observation columns flagged `unread`, and g the expert's `unread_actions`.
     Starts are judged on the `held_out`
-    transitions of expert and learner; without those, there is a single one.
+    transitions of expert and learner; without those, there is a single one. Unless both robots
+    step at the `same_rate`, the ratio of their steps is found again after every block of updates.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class MapTrainer:
         unread: np.ndarray | None = None,
         held_out: tuple[Transitions, Transitions] | None = None,
         unread_actions: Sequence[int] = (),
+        same_rate: bool = True,
     ) -> None:
         self.nets: Alignment = compgraph.graph["learner"][name]
         self.compgraph, self.name, self.held_out = compgraph, name, held_out
@@ -62,6 +64,7 @@ class MapTrainer:
         _prepare(self.nets, expert, learner, unread, unread_actions)
         self._columns = _columns(compgraph, expert, learner)
         self._block = Block(compgraph.targets["learner"][name], name=name)
+        self._timed = None if same_rate else learner.state[:: -(-len(learner.state) // _TIMED)]
         self._last: dict[str, float] = {}
         self._each_try = settings.updates // _TRIAL_SHARE or 1
         self._updates = settings.updates
@@ -79,15 +82,14 @@ class MapTrainer:
             if index in tried:
                 self.skip_start(rng)
             starts.append(tried.get(index) or self.try_start(rng))
-        while starts:
-            best = min(starts, key=lambda start: start.loss)
+        if starts:
             self._last = starts[-1].last
-            write_variables(self.nets, best.variables, "the best start")
-            if len(starts) == _MOST_STARTS * self.nets.settings.tries or not self._has_collapsed():
-                break
-            starts.append(self.try_start(rng))
+            write_variables(
+                self.nets, min(starts, key=lambda s: s.loss).variables, "the best start"
+            )
         # The discriminator finds the right map, but where the robots differ it then bends that map.
-        last_weight = 1 if self.nets.knows_effector else _LAST_WEIGHT  # an anchor holds it
+        # An anchor keeps it straight; and with no goals, little else would hold it.
+        last_weight = _LAST_WEIGHT if self.nets.has_goals and not self.nets.knows_effector else 1
         self._descend(np.geomspace(1, last_weight, math.ceil(self._updates / BLOCK)), rng)
         return [start.loss for start in starts]
 
@@ -107,13 +109,15 @@ class MapTrainer:
             for columns in self._columns:
                 batch_rows(columns, self._batch_size, rng)
 
-    def _has_collapsed(self) -> bool:
-        """Whether f sends all states to about one place, where they obey any model of rest."""
-        expert, learner = self.held_out  # type: ignore[misc]
-        mapped = self.nets.map_state(tf.constant(learner.state, tf.float32)).numpy()
-        size = self.nets.state_map.weights[-1].shape[1]
-        ours, theirs = (np.linalg.norm(s[:, :size].std(axis=0)) for s in (mapped, expert.state))
-        return bool(ours < _COLLAPSED * theirs)
+    def _retime(self) -> None:
+        if self._timed is None:
+            return
+        ratio, graph = self.nets.time_ratio.value, self.compgraph.graph
+        ratio.assign(1.0)
+        step = self.nets.imagine(graph, tf.constant(self._timed, tf.float32)).fake
+        model = graph["expert"]["dynamics"]
+        ends = step.next_state, model.predict(step.state, step.action)
+        ratio.assign(best_ratio(*((end - step.state)[:, : model.size].numpy() for end in ends)))
 
     def _descend(self, shares: np.ndarray, rng: np.random.Generator, rate: float = 1) -> None:
         """One block of updates for each of these `shares` of the adversarial weight."""
@@ -132,6 +136,7 @@ class MapTrainer:
             return real | own | switches
 
         def run(given: Feed) -> dict[str, float]:
+            self._retime()
             self._last = self._block(given)
             return self._last
 

@@ -9,6 +9,7 @@ from dail.control.gripper.linear import gripper_action, moves_fingers
 from dail.core.episodes import Transitions, hold_out, transitions
 from dail.core.seeding import Rng
 from dail.core.storage import load_arrays, save_arrays
+from dail.envs.making import step_rate
 from dail.maps.alignment.graph import Alignment
 from dail.maps.alignment.passing import Passing, find_passing
 from dail.maps.alignment.trainer import MapTrainer, Start, measure_alignment
@@ -31,6 +32,7 @@ class Aligner:
 
     def __init__(self, data: TransferData) -> None:
         self.data = data
+        self._domains = data.expert.domain, data.learner.domain
         trainable = self._build(is_transfer=False)
         self.expert = ProxyTask(data.expert_body, trainable, data.budget.proxy)
         self.learner = ProxyTask(data.body, trainable, data.budget.proxy)
@@ -54,6 +56,7 @@ class Aligner:
             trainer, held_out = self._trainer(name)
             starts = trainer.fit(rng, self._tried())
             figures = measure_alignment(self.compgraph, name, *held_out)
+            figures["time_ratio"] = float(nets.time_ratio.value)
             return figures | {
                 "restart_losses": starts,
                 "passes_objects": True,
@@ -87,10 +90,9 @@ class Aligner:
         save_arrays(scratch / f"{index}.start", variables, [loss, last])
 
     def _build(self, *, is_transfer: bool) -> CompGraph:
-        domains = self.data.expert.domain, self.data.learner.domain
         env = {
             each.name: shapes_of(each.proxy_layout.spec) | {"layout": each.layout}
-            for each in domains
+            for each in self._domains
         }
         settings = self.data.settings.model_copy(update={"network": None})  # that is the expert's
         return build_compgraph(settings, env, "ddpg", is_transfer)
@@ -118,7 +120,10 @@ class Aligner:
         weight = getattr(self.data.settings.maps, f"{name}_adversarial")
         judges = None if nets.knows_effector else held_out  # the anchor leaves no wrong turn
         unused = self._unread_actions(expert) if self._fingers else []
-        trainer = MapTrainer(self.compgraph, name, expert, learner, weight, unread, judges, unused)
+        rates = {step_rate(each.live.robot.env) for each in self._domains} - {None}
+        trainer = MapTrainer(
+            self.compgraph, name, expert, learner, weight, unread, judges, unused, len(rates) < 2
+        )
         self._trainers[name] = trainer, held_out
         return trainer, held_out
 
