@@ -1,6 +1,6 @@
 """The settings of `grounded`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
@@ -35,8 +35,6 @@ class GaitSettings(FinetuneSettings):
     """Steps during which only the critics learn."""
     actor_rate: Positive = 2e-4
     """The residual's learning rate; lowered in the second half."""
-    reward: Literal["discriminator", "constant"] = "discriminator"
-    """A constant is the control: it shows how much comes from not falling alone."""
 
 
 class GroundedSettings(Group):

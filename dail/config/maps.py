@@ -1,5 +1,7 @@
 """The settings of `gama`, `anchored` and fine-tuning."""
 
+from typing import Literal
+
 from dail.core.settings import Count, Fraction, Group, Natural, Positive, Sizes, Weight
 
 
@@ -49,7 +51,7 @@ class FinetuneSettings(Group):
     """Hidden layer sizes of the residual and the critics."""
     discount: Fraction = 0.95
     """Of the discriminator's reward."""
-    return_steps: Count = 1
+    return_steps: Count = 3
     """Steps of real rewards in a critic's target, before its own estimate."""
     noise: Weight = 0.15
     """Standard deviation of the exploration noise, on actions in [-1, 1]."""
@@ -59,5 +61,7 @@ class FinetuneSettings(Group):
     """The residual's learning rate; lowered in the second half."""
     critic_rate: Positive = 1e-3
     """The critics'."""
+    reward: Literal["discriminator", "constant"] = "discriminator"
+    """A constant is the control: it shows how much comes from anything but the discriminator."""
     change_penalty: Weight = 0.05
     """Weight of the squared change to the transferred action."""

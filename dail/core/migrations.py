@@ -74,7 +74,7 @@ def arrays_from_version_1(path: Path, arrays: Arrays, notes: Any) -> tuple[Array
     trees = [key for key in ("spec", "controller", "map") if isinstance(notes.get(key), dict)]
     if not trees:
         stage = f"{path.parent.name}/{path.stem}"
-        return _with_pose(arrays) if stage == "learner/gama" else arrays, _stage_notes(stage, notes)
+        return _stage_arrays(stage, arrays), _stage_notes(stage, notes)
     upgraded: Arrays = {}
     try:
         return upgraded, notes | {
@@ -82,6 +82,12 @@ def arrays_from_version_1(path: Path, arrays: Arrays, notes: Any) -> tuple[Array
         }
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is not a policy that this dail knows ({error})") from error
+
+
+def _stage_arrays(stage: str, arrays: Arrays) -> Arrays:
+    if stage == "learner/finetuned":  # of which only the residual is read now
+        return arrays | {key.removeprefix("actor."): each for key, each in arrays.items()}
+    return _with_pose(arrays) if stage == "learner/gama" else arrays
 
 
 def _with_pose(arrays: Arrays) -> Arrays:

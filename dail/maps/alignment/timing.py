@@ -3,6 +3,9 @@
 import numpy as np
 import tensorflow as tf
 
+from dail.envs.making import step_rate
+from dail.scenarios.domains import Domain
+
 _RATIOS = np.geomspace(1 / 4, 4, 25)
 
 
@@ -27,3 +30,11 @@ def best_ratio(ours: np.ndarray, theirs: np.ndarray) -> float:
     errors = np.abs(ours - stretched).sum(axis=1)
     sizes = (np.abs(ours) + np.abs(stretched)).sum(axis=1) + 1e-9
     return float(_RATIOS[(errors / sizes).mean(axis=1).argmin()])
+
+
+def period_ratio(expert: Domain, learner: Domain) -> float:
+    """The learner's control period over the expert's, or 1 if either is not declared."""
+    theirs, ours = (
+        each.sampler and step_rate(each.sampler.robot.env) for each in (expert, learner)
+    )
+    return theirs / ours if theirs and ours else 1.0

@@ -1,5 +1,7 @@
 """Fine-tuning: a residual on the transferred policy, rewarded by a discriminator alone."""
 
+from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -14,12 +16,13 @@ from dail.core.seeding import Rng, stream
 from dail.core.storage import load_arrays
 from dail.experience.expert import ExpertExperience
 from dail.experience.robot import Experience
+from dail.maps.alignment.timing import period_ratio
 from dail.method_base import Fitted
 from dail.nn.placeholders import shapes_of
 from dail.rl.ddpg.graph import ActorCritic
 from dail.rl.residual.controller import Geometry
 from dail.rl.residual.graph import ResidualNets
-from dail.rl.residual.trainer import REWARD_SCALE, ResidualTrainer
+from dail.rl.residual.trainer import REWARD_SCALE, ResidualTrainer, as_if_by
 from dail.scenarios.layout import Layout
 
 _CYCLE_STEPS = 2000
@@ -40,9 +43,9 @@ def finetune(expert: ExpertExperience, learner: Experience, start: Controller) -
         return Fitted(actor.export(), diagnosis)
     geometry = scene_geometry(learner.layout)
     width = spec.state_dim + geometry.size + (1 + _HISTORY) * spec.action_dim
-    nets = ResidualNets(width, geometry.size, spec.action_dim, settings, rng)
+    nets = ResidualNets(width, 2 * geometry.size, spec.action_dim, settings, rng)
     tuning = _Tuning(expert, learner, ResidualTrainer(nets, spec, start, geometry, _HISTORY))
-    diagnosis = learner.fitted("finetuned", nets, tuning.run)
+    diagnosis = learner.fitted("finetuned", nets.actor, tuning.run)
     return Fitted(tuning.trainer.controller() if diagnosis["kept"] else start, diagnosis)
 
 
@@ -59,12 +62,25 @@ def scene_geometry(layout: Layout) -> Geometry:
     return Geometry(side_by_side(read, *opening), len(ways), size)
 
 
+def _scene_steps(
+    geometry: Geometry, steps: float, states: np.ndarray, after: np.ndarray
+) -> np.ndarray:
+    """What the discriminator judges: each next scene, and its change in one step of the expert's.
+
+    Each of these transitions takes as long as so many such `steps`.
+    """
+    return np.hstack([geometry(after), (geometry(after) - geometry(states)) / steps])
+
+
 class _Tuning:
     def __init__(self, expert: ExpertExperience, learner: Experience, trainer: ResidualTrainer):
         self.expert = expert
         self.learner = learner
         self.trainer = trainer
         self.nets = trainer.nets
+        self.features = partial(
+            _scene_steps, trainer.geometry, period_ratio(expert.domain, learner.domain)
+        )
 
     def run(self, rng: Rng) -> dict[str, Any]:
         """Train, and leave the candidate that is kept in `nets`."""
@@ -88,23 +104,41 @@ class _Tuning:
     def _scores(self, controller: Controller, steps: int, seed: int) -> np.ndarray:
         """[episodes, 2]: the discriminator's mean belief over each, and over its last quarter."""
         episodes = self._collect(Acting(controller), steps, np.random.default_rng(seed))
-        beliefs = [self.nets.belief(self.trainer.geometry(each.states[1:])) for each in episodes]
+        beliefs = [
+            self.nets.belief(self.features(each.states[:-1], each.states[1:])) for each in episodes
+        ]
         return np.reshape([[b.mean(), b[3 * len(b) // 4 :].mean()] for b in beliefs], (-1, 2))
 
     def _train(self, steps: int, rng: Rng) -> tuple[dict[str, float], list[dict]]:
         expert, trainer = self.expert, self.trainer
-        real = scene_geometry(expert.layout)(transitions(expert.demonstrations).next_state)
-        trainer.prepare(real, self.trainer.geometry)
+        shown = transitions(expert.demonstrations)
+        real = _scene_steps(scene_geometry(expert.layout), 1, shown.state, shown.next_state)
+        trainer.prepare(real, self.features)
         candidates: list[dict] = []
         while trainer.steps < steps:
             count = min(steps - trainer.steps, _CYCLE_STEPS)
-            trainer.learn(self._collect(trainer.exploring(), count, rng), self._reward, steps, rng)
+            episodes = self._collect(trainer.exploring(), count, rng)
+            trainer.learn(
+                episodes, self._reward, steps, rng, imagined=self._in_hindsight(episodes, rng)
+            )
             due = sum(trainer.steps >= share * steps for share in _CANDIDATES) - len(candidates)
             candidates += [read_variables(self.nets.actor)] * due
         return trainer.losses, candidates
 
-    def _reward(self, geometry: np.ndarray) -> np.ndarray:
-        return REWARD_SCALE * (self.nets.belief(geometry) - 0.5)
+    def _in_hindsight(self, episodes: list[Episode], rng: Rng) -> list[Episode]:
+        """The same motion, as if its goal had been one that it achieved after its first third."""
+        spec = self.learner.spec
+        relabelled = []
+        for each in episodes if spec.goal_dim else ():
+            states = each.states.copy()
+            states[:, spec.desired] = rng.choice(states[len(each) // 3 :, spec.achieved])
+            relabelled.append(replace(each, states=states))
+        return as_if_by(self.trainer.start, relabelled)
+
+    def _reward(self, features: np.ndarray) -> np.ndarray:
+        if self.nets.settings.reward == "constant":
+            return np.zeros(len(features))
+        return REWARD_SCALE * (self.nets.belief(features) - 0.5)
 
 
 def clearly_best(scores: list[np.ndarray]) -> int:

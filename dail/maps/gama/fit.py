@@ -9,9 +9,9 @@ from dail.control.gripper.linear import gripper_action, moves_fingers
 from dail.core.episodes import Transitions, hold_out, transitions
 from dail.core.seeding import Rng
 from dail.core.storage import load_arrays, save_arrays
-from dail.envs.making import step_rate
 from dail.maps.alignment.graph import Alignment
 from dail.maps.alignment.passing import Passing, find_passing
+from dail.maps.alignment.timing import period_ratio
 from dail.maps.alignment.trainer import MapTrainer, Start, measure_alignment
 from dail.maps.compgraph import build_compgraph
 from dail.maps.gama import EARLIER_STAGES
@@ -120,9 +120,9 @@ class Aligner:
         weight = getattr(self.data.settings.maps, f"{name}_adversarial")
         judges = None if nets.knows_effector else held_out  # the anchor leaves no wrong turn
         unused = self._unread_actions(expert) if self._fingers else []
-        rates = {step_rate(each.live.robot.env) for each in self._domains} - {None}
+        same_rate = period_ratio(*self._domains) == 1
         trainer = MapTrainer(
-            self.compgraph, name, expert, learner, weight, unread, judges, unused, len(rates) < 2
+            self.compgraph, name, expert, learner, weight, unread, judges, unused, same_rate
         )
         self._trainers[name] = trainer, held_out
         return trainer, held_out

@@ -1,7 +1,6 @@
 """Another gait for a learner that cannot make the expert's: fine-tuning on a discriminator."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -18,7 +17,7 @@ from dail.maps.grounded.episodes import Collector
 from dail.method_base import Fitted
 from dail.rl.residual.controller import Geometry
 from dail.rl.residual.graph import ResidualNets
-from dail.rl.residual.trainer import REWARD_SCALE, ResidualTrainer
+from dail.rl.residual.trainer import REWARD_SCALE, ResidualTrainer, as_if_by
 
 _CYCLE_STEPS = 500  # and of an episode, since most falls come while a walker gathers speed
 _FEWEST_CYCLES, _BLOCKS = 30, 2
@@ -73,8 +72,8 @@ def finetune(
 
     def train(rng: Rng) -> list[dict[str, np.ndarray]]:
         """The residual's weights after each cycle."""
-        trainer.prepare(transitions(collector.clean).next_state, lambda states: states)
-        earlier = [_as_if_by(start, each) for each in seen]
+        trainer.prepare(transitions(collector.clean).next_state, lambda _, after: after)
+        earlier = as_if_by(start, seen)
         snapshots = []
         with tqdm(total=total, desc="fine-tuning", unit="step", disable=None) as progress:
             for index in range(min(_FIRST_CYCLES, len(earlier))):
@@ -109,13 +108,3 @@ def finetune(
 
     figures = learner.fitted("gait", nets, run)
     return Fitted(trainer.controller(), figures)
-
-
-def _as_if_by(start: Grounded, episode: Episode) -> Episode:
-    """`episode`, with what `start` would have done at each step as its `raw_actions`."""
-    memory = start.memory(1)
-    actions = []
-    for state in episode.states[:-1]:
-        action, memory = start.act(state[None], memory)
-        actions.append(action)
-    return replace(episode, raw_actions=np.vstack(actions, dtype=np.float32))

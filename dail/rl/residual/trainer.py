@@ -1,6 +1,7 @@
 """Training a residual on a transferred policy, from a discriminator's reward."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _FAR_AHEAD = 0.9  # at this accuracy the discriminator rests, or its reward woul
 _BLUR = 0.1  # of each column's spread; it keeps the reward smooth
 
 Read = Callable[[np.ndarray], np.ndarray]
+Features = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of states and their next states
 
 
 class ResidualTrainer:
@@ -43,8 +45,8 @@ class ResidualTrainer:
         """The behaviour whose episodes `learn` takes."""
         return _Exploring(self.controller(), self.nets.settings.noise)
 
-    def prepare(self, real: np.ndarray, features: Read) -> None:
-        """The discriminator will tell the expert's `real` rows from `features` of our states."""
+    def prepare(self, real: np.ndarray, features: Features) -> None:
+        """The discriminator will tell the expert's `real` rows from `features` of our steps."""
         self.real, self.features = real, features
         self.ph = get_ddpg_ph({"learner": shapes_of(self.spec)})["learner"]
         compiled = residual_steps(self.nets, self.ph)
@@ -59,11 +61,16 @@ class ResidualTrainer:
         total: int,
         rng: np.random.Generator,
         blocks: int = _BLOCKS,
+        imagined: Sequence[Episode] = (),
     ) -> None:
-        """One cycle of updates, of a training of `total` steps. `reward` reads the features."""
+        """One cycle of updates, of a training of `total` steps. `reward` reads the features.
+
+        The critics also learn from `imagined` episodes, and the discriminator does not.
+        """
         nets = self.nets
         settings = self.nets.settings
-        rows = self._rows(episodes)
+        rows = self._rows([*episodes, *imagined])
+        rows["happened"] = np.arange(len(rows["view"])) < sum(map(_counted, episodes))
         if not self.replay:
             nets.set_statistics(rows["view"])
         self.replay = replay = {
@@ -73,7 +80,10 @@ class ResidualTrainer:
 
         ahead = min(self.losses.get(f"{side}_accuracy", 0) for side in ("expert", "learner"))
         given = feed(self.ph, train_disc=np.full(BLOCK, ahead < _FAR_AHEAD or nets.is_penalised))
-        for side, rows_of in (("real", self.real), ("fake", replay["features"])):
+        for side, rows_of in (
+            ("real", self.real),
+            ("fake", replay["features"][replay["happened"]]),
+        ):
             drawn = batches({side: rows_of}, _BATCH, rng)[side]
             given[side] = drawn + _BLUR * self.real.std(axis=0) * rng.standard_normal(drawn.shape)
         self.losses = self.discriminate(given)
@@ -96,7 +106,6 @@ class ResidualTrainer:
             self.losses |= self.improve(first, second, second | {"train_actor": train_actor})
 
     def _rows(self, episodes: Sequence[Episode]) -> dict[str, np.ndarray]:
-        """The transferred action is not known after a last step, so that counts only if it fell."""
         residual = self.controller()
         history = self.history
         parts = []
@@ -108,13 +117,31 @@ class ResidualTrainer:
             view = residual.view(
                 each.states, past, np.vstack([each.raw_actions, each.raw_actions[-1:]])
             )
-            count = len(each) if each.terminated else max(len(each) - 1, 1)
+            count = _counted(each)
             goes_on = np.append(np.ones(count - 1), not each.terminated)
             left = np.arange(count)[::-1]
             parts.append((view[:count], view[1 : count + 1], each.actions[:count], goes_on, left))
         keys = "view", "next_view", "action", "is_not_terminal", "left"
         rows = dict(zip(keys, map(np.concatenate, zip(*parts, strict=True)), strict=True))
-        return rows | {"features": self.features(rows["next_view"][:, : self.spec.state_dim])}
+        states = (rows[key][:, : self.spec.state_dim] for key in ("view", "next_view"))
+        return rows | {"features": self.features(*states)}
+
+
+def _counted(episode: Episode) -> int:
+    """The transferred action is not known after a last step, so that counts only if it fell."""
+    return len(episode) if episode.terminated else max(len(episode) - 1, 1)
+
+
+def as_if_by(start: Controller, episodes: Sequence[Episode]) -> list[Episode]:
+    """`episodes`, with what `start` would have done at each step as their `raw_actions`."""
+    memory = start.memory(len(episodes))
+    steps = []
+    for index in range(max(map(len, episodes), default=0)):
+        states = np.stack([each.states[min(index, len(each))] for each in episodes])
+        action, memory = start.act(states, memory)
+        steps.append(action)
+    actions = np.array(steps, np.float32)
+    return [replace(e, raw_actions=actions[: len(e), lane]) for lane, e in enumerate(episodes)]
 
 
 def look_ahead(
