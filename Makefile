@@ -91,6 +91,6 @@ $(VENV_LOWEST)/.installed-lowest: pyproject.toml setup.py .ci/lowest.py
 	$(PYTHON) .ci/lowest.py > $(VENV_LOWEST)/lowest.txt
 	$(VENV_LOWEST)/bin/python -m pip install --quiet torch==2.13.0
 	$(VENV_LOWEST)/bin/python -m pip install --quiet --constraint $(VENV_LOWEST)/lowest.txt \
-		--editable '.[lerobot,metaworld,onnx,robosuite,sb3]' panda-gym==3.0.7 hypothesis pytest pytest-xdist
+		--editable '.[lerobot,metaworld,onnx,robosuite,sb3,zarr]' panda-gym==3.0.7 hypothesis pytest pytest-xdist
 	$(VENV_LOWEST)/bin/python -m pip install --quiet --no-deps $(ARM_MODELS)
 	@touch $@

@@ -12,7 +12,7 @@ from dail.core.settings import Group
 
 class Inspect(Group):
     path: Annotated[Positional[Path], arg(metavar="PATH")]
-    """A recording: Minari, robomimic, D4RL, LeRobot, imitation or CSV."""
+    """A recording, in any format of docs/recordings.md."""
     as_json: Json = False
     """Print JSON."""
 

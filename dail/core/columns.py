@@ -20,6 +20,11 @@ def split_key(text: str, keys: Collection[str] = ()) -> tuple[str, str]:
     return alike[0] if len(alike) == 1 else key, re.sub(r"\s*([][,:])\s*", r"\1", bracket + indices)
 
 
+def keys_in(text: str, keys: Collection[str] = ()) -> list[str]:
+    """The key of each part of a `text` with commas between its parts."""
+    return [split_key(part, keys)[0] for part in _BETWEEN_KEYS.split(text)]
+
+
 def parse_columns(text: str, spec: Spec, owner: str) -> list[int]:
     """The state columns of `KEY`, `KEY[4:6]` or `KEY[7,2,5]`. Errors name the `owner`.
 

@@ -173,6 +173,7 @@ _PACING |= {"open_space": 2.0, "standstill_lag": 1.5, "least_share": 0.1}
 _RECOVERY: Fields = {"held_up": [4, 0.6], "above": [5, 1.5], "over": [5, 1.25], "far": [5, 4]}
 _RECOVERY |= {"open": [5, 1], "sideways": 1.5, "downwards": 0.2}
 _GRIP = {"firmness": 1.0, "slack": 0.1, "lead_strides": 2.0, "stalled": 0.1}
+_MISHAPS = {"near": 0.15, "jam": 0.05, "jam_steps": 8, "most_jams": 4, "search": 0.012}
 _GRASP = {"wide": 0.85, "still": 0.015, "most_steps": 30, "squeezing_steps": 3}
 _GRASP |= {"lead_strides": 2.0, "overshoot": 1.1}
 
@@ -250,7 +251,14 @@ def _shadow(**fields: Any) -> Fields:
     return _retargeting("Shadow", **tuning, **fields)
 
 
-def _replay(widest: float, **fields: Any) -> Fields:
+def _pieces(**fields: Any) -> Fields:
+    """Nothing was watched but the object's distance from the hand."""
+    later = ("order", "keeps_place", "follows", "slip", "knock", "tolerance", "may_jam", "retry")
+    return _node("Pieces", **fields, **dict.fromkeys((*later, "skips"), 0 * fields["is_last"]))
+
+
+def _replay(widest: float, lost: float, **fields: Any) -> Fields:
+    fields["mishaps"] = _node("Mishaps", lost=lost, **_MISHAPS)
     grasp = _node("Grasp", widest=widest, **_GRASP) if widest else None
     return _retargeting("Replay", grasp=grasp, pacing=_node("Pacing", **_PACING), **fields)
 
@@ -330,6 +338,7 @@ _REBUILT: dict[str, Callable[..., Fields]] = {
     "Hand": _hand,
     "Paced": lambda gait, **rest: _retargeting("Paced", gait, **rest),
     "Posed": lambda inner, poses: _node("Viewed", inner=inner, view=poses),
+    "Pieces": _pieces,
     "Program": _program,
     "Seeing": lambda inner, encoder: _node("Viewed", inner=inner, view=encoder),
     "Reaching": lambda **fields: _retargeting("Reaching", **fields),

@@ -6,7 +6,9 @@ If its files say how much they hold, it also has `totals(path, selection)`.
 
 import importlib
 import logging
+import re
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,13 +22,13 @@ from dail.datasets.takes import Selection, Take, Totals, check_take
 log = logging.getLogger(__name__)
 
 
-def _hdf5_has(path: Path, key: str) -> bool:
+def _hdf5_has(path: Path, pattern: str) -> bool:
     if path.is_dir() or path.suffix.lower() not in (".hdf5", ".h5", ".hdf"):
         return False
     import h5py
 
     with h5py.File(path, "r") as file:
-        return key in file
+        return any(re.fullmatch(pattern, key) for key in file)
 
 
 # Name, which is also the module's, and how to recognise it.
@@ -36,6 +38,9 @@ FORMATS: dict[str, Callable[[Path], bool]] = {
     ),
     "lerobot": lambda path: (path / "meta" / "info.json").is_file(),
     "robomimic": lambda path: _hdf5_has(path, "data"),
+    "maniskill": lambda path: _hdf5_has(path, r"traj_\d+"),
+    "aloha": lambda path: _hdf5_has(path, "action") or any(path.glob("episode_*.hdf5")),
+    "diffusion_policy": lambda path: (path / "meta" / "episode_ends" / ".zarray").is_file(),
     "d4rl": lambda path: _hdf5_has(path, "observations"),
     "imitation": lambda path: (
         (path / "state.json").is_file() if path.is_dir() else path.suffix.lower() == ".npz"
@@ -86,8 +91,10 @@ class Recording:
     def summary(self) -> dict[str, Any]:
         """What `dail inspect` prints: counts, widths and the mean return."""
         steps, returns = [], []
+        tasks: Counter[str] = Counter()
         for take in self.takes():
             steps.append(len(take.actions))
+            tasks.update([take.task] if take.task else [])
             if take.rewards is not None:
                 returns.append(take.rewards.sum(dtype=np.float64))
         summary = {"format": self.format, "episodes": len(steps), "steps": sum(steps)}
@@ -97,6 +104,8 @@ class Recording:
         }
         if take.desired is not None:
             summary["goal_dim"] = take.desired.shape[1]
+        if len(tasks) > 1:
+            summary["tasks"] = dict(tasks)
         return summary | ({"mean_return": float(np.mean(returns))} if returns else {})
 
 
@@ -107,6 +116,8 @@ def read_recording(path: str | Path, selection: Selection | None = None) -> Reco
         raise InputError(f"there is no recording at {path}; check the path")
     if path.name == "main_data.hdf5" and FORMATS["minari"](path.parent):
         path = path.parent
+    if (path / "demo.hdf5").is_file():  # as robosuite's own scripts take it
+        path = path / "demo.hdf5"
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path}: the file is empty; copy or record it again")
     try:
@@ -115,8 +126,9 @@ def read_recording(path: str | Path, selection: Selection | None = None) -> Reco
         raise _damaged(path, error) from error
     if name is None:
         raise InputError(
-            f"{path} is not a recording that dail knows; give a Minari, LeRobot or imitation "
-            "folder, a robomimic or D4RL .hdf5, an imitation .npz, or a .csv"
+            f"{path} is not a recording that dail knows; give a Minari, LeRobot, Zarr or imitation "
+            "folder, an HDF5 file of robomimic, robosuite, LIBERO, ALOHA, ManiSkill or D4RL, an "
+            "imitation .npz, or a .csv"
         )
     return Recording(path, name, selection or Selection())
 

@@ -1,15 +1,15 @@
 """From recordings to episodes in dail's own units."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from dail.core.columns import parse_columns, split_key
+from dail.core.columns import keys_in, parse_columns, split_key
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.observations import FLAT_KEY, NOWHERE, ObservationForm, Part
@@ -39,22 +39,28 @@ class Columns(Group):
     joints: str | None = None
     joint_names: Texts = ()
     degrees: bool = False
+    percent: bool = False
+    signs: tuple[Literal[1, -1], ...] = ()
+    zeros: tuple[float, ...] = ()
 
 
-def read_takes(paths: Sequence[Path], columns: Columns, *, may_thin: bool = False) -> list[Take]:
-    """Every take, with its final observation joined on and its columns as `columns` says.
-
-    All get the units of the first. If they `may_thin` their rows, they get the slowest rate.
-    """
+def read_takes(paths: Sequence[Path], columns: Columns) -> list[Take]:
+    """Every take of files at one rate, `alike` and `arranged`."""
     selection = Selection(columns.keys, columns.split)
-    takes: list[Take] = []
-    first = None
-    for path in paths:
-        for take in read_recording(path, selection).takes():
-            take = replace(take, name=f"{path}: episode {take.name}")
-            first = first or take
-            takes.append(_arrange(_like(first, take), columns))
-    return at_one_rate(takes, may_thin=may_thin)
+    takes = [
+        each for path in paths for each in named(path, read_recording(path, selection).takes())
+    ]
+    return at_one_rate([arranged(each, columns) for each in alike(takes)], may_thin=False)
+
+
+def named(path: Path, takes: Iterable[Take]) -> list[Take]:
+    """The `takes` of the file at `path`, with that in their names."""
+    return [replace(take, name=f"{path}: episode {take.name}") for take in takes]
+
+
+def alike(takes: Sequence[Take]) -> list[Take]:
+    """`takes` in the units of the first, whose columns they must have."""
+    return [_like(takes[0], each) for each in takes]
 
 
 def _like(first: Take, take: Take) -> Take:
@@ -96,7 +102,7 @@ def in_order_of(take: Take, spec: Spec) -> Take:
 def by_index(text: str, take: Take) -> str:
     """Columns that are named by one of the take's own `keys`, as columns of `observation`."""
     names = [name for name, _ in take.keys]
-    if split_key(text, names)[0] not in set(names) - {FLAT_KEY}:
+    if not {split_key(text, names)[0], *keys_in(text, names)} & (set(names) - {FLAT_KEY}):
         return text
     parts = tuple(Part((name,), (size,)) for name, size in take.keys)
     size = sum(part.size for part in parts)
@@ -191,7 +197,8 @@ def rewarded_episodes(paths: Sequence[Path], spec: Spec) -> list[Episode]:
     return to_episodes(takes, spec, keep_terminal=True)
 
 
-def _arrange(take: Take, columns: Columns) -> Take:
+def arranged(take: Take, columns: Columns) -> Take:
+    """`take`, with its final observation joined on and its columns as `columns` says."""
     whole = take.observations if take.final is None else np.vstack([take.observations, take.final])
     flat = Spec(whole.shape[1:], 0, np.zeros(0), np.zeros(0), 1)
 

@@ -13,9 +13,9 @@ from dail.core.errors import InputError, unknown
 from dail.datasets.arrow import RaggedError, depth_of_numbers, pa, pq, rows
 from dail.datasets.takes import Selection, Take, Totals, check_size, spans
 
-_REWARD, _EPISODE, _FRAME = "next.reward", "episode_index", "frame_index"
+_REWARD, _EPISODE, _FRAME, _TASK = "next.reward", "episode_index", "frame_index", "task_index"
 _STATES, _ACTIONS = ("observation.state", "state"), ("action", "actions")  # openpi's come second
-_BOOKKEEPING = (_EPISODE, _FRAME, "index", "task_index", "timestamp")
+_BOOKKEEPING = (_EPISODE, _FRAME, "index", _TASK, "timestamp")
 Piece = tuple[int, str, dict[str, np.ndarray]]  # an episode's number, a file, and its rows there
 
 
@@ -31,10 +31,11 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
         raise InputError(f"{files[0].name} has no column 'action', only {', '.join(names)}")
     others = [name for name in names if name not in (*_BOOKKEEPING, *acted, _REWARD)]
     keys = selection.pick(others, _usual(others, _STATES))
-    wanted = [_EPISODE, *acted, *keys, *({_REWARD, _FRAME} & set(names))]
+    wanted = [_EPISODE, *acted, *keys, *({_REWARD, _FRAME, _TASK} & set(names))]
     check_size(header for file in files for header in _headers(file, wanted))
     info = _info(path)
     column_names = tuple(name for key in (*keys, *acted) for name in _column_names(info, key))
+    tasks = _task_names(path)
     seen: set[int] = set()
     pieces = (piece for file in files for piece in _pieces(file, wanted))
     for number, group in groupby(pieces, key=lambda piece: piece[0]):
@@ -45,6 +46,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
         if split is None or number in split:
             columns = {key: np.concatenate([part[key] for part in parts]) for key in wanted}
             _check_frames(columns, f"{number} in {name}")
+            task = int(columns[_TASK][0, 0]) if _TASK in columns else None
             yield Take(
                 f"{number} in {name}",
                 np.hstack([columns[key] for key in keys]),
@@ -53,6 +55,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
                 keys=tuple((key, columns[key].shape[1]) for key in keys),
                 names=column_names,
                 period=1 / info["fps"] if info.get("fps") else None,
+                task=None if task is None else tasks.get(task, f"task {task}"),
             )
 
 
@@ -66,6 +69,16 @@ def totals(path: Path, selection: Selection) -> Totals:
 
 def _info(path: Path) -> dict[str, Any]:
     return json.loads((path / "meta" / "info.json").read_bytes())
+
+
+def _task_names(path: Path) -> dict[int, str]:
+    """By their index. Version 3 has them as the index of a table, under any name."""
+    rows = []
+    if (lines := path / "meta" / "tasks.jsonl").is_file():
+        rows = [json.loads(line) for line in lines.read_bytes().splitlines() if line.strip()]
+    elif (listed := path / "meta" / "tasks.parquet").is_file():
+        rows = _open(listed).read().to_pylist()
+    return {row[_TASK]: text for row in rows for text in row.values() if isinstance(text, str)}
 
 
 def _column_names(info: dict[str, Any], key: str) -> list[str]:

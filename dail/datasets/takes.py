@@ -1,6 +1,7 @@
 """One recorded episode as its file has it, and the checks and limits that all formats share."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -12,14 +13,20 @@ from dail.core.errors import InputError
 
 MAX_BYTES = 4 * 2**30  # of numbers in one recording
 MAX_COLUMNS = 100_000
+PART_KINDS = ("body/", "site/", "joint/")  # how a part of a stored model is named
+ROTATION = " rotation"  # after the name of a body or a site, the key of its matrix
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Which observation `keys` to join, and which `split` to read. Default: all of both."""
+    """Which observation `keys` to join, and which `split` to read. Default: all of both.
+
+    `parts` of a stored model are read besides. One of `PART_KINDS` alone stands for them all.
+    """
 
     keys: Sequence[str] = ()
     split: str | None = None
+    parts: Sequence[str] = ()
 
     def pick(self, available: Iterable[str], default: Iterable[str]) -> list[str]:
         """The keys to join: the selected ones, which must be `available`, or else `default`.
@@ -73,7 +80,7 @@ class Take:
     `final` is the last observation, where a format keeps it apart. `keys` has the name and the
     width of each array that was joined into `observations`. Where the file says so, `names` are
     those of its observation and action columns, `units` those of each array's columns, and
-    `period` the seconds in a step.
+    `period` the seconds in a step, `task` what was to be done, and `succeeded` whether it was.
     """
 
     name: str
@@ -89,6 +96,18 @@ class Take:
     names: tuple[str, ...] = ()
     units: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     period: float | None = None
+    task: str | None = None
+    succeeded: bool | None = None
+
+
+def by_number(name: str) -> list[int]:
+    """A key to sort by, under which `demo_2` comes before `demo_10`."""
+    return [int(number) for number in re.findall(r"\d+", name)]
+
+
+def widths(arrays: Mapping[str, Any]) -> tuple[tuple[str, int], ...]:
+    """The `keys` of a take whose observations are these `arrays`, side by side."""
+    return tuple((key, math.prod(each.shape[1:])) for key, each in arrays.items())
 
 
 def table(values: Any) -> np.ndarray:

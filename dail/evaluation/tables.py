@@ -109,6 +109,8 @@ def results_text(results: Mapping[str, Any]) -> str:
                 f"  {name}: {figures['demonstrations']} demonstrations, in pieces tied to "
                 + ", then ".join(figures["anchors"])
             )
+        for episode, reason in figures.get("left_out", {}).items():
+            lines.append(f"  note: {episode} is left out, since {reason}")
         if "likeness" in figures:
             lines.append(
                 f"  {name}: likeness to the expert {figures['likeness']:.2f}, too weak for "

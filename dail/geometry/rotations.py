@@ -13,6 +13,8 @@ from dail.core.arrays import Array, join, length
 
 # How many columns each way of writing a rotation has.
 FORMATS = {"wxyz": 4, "xyzw": 4, "rotvec": 3, "euler_xyz": 3, "matrix": 9, "angle": 1}
+FORMATS |= {"euler_xyz_degrees": 3, "angle_degrees": 1, "6d_rows": 6, "6d_columns": 6}
+DEGREES = "_degrees"
 _TINY = 1e-12
 
 
@@ -103,9 +105,15 @@ def nearer_half_turn(rotation: Array, other: Array) -> Array:
 def to_matrix(values: Array, format: str) -> Array:
     """The rotations that [N, FORMATS[format]] `values` stand for.
 
-    An `angle` is about z. `euler_xyz` turns about the world's x, y and z axes, in that order.
+    An `angle` is about z. `euler_xyz` turns about the world's x, y and z axes, in that order. The
+    6D formats are a matrix's first two rows or columns, one after the other.
     """
     xp = values.__array_namespace__()
+    if format.endswith(DEGREES):
+        return to_matrix(values * (math.pi / 180), format.removesuffix(DEGREES))
+    if format.startswith("6d"):
+        rows = _completed(values[:, :3], values[:, 3:])
+        return rows if format == "6d_rows" else inverse(rows)
     if format == "matrix":
         return values
     if format == "angle":
@@ -125,6 +133,9 @@ def to_matrix(values: Array, format: str) -> Array:
 def from_matrix(rotation: Array, format: str, usual: Array) -> Array:
     """The inverse of `to_matrix`. Of the values that mean the same, it gives those near `usual`."""
     xp = rotation.__array_namespace__()
+    if format.endswith(DEGREES):
+        radians = from_matrix(rotation, format.removesuffix(DEGREES), usual * (math.pi / 180))
+        return radians * (180 / math.pi)
     quaternion = _quaternion(rotation)
     if format in ("wxyz", "xyzw"):
         values = quaternion if format == "wxyz" else join(quaternion[:, 1:], quaternion[:, :1])
@@ -136,11 +147,23 @@ def from_matrix(rotation: Array, format: str, usual: Array) -> Array:
     matrix = to_matrix(quaternion, "wxyz")
     if format == "matrix":
         return matrix
+    if format.startswith("6d"):
+        return (matrix if format == "6d_rows" else inverse(matrix))[:, :6]
     xx, yx, zx, zy, zz = (matrix[:, index : index + 1] for index in (0, 3, 6, 7, 8))
     angles = atan2(yx, xx)
     if format == "euler_xyz":
         angles = join(atan2(zy, zz), atan2(-zx, length(join(zy, zz))), angles)
     return usual + atan2(xp.sin(angles - usual), cos(angles - usual))
+
+
+def _completed(first: Array, second: Array) -> Array:
+    """The matrix whose first rows are nearest these two [N, 3] vectors, by Gram-Schmidt."""
+    xp = first.__array_namespace__()
+    x = first / (length(first) + _TINY)
+    y = second - xp.sum(x * second, axis=1, keepdims=True) * x
+    y = y / (length(y) + _TINY)
+    pairs = xp.reshape(x[:, :, None] * y[:, None, :], (-1, 9))
+    return join(x, y, pairs @ constant(np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3), x))
 
 
 def _quaternion(rotation: Array) -> Array:

@@ -19,7 +19,6 @@ from dail.core.seeding import draw_seeds
 from dail.core.sources import Sources
 from dail.core.specs import GOAL_KEYS, Spec, take_columns
 from dail.core.user_code import import_object
-from dail.datasets.conversion import read_takes, takes_digest
 from dail.envs import DRIVER
 from dail.envs.derived import Derived
 from dail.envs.making import Recipe, is_simulation
@@ -31,7 +30,9 @@ from dail.robots.proxy import reach_spec
 from dail.sampling.sampler import Sampler
 from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.file import DomainFile, Scenario
+from dail.scenarios.fingers import with_both_fingers
 from dail.scenarios.layout import Layout, framed
+from dail.scenarios.mixing import read_mixed
 from dail.scenarios.parsing import (
     check_pair,
     lacks_effector,
@@ -40,14 +41,9 @@ from dail.scenarios.parsing import (
     with_named_goal,
 )
 from dail.scenarios.policy_key import is_code, reads_other_keys
+from dail.scenarios.reading import Reading, read_files
 from dail.scenarios.recipes import recipe_of, with_columns, with_one_model
-from dail.scenarios.recorded import (
-    in_one_unit,
-    recorded,
-    state_units,
-    with_hand_poses,
-    with_own_keys,
-)
+from dail.scenarios.recorded import Label, in_one_unit, labels_of, recorded, state_units
 
 _STARTS_OF_AN_ARM, _STARTS_IF_REAL = 4, 20
 
@@ -63,6 +59,7 @@ class Domain:
     proxy_sampler: Sampler | None  # of the `proxy` environment, where one is named
     recordings: list[Episode]
     sources: Sources = field(default_factory=dict)  # of its code, models and recordings
+    labels: list[Label] = field(default_factory=list)  # one for each of the recordings
     poses: Poses | None = None  # what made its states, if they are posed
     own_spec: Spec | None = None  # of the states that they were made from
     notes: list[str] = field(default_factory=list)  # on what was changed as it was opened
@@ -225,7 +222,9 @@ def _open(
 ) -> Domain:
     """`expert` is given for the learner, which takes its sizes where it has none of its own."""
     file = with_one_model(file)
-    only_joints = bool(file.recordings and file.columns.joints)  # then its mjcf is not simulated
+    tables = [each for each in file.recordings if not isinstance(each, str)]
+    # Then its mjcf is not simulated.
+    only_joints = bool(file.recordings) and any(e.columns.joints for e in (file, *tables))
     recipe, file = (None, file) if only_joints else recipe_of(file, scenario, expert, first_release)
     spec = None
     recordings: list[Episode] = []
@@ -242,15 +241,17 @@ def _open(
         if spec.sees_pixels:
             file = _for_images(file, spec, is_learner=bool(expert))
         recipe = with_columns(recipe, file) if expert else recipe
+    labels = []
     if file.recordings:
-        paths = [scenario.resolve(path) for path in file.recordings]
-        takes = read_takes(paths, file.columns, may_thin=not expert)
-        sources[f"recording {', '.join(file.recordings)}"] = takes_digest(takes)
-        if only_joints:
-            takes, file, models = with_hand_poses(takes, file, scenario)
-            sources |= models
-        file = file if recipe else with_own_keys(file, takes[0])
+        reading = _read(file, scenario, is_expert=not expert, has_env=bool(recipe))
+        takes, file, labels = reading.takes, reading.file, labels_of(reading.takes)
+        sources |= reading.sources
         spec, recordings = recorded(takes, file, scenario, spec, expert)
+    elif file.episodes or file.task:
+        raise InputError(
+            "has `episodes` or `task`, which choose among `recordings`; a suite's task goes above "
+            "the tables"
+        )
     if spec is None:
         raise InputError("needs one of the keys env, driver, model and recordings")
     if expert:
@@ -269,6 +270,8 @@ def _open(
             columns = np.asarray(layout.spec.columns_in(spec))
             recordings = [replace(e, states=take_columns(e.states, columns)) for e in recordings]
         recordings, notes = in_one_unit(recordings, units[columns], layout)
+        if not expert:
+            layout = with_both_fingers(layout, np.vstack([each.states for each in recordings]))
     if expert and layout.has_gripper and not expert.has_gripper:
         layout = replace(layout, hand=replace(layout.hand, gripper=GripperColumns([])))
         notes.append("the expert has no `gripper`, so the learner's is not used")
@@ -285,7 +288,15 @@ def _open(
         spec = describe(env, other.name, every_key=bool(recipe) and every_key)
         proxy = sample(other, env, _proxy_spec(file, spec, layout))
     name = "learner" if expert else "expert"
-    return Domain(name, layout, recipe, sampler, proxy, recordings, sources, notes=notes)
+    return Domain(name, layout, recipe, sampler, proxy, recordings, sources, labels, notes=notes)
+
+
+def _read(file: DomainFile, scenario: Scenario, *, is_expert: bool, has_env: bool) -> Reading:
+    if all(isinstance(each, str) for each in file.recordings):
+        return read_files(file, scenario, is_expert=is_expert, has_env=has_env)
+    if has_env or not is_expert:
+        raise InputError("has a table among `recordings`, which is for an expert with no `env`")
+    return read_mixed(file, scenario)
 
 
 def _needs_every_key(file: DomainFile, scenario: Scenario, env: gym.Env) -> bool:

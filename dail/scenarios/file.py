@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, StrictStr, StringConstraints
 
 from dail.config import TrainSettings
 from dail.core.errors import InputError, unknown
@@ -91,6 +91,31 @@ def as_point(point: str | PointFile) -> PointFile:
     return PointFile(position=point) if isinstance(point, str) else point
 
 
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+EpisodeChoice = Annotated[tuple[StrictInt | StrictStr, ...], BeforeValidator(_listed)]
+
+
+class RecordingFile(Group):
+    """One of `recordings` as a table. Its keys replace the domain's, for this file alone.
+
+    `frame` says how this file's world lies in that of the other files.
+    """
+
+    path: str
+    episodes: EpisodeChoice = ()
+    task: Texts = ()
+    mjcf: str | None = None
+    effector: Point = "achieved_goal"
+    objects: Points = ()
+    goal: str | None = None
+    gripper: Annotated[str | GripperFile, text_or(GripperFile)] | None = None
+    columns: Columns = Columns()
+    frame: Frame = Frame()
+
+
 class DomainFile(Group):
     """The keys of `[expert]` and `[learner]` alike; docs/scenarios.md explains each."""
 
@@ -112,7 +137,11 @@ class DomainFile(Group):
     robot: Texts | None = None
     success: Literal["last_step", "any_step"] = "last_step"
     proxy: str | None = None
-    recordings: Texts = ()
+    recordings: Annotated[
+        tuple[Annotated[str | RecordingFile, text_or(RecordingFile)], ...], BeforeValidator(_listed)
+    ] = ()
+    episodes: EpisodeChoice = ()
+    task: Texts = ()
     columns: Columns = Columns()
 
     def named_columns(self) -> list[str]:

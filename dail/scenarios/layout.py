@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from dail.core.arrays import Affine, picking, side_by_side
 from dail.core.specs import Spec
 from dail.geometry.feature import Feature, Opening, Point, Posture, Rotation
 from dail.geometry.frame import Frame
+from dail.geometry.rotations import to_matrix
 from dail.scenarios.column_groups import (
     BodyColumns,
     EffectorColumns,
@@ -125,6 +127,21 @@ class Layout:
         if point.offset and point.rotation and point.rotation.posed:
             return Point.on(self.pick(point.position), self.pick(list(point.turn)), point.offset)
         return Point.of(self.pick(point.position), point.offset)
+
+    def pose_of(self, point: PointColumns, states: np.ndarray) -> tuple[np.ndarray, Any]:
+        """A point's [N, position_dim] place and [N, 9] matrix or None, in states not yet posed."""
+        place = picking(point.position, states.shape[1] + 9)
+        if not point.rotation:
+            padded = np.pad(states, [(0, 0), (0, 9)])
+            return Point.of(place, point.offset).transform(self.frame).read(padded), None
+        states = np.hstack([states, to_matrix(states[:, point.turn], point.rotation.format)])
+        matrix = picking(range(states.shape[1])[-9:], states.shape[1])
+        features = (
+            Point.on(place, matrix, point.offset or [0]),
+            Rotation.of(matrix, point.rotation.degrees),
+        )
+        position, rotation = (each.transform(self.frame).read(states) for each in features)
+        return position, rotation
 
     def held(
         self, posture_weight: float, steady_weight: float, rotation_weight: float = 0.0

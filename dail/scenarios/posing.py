@@ -11,6 +11,7 @@ from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.observations import NOWHERE, ObservationForm
 from dail.geometry.poses import Conversion, Poses
+from dail.geometry.rotations import DEGREES
 from dail.sampling.viewed import ViewedSampler, viewed
 from dail.scenarios.column_groups import PointColumns, RotationColumns
 from dail.scenarios.domains import Domain
@@ -131,11 +132,16 @@ def _copies(starts: np.ndarray, own: list[int], needed: set[int]) -> dict[int, i
     }
 
 
+def _half_turn(rotation: RotationColumns) -> float:
+    return 180.0 if rotation.format.endswith(DEGREES) else np.pi
+
+
 def _usual(rotation: RotationColumns, starts: np.ndarray) -> np.ndarray:
-    if rotation.format in ("angle", "euler_xyz"):
+    if rotation.format.startswith(("angle", "euler_xyz")):
+        half = _half_turn(rotation)
         low, high = starts.min(axis=0), starts.max(axis=0)
-        whole_circle = np.select([high > np.pi, low < -np.pi], [np.pi, -np.pi], 0)
-        return np.where(high - low < np.pi / 2, (low + high) / 2, whole_circle).astype("f")
+        whole_circle = np.select([high > half, low < -half], [half, -half], 0)
+        return np.where(high - low < half / 2, (low + high) / 2, whole_circle).astype("f")
     if rotation.format in ("wxyz", "xyzw") and starts.std(axis=0).max() > 0.2:
         return np.eye(4, dtype="f")[rotation.format.index("w")]  # as most libraries have it
     return starts.mean(axis=0).astype("f")
@@ -145,16 +151,17 @@ def _check(rotation: RotationColumns, starts: np.ndarray, key: str) -> None:
     values = starts[starts.any(axis=1)]  # the others are padding
     if rotation.format in ("wxyz", "xyzw"):
         misses = np.linalg.norm(values, axis=1) - 1
-    elif rotation.format == "matrix":
-        matrices = values.reshape(-1, 3, 3)
-        misses = matrices @ matrices.mT - np.eye(3)
+    elif rotation.format in ("matrix", "6d_rows", "6d_columns"):
+        axes = values.reshape(-1, starts.shape[1] // 3, 3)
+        misses = axes @ axes.mT - np.eye(axes.shape[1])
     else:
-        misses = np.abs(values) > 4 * np.pi
+        misses = np.abs(values) > 4 * _half_turn(rotation)
     if np.abs(misses).max(initial=0) > _UNIT:
         worst = values[np.abs(misses).reshape(len(values), -1).max(axis=1).argmax()]
         raise InputError(
             f"{key}: its `rotation` reads {np.round(worst.astype(float), 2).tolist()}, which is no "
-            f"rotation in {rotation.format}; correct its columns or `format`. Angles are in radians"
+            f"rotation in {rotation.format}; correct its columns or `format`. Angles are in "
+            f"radians, unless the format ends in {DEGREES}"
         )
 
 
@@ -170,5 +177,5 @@ def _check_angles(
                 raise InputError(
                     f"[{name}] {('effector', 'objects')[index > 0]}: its `rotation` runs from "
                     f"{angles.min():.3g} to {angles.max():.3g} in one episode, as degrees would; "
-                    "give it in radians"
+                    f"give it in radians, or end its `format` in {DEGREES}"
                 )

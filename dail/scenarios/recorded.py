@@ -1,77 +1,41 @@
-"""A domain's recordings: what its table calls their columns, and their episodes."""
+"""A domain's recordings as episodes, in the units of its effector."""
 
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from dail.core.columns import parse_columns
 from dail.core.episodes import Episode, count_steps
 from dail.core.errors import InputError
-from dail.core.sources import Sources, model_sources
 from dail.core.specs import Spec, check_width
-from dail.datasets.conversion import by_index, check_actions, in_order_of, infer_spec, to_episodes
+from dail.datasets.conversion import check_actions, in_order_of, infer_spec, to_episodes
 from dail.datasets.takes import Take
-from dail.datasets.units import DEGREES, factors
-from dail.scenarios.file import DomainFile, Scenario, as_point
+from dail.datasets.units import factors
+from dail.scenarios.file import DomainFile, Scenario
 from dail.scenarios.layout import Layout
 
 LEAST_STEPS = 300  # no model can be fitted on fewer
 _LEAST_SHOWN = 10  # steps of an expert, which may be only replayed
 
 
-def with_hand_poses(
-    takes: list[Take], file: DomainFile, scenario: Scenario
-) -> tuple[list[Take], DomainFile, Sources]:
-    """Takes of joint positions, with the pose of the hand that `mjcf` gives; and their table."""
-    from dail.envs.builtin.mjcf_hand import Hand  # it imports MuJoCo
+class Label(NamedTuple):
+    """A recorded episode's `name`, and whether its own file says that it `failed`."""
 
-    columns = file.columns
-    point = as_point(file.effector)
-    width = takes[0].observations.shape[1]
-    if not (file.mjcf and "effector" in file.model_fields_set) or file.env:
-        raise InputError(
-            "has columns.joints, which needs the robot's `mjcf`, a site or body in it as "
-            "`effector`, and no `env`"
-        )
-    flat = Spec((width,), 0, np.zeros(0), np.zeros(0), 1)
-    try:
-        joints = parse_columns(by_index(str(columns.joints), takes[0]), flat, "the recording")
-    except InputError as error:
-        raise InputError(f'columns.joints = "{columns.joints}" {error}') from None
-    path = scenario.resolve(file.mjcf)
-    units = takes[0].units.get("observations") or [""] * width
-    degrees = columns.degrees or any(units[each] in DEGREES for each in joints)
-    hand = Hand(str(path), point.position, columns.joint_names, degrees)
-    hand.check(np.concatenate([each.observations[:, joints] for each in takes]))
-    takes = [
-        replace(
-            each,
-            observations=np.hstack([each.observations, hand.poses(each.observations[:, joints])]),
-            units=each.units and {**each.units, "observations": (*units, *"mmm", *[""] * 9)},
-        )
-        for each in takes
+    name: str
+    failed: bool
+
+
+def labels_of(takes: list[Take]) -> list[Label]:
+    """One for each of their episodes. A reward counts only if it is a flag: it has two values."""
+    takes = [each for each in takes if len(each.observations) > 1]
+    rewards = [np.zeros(1) if each.rewards is None else each.rewards for each in takes]
+    levels = np.unique(np.concatenate(rewards, axis=None))
+    is_flag = len(levels) == 2 and all(each.rewards is not None for each in takes)
+    return [
+        Label(take.name, take.succeeded is False or bool(is_flag and own.max() < levels[1]))
+        for take, own in zip(takes, rewards, strict=True)
     ]
-    pose = {
-        "position": f"observation[{width}:{width + 3}]",
-        "rotation": f"observation[{width + 3}:{width + 12}]",
-        "format": "matrix",
-    }
-    file = file.model_copy(update={"effector": point.model_copy(update=pose)})
-    return takes, file, model_sources(Path(path))
-
-
-def with_own_keys(file: DomainFile, take: Take) -> DomainFile:
-    """`file`, with columns that it names by the recording's own keys as those of `observation`."""
-
-    def indexed(text: str) -> str:
-        try:
-            return by_index(text, take)
-        except InputError as error:
-            raise InputError(f'"{text}" {error}') from None
-
-    return file.with_columns(indexed)
 
 
 def recorded(

@@ -111,7 +111,9 @@ def _with_grip(
     start = move.start
     if grasp.start > start:  # it was knocked, or dropped, before the grasp that held
         start = grasp.end if grasp.end < move.end else start
-    elif earliest <= grasp.end < start and np.linalg.norm(hand[grasp.end] - hand[start]) < size / 5:
-        start = grasp.end
+    elif earliest <= grasp.end < move.end and (
+        np.linalg.norm(hand[grasp.end] - hand[start]) < size / 5
+    ):
+        start = grasp.end  # it lay still until then, or closing fingers only drew it in
     release = [each.start for each in grips if not each.shuts and grasp.end <= each.start <= latest]
     return Move(start, max(release[0], start + 1) if release else move.end, move.index)

@@ -22,7 +22,18 @@ class Pieces:
     With a row for each piece: its `anchor` and the `moved` object, one-hot; whether it `turns` with
     the anchor; whether the hand `carries` the object, which then follows its own path however it
     was grasped; whether that object `fits` at one rotation only, or else the hand `keeps_turn`; and
-    whether the piece `is_last`.
+    whether the piece `is_last`. These are 0 where they do not apply:
+
+    Attributes:
+        order: At how many turns about the vertical the object fits.
+        keeps_place: The hand only rises.
+        follows: The anchor is followed although an object is moved.
+        slip: A held object that shifts this far in the hand has been missed or dropped.
+        knock: An object that moves this far as the hand comes down on it has been knocked aside.
+        tolerance: An object that ends this far from where it was left is fetched again.
+        may_jam: A hand that is held up backs out, and tries again.
+        retry: The piece to go back to after any of those; 0 for the nearest demonstration's first.
+        skips: How many pieces lie between this one and the next.
     """
 
     hand: np.ndarray
@@ -36,6 +47,15 @@ class Pieces:
     fits: np.ndarray
     keeps_turn: np.ndarray
     is_last: np.ndarray
+    order: np.ndarray
+    keeps_place: np.ndarray
+    follows: np.ndarray
+    slip: np.ndarray
+    knock: np.ndarray
+    tolerance: np.ndarray
+    may_jam: np.ndarray
+    retry: np.ndarray
+    skips: np.ndarray
 
     @property
     def waypoints(self) -> int:
@@ -50,7 +70,7 @@ class PlacedPiece:
         piece: [N, 1], its index among the `pieces`.
         poses: [N, anchors, 12], from `Anchors`.
         start: The [N, 12] pose in which the hand began the episode.
-        memory: Holds the "anchor" and "gap" that the piece began with.
+        memory: Holds the "anchor", "spin" and "gap" that the piece began with.
         fresh: [N, 1] flags of the pieces that begin on this step.
         symmetric: Whether the hand is the same after half a turn about its z axis.
     """
@@ -76,9 +96,11 @@ class PlacedPiece:
         anchor = xp.sum(chosen[:, :, None] * poses, axis=1)
         anchor = xp.where(chosen[:, START : START + 1] > 0, start, anchor)
         anchor = xp.where(self.of("turns") > 0, anchor, unturned(anchor))
-        # An object is followed while the hand approaches it. What a move is tied to then stays put.
-        is_fixed = xp.logical_and(self.moves > 0, xp.logical_not(fresh))
+        # An object is followed while the hand approaches it. What a move is tied to then stays put,
+        # unless it lay still in the demonstration.
+        is_fixed = xp.logical_and(self.moves > self.of("follows"), xp.logical_not(fresh))
         self.anchor = xp.where(is_fixed, memory["anchor"], anchor)
+        self.spin = xp.where(fresh, self._least_spin(), memory["spin"])
 
         first = self._demonstrated(0.0 * piece)
         rotation = self.hand[:, 3:]
@@ -104,7 +126,8 @@ class PlacedPiece:
         xp = self.xp
         pose = self._demonstrated(progress)
         blend = self.at("blend", progress)
-        place = pose[:, :3] + blend * self.gap[:, :3]
+        level = xp.maximum(blend, self.of("keeps_place"))
+        place = pose[:, :3] + join(level, level, blend) * self.gap[:, :3]
         # A hand that began lower than the demonstration's does not dip with it into the table.
         lowest = xp.where(
             self.of("is_last") > 0, place[:, 2:], xp.minimum(pose[:, 2:3], self.first_height)
@@ -117,9 +140,26 @@ class PlacedPiece:
         shown = self.at("hand", progress)[:, :3] - self.at("object", progress)[:, :3]
         return self.moves * (length(self.hand[:, :3] - self.held[:, :3]) - length(shown))
 
+    def misplaced(self) -> Array:
+        """[N, 1]: how far the moved object is from where it was left. It may have sunk further."""
+        way = (
+            self.held[:, :3]
+            - self._placed("object", 0.0 * self.piece + self.pieces.waypoints - 1)[:, :3]
+        )
+        return length(join(way[:, :2], self.xp.maximum(way[:, 2:], 0.0)))
+
+    def _least_spin(self) -> Array:
+        """[N, 1] radians about the vertical, by which the object's end is turned to be nearest."""
+        xp = self.xp
+        end = self._placed("object", 0.0 * self.piece + self.pieces.waypoints - 1)
+        order = self.of("order")
+        yaw = turn_between(end[:, 3:], self.held[:, 3:])[:, 2:]
+        return xp.round(yaw * order / (2.001 * np.pi)) * 2 * np.pi / xp.maximum(order, 1.0)
+
     def _demonstrated(self, progress: Array) -> Array:
         hand, held = (self._placed(field, progress) for field in ("hand", "object"))
-        fitted = placed(held, relative(self.held, self.hand))
+        spun = turned(held[:, 3:], join(0.0 * self.spin, 0.0 * self.spin, self.spin))
+        fitted = placed(join(held[:, :3], spun), relative(self.held, self.hand))
         shifted = join(held[:, :3] + self.hand[:, :3] - self.held[:, :3], hand[:, 3:])
         carried = self.xp.where(self.of("fits") > 0, fitted, shifted)
         return self.xp.where(self.of("carries") > 0, carried, hand)

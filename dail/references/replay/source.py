@@ -15,6 +15,7 @@ from dail.geometry.rotations import (
     turn_between,
 )
 from dail.references.replay.anchors import START, Anchors, relative
+from dail.references.replay.mishaps import Mishaps
 from dail.references.replay.pieces import Pieces, PlacedPiece
 
 
@@ -83,7 +84,6 @@ class Replay:
         turns: Whether the hand's rotation is followed.
         arrived: A hand this near the end of its piece goes on to the next.
         arriving_steps: The longest wait for that.
-        lost: An object this far from where it should be, as seen from the hand, has been missed.
         failure_cost: Added to the distance of a demonstration that has failed.
     """
 
@@ -99,14 +99,15 @@ class Replay:
     turns: bool
     arrived: float = 0.03
     arriving_steps: int = 12
-    lost: float = 0.6
     failure_cost: float = 3.0
     pacing: Pacing = field(default_factory=Pacing)
+    mishaps: Mishaps = field(default_factory=Mishaps)
 
     def memory(self, count: int) -> Memory:
         """The piece and the waypoint, what the piece began with, the last target, and waits."""
         sizes = {"piece": 1, "progress": 1, "fresh": 1, "waited": 1, "start": 12, "anchor": 12}
         sizes |= {"gap": 6, "pose": 12, "target": self.position_dim, "tried": self.scenes.shape[0]}
+        sizes |= {"spin": 1, **self.mishaps.memory_sizes}
         if self.grasp:
             sizes |= {"shut": 1, "gripping": 1, "still": 1, "opening": 1}
         return zeros(count, sizes)
@@ -124,29 +125,39 @@ class Replay:
         fresh = xp.logical_or(memory["fresh"] > 0, xp.logical_not(begun))
         symmetric = isinstance(body, ArmController) and body.symmetric
         now = PlacedPiece(self.pieces, piece, poses, own["start"], memory, fresh, symmetric)
-        own |= {"anchor": now.anchor, "gap": now.gap}
+        own |= {"anchor": now.anchor, "gap": now.gap, "spin": now.spin}
 
         if self.grasp:
             opening = body.effector(state)[:, -1:]
             own |= self.grasp.wait(opening, now.at("shut", progress), fresh, memory)
         grips = own.get("gripping", 0.0 * progress) > 0  # the hand stays where the last piece ended
         here = now.reference(progress)
-        rate = self._rate(state, body, hand, here, now.reference(progress + 1), progress)
-        after = xp.where(grips, progress, xp.minimum(progress + rate, last))
-        here = xp.where(grips, memory["pose"], here)
-        own["pose"] = xp.where(grips, here, now.reference(after))
+        lag = length(hand[:, :3] - xp.where(grips, memory["pose"], here)[:, :3])
+        own |= self.mishaps.watch_hand(now, progress, lag / self.size, fresh, memory)
+        aside = join(self.mishaps.aside(own, self.size), 0.0 * here[:, 3:])
+        way = 1 - 2 * own["backing"]
+        ahead = now.reference(xp.maximum(progress + way, 0.0))
+        rate = self._rate(state, body, hand, here + aside, ahead + aside, progress)
+        after = xp.where(grips, progress, clip(progress + way * rate, 0.0, last))
+        here = xp.where(grips, memory["pose"], here + aside)
+        own["pose"] = xp.where(grips, here, now.reference(after) + aside)
         target = self._target(here, own["pose"])
         if self.grasp:
             target = self.grasp.aimed(target, opening, own["shut"], body.stride)
         own["target"] = target.position
 
-        lag = length(hand[:, :3] - here[:, :3])
         own["waited"] = xp.where(progress >= last, memory["waited"] + 1, 0.0 * lag)
-        arrived = xp.logical_or(lag < self.arrived * self.size, own["waited"] > self.arriving_steps)
-        done = xp.logical_and(xp.logical_and(progress >= last, arrived), now.of("is_last") < 1)
-        lost = now.miss(progress) > self.lost * self.size
-        anew = xp.logical_or(done, lost)
-        own["piece"] = xp.where(lost, nearest, xp.where(done, piece + 1, piece))
+        has_waited = own["waited"] > self.arriving_steps
+        arrived = xp.logical_or(lag < self.arrived * self.size, has_waited)
+        done = xp.logical_and(xp.logical_and(after >= last, progress >= last), arrived)
+        done = xp.logical_and(done, now.of("is_last") < 1)
+        lost, knocked, seen = self.mishaps.watch_object(now, progress, fresh, self.size, memory)
+        own |= seen
+        lost = xp.logical_or(lost, xp.logical_and(has_waited, self.mishaps.is_misplaced(now)))
+        again = xp.logical_or(lost, knocked)
+        anew = xp.logical_or(done, again)
+        retry = xp.where(now.of("retry") > 0, now.of("retry"), nearest)
+        own["piece"] = xp.where(again, retry, xp.where(done, piece + 1 + now.of("skips"), piece))
         own["tried"] = xp.where(xp.logical_or(lost, xp.logical_not(begun)), tried, memory["tried"])
         own["progress"] = xp.where(anew, 0.0 * after, after)
         own["fresh"] = xp.astype(xp.logical_or(anew, grips), state.dtype)
