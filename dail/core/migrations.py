@@ -254,6 +254,7 @@ def _shadow(**fields: Any) -> Fields:
 def _pieces(**fields: Any) -> Fields:
     """Nothing was watched but the object's distance from the hand."""
     later = ("order", "keeps_place", "follows", "slip", "knock", "tolerance", "may_jam", "retry")
+    fields["up"] = np.tile(0 * fields["is_last"], 3)
     return _node("Pieces", **fields, **dict.fromkeys((*later, "skips"), 0 * fields["is_last"]))
 
 

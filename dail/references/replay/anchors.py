@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.core.arrays import Affine, Array, join
-from dail.geometry.rotations import atan2, compose, constant, inverse, rotate, to_matrix
+from dail.core.arrays import Affine, Array, join, length
+from dail.geometry.rotations import atan2, compose, constant, inverse, rotate, to_matrix, turned
 
 WORLD, START, FIRST_OBJECT = 0, 1, 2  # START is where the hand begins an episode
 
@@ -57,3 +57,16 @@ def relative(anchor: Array, pose: Array) -> Array:
 def unturned(pose: Array) -> Array:
     """The same place, with the world's axes."""
     return join(pose[:, :3], 0.0 * pose[:, 3:] + constant(np.eye(3).ravel(), pose))
+
+
+def upright(pose: Array, up: Array) -> Array:
+    """`pose`, tipped back until its own [N, 3] direction `up` is vertical, unless that is 0."""
+    xp = pose.__array_namespace__()
+    rotation = pose[:, 3:]
+    leaning = rotate(rotation, up)
+    axis = join(leaning[:, 1:2], -leaning[:, :1], 0.0 * leaning[:, :1])
+    angle = atan2(length(axis), leaning[:, 2:]) * length(up)
+    # Upside down, it could be tipped back any way: about one of its own level axes, then.
+    own = xp.where(xp.abs(rotation[:, 6:7]) < 0.7, rotation[:, 0::3], rotation[:, 1::3])
+    axis = xp.where(leaning[:, 2:] < -0.9, own, axis)
+    return join(pose[:, :3], turned(rotation, axis * angle / (length(axis) + 1e-9)))

@@ -14,12 +14,12 @@ from dail.references.replay.demonstration import SLIP, Demonstration, rigid, wei
 from dail.references.replay.destination import Destination, destination
 from dail.references.replay.events import Move
 from dail.references.replay.pieces import Pieces
-from dail.references.replay.tidying import Row, agree, fit_grasp, fit_place, steady
+from dail.references.replay.tidying import Row, agree, fit_grasp, fit_place, from_above, steady
 
 _WAYPOINTS = 40  # of each piece
 _SPACING = 0.05  # of the size; a tremor is smaller
 _JOINED = 0.8  # the share of its way after which a piece lies exactly as it was demonstrated
-_LIFTED, _STEEP = 0.3, 4.0  # of the size; and how much faster a lifted object rises than it travels
+_STEEP = 4.0  # how much faster a lifted object rises than it travels
 _KNOCKED, _MISPLACED = 0.25, 0.45  # of the hand's span
 _UNLESS_SET = ("carries", "fits", "keeps_turn", "is_last", "order", "keeps_place", "follows")
 _UNLESS_SET += ("slip", "knock", "tolerance", "may_jam", "retry", "skips")  # type: ignore[assignment]
@@ -75,16 +75,11 @@ def cut(
     return Pieces(**{k: v[:, None] if v.ndim == 1 else v for k, v in fields.items()}), firsts
 
 
-def _is_lifted(each: Demonstration, move: Move) -> bool:
-    heights = each.smooth[move.start : move.end + 1, START, 2]
-    return bool(heights.max() - heights[0] > _LIFTED * each.size)
-
-
 def _backing_off(each: Demonstration, move: Move) -> Row:
     """Back to where the hand began; or only up to that height, if it picks things from above."""
     row = _piece(each, Move(0, 0, START), START)
     above = each.smooth[0, START, 2] - each.smooth[move.start, START, 2] > each.span
-    picks = above and each.holds(move) and _is_lifted(each, move)
+    picks = above and each.holds(move) and each.lifts(move)
     shut = 0 * row["shut"] + (each.shut[0] and not picks)
     own = {"keeps_place": picks, "keeps_turn": picks}
     return row | own | {"blend": np.linspace(1, 0, _WAYPOINTS), "shut": shut}
@@ -98,8 +93,9 @@ def _approach(each: Demonstration, start: int, move: Move) -> Row:
     kept = ever_nearer(weighted(hand, each.size), _SPACING * each.size)
     frames = np.minimum(start + np.array(kept), max(move.start - 1, start))
     row = _fields(each, hand[kept], hand[kept], each.shut[frames], frame, move.index)
-    if each.holds(move) and _is_lifted(each, move):
+    if each.holds(move) and each.lifts(move) and from_above(row, frame, each.span):
         fit_grasp(row, frame, each.span)
+        row["up"] = frame[0, 9:]
     return row | {"knock": _KNOCKED * each.span * each.holds(move)}
 
 
@@ -108,8 +104,8 @@ def _move(each: Demonstration, move: Move, end: Destination, turning: Sequence[b
     holds = each.holds(move)
     is_shut = move.index != START and each.shut[move.start : move.end].all()
     goes_elsewhere = bool(is_shut and end.anchor != move.index)
-    row = _piece(each, move, end.anchor, end.turns, goes_elsewhere and _is_lifted(each, move))
-    carries = goes_elsewhere or (holds and _is_lifted(each, move))
+    row = _piece(each, move, end.anchor, end.turns, goes_elsewhere and each.lifts(move))
+    carries = goes_elsewhere or (holds and each.lifts(move))
     fits = bool(goes_elsewhere and end.order and turning[move.index])
     there = each.smooth[move.start : move.end + 1, end.anchor, :3]
     is_still = np.ptp(there, axis=0).max() < _KNOCKED * each.span
@@ -117,7 +113,7 @@ def _move(each: Demonstration, move: Move, end: Destination, turning: Sequence[b
     frame = _frame(each, move.start, end.anchor, end.turns)
     if holds and carries:
         steady(row, "object" if fits else "hand", frame)
-    if holds and goes_elsewhere and not each.shut[-1 if move == each.moves[-1] else move.end]:
+    if holds and goes_elsewhere and each.releases(move):
         fit_place(
             row, frame, each.smooth[each.leaves_at(move), move.index, :3], each.span, on_object
         )
@@ -140,7 +136,7 @@ def _withdrawal(each: Demonstration, move: Move, end: Destination) -> Row:
     if not each.holds(move):
         return row
     row["moved"] = np.eye(each.poses.shape[1])[move.index]
-    if each.shut[last]:
+    if not each.releases(move):
         return row | {"slip": SLIP * each.span}
     tolerance = _MISPLACED * each.span + 2 * np.median(end.misses)
     row = _piece(each, Move(move.end, last, move.index), end.anchor, end.turns) | {
@@ -203,5 +199,6 @@ def _fields(
         "anchor": np.eye(count)[anchor],
         "moved": np.zeros(count),
         "turns": True,
+        "up": np.zeros(3),
         **dict.fromkeys(_UNLESS_SET, 0),
     }

@@ -17,6 +17,7 @@ from dail.scenarios.layout import Layout
 _SMOOTHING = 1 / 150  # of a demonstration's frames
 _HOLDS = 0.8  # of the widest opening; wider fingers hold nothing
 _GRIPS = 0.1  # of it; narrower fingers hold nothing either
+_LIFTED = 0.3  # of the size
 SLIP = 0.35  # of the span: an object that shifts less in the hand is still held
 
 
@@ -108,12 +109,23 @@ class Demonstration:
         stays = np.linalg.norm(seen - seen[0], axis=1).max() < SLIP * self.span
         return bool(stays and _GRIPS < np.median(self.opening[frames]) / self.widest < _HOLDS)
 
+    def lifts(self, move: Move) -> bool:
+        """Whether the hand rises clearly during `move`."""
+        heights = self.smooth[move.start : move.end + 1, START, 2]
+        return bool(heights.max() - heights[0] > _LIFTED * self.size)
+
+    def releases(self, move: Move) -> bool:
+        """Whether the fingers are open by the time that the hand leaves."""
+        return not self.shut[self.leaves_at(move)]
+
     def leaves_at(self, move: Move) -> int:
-        """The frame at which the hand has withdrawn after the last `move`, or begins other work."""
+        """The frame at which the hand has withdrawn after `move`, or begins other work."""
         hand = self.smooth[move.end :, START, :3]
         gone = np.flatnonzero(np.linalg.norm(hand - hand[0], axis=1) > self.size)
         grasps = [each.start for each in self.strokes if each.shuts and each.start > move.end]
-        return int(min([len(self.poses) - 1, *(move.end + gone[:1]), *grasps]))
+        return int(
+            min([len(self.poses) - 1, *(move.end + gone[:1]), *(frame - 1 for frame in grasps)])
+        )
 
 
 def demonstrations(

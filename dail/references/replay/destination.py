@@ -41,6 +41,9 @@ def destination(shown: Sequence[tuple[Demonstration, Move]]) -> Destination:
     ends = np.array([each.smooth[move.end, index] for each, move in shown])
     travel = np.linalg.norm(ends[:, :3] - before[:, index, :3], axis=1).mean()
     is_deliberate = np.abs(turn_between(before[:1, index, 3:], ends[:1, 3:])).max() > _DELIBERATE
+    # With nothing to compare, what is set down has a fixed place, and what stays in hand has none.
+    is_set_down = shown[0][0].lifts(shown[0][1]) and shown[0][0].releases(shown[0][1])
+    usual_ways = {index: 0.9 if is_set_down else 0.7, WORLD: 0.8}
     options = []
     for anchor in range(before.shape[1]):
         if anchor == START or (anchor != WORLD and not before[:, anchor, :3].any()):  # padding
@@ -50,7 +53,7 @@ def destination(shown: Sequence[tuple[Demonstration, Move]]) -> Destination:
             seen = relative(frame, ends)
             misses = np.linalg.norm(seen[:, :3] - np.median(seen[:, :3], axis=0), axis=1)
             away = np.linalg.norm(seen[:, :3], axis=1).mean()
-            away = {index: 0.7 * travel, WORLD: 0.8 * travel}.get(anchor, away)
+            away = usual_ways[anchor] * travel if anchor in usual_ways else away
             order, askew = _symmetry(seen[:, 3:], is_upright=(frame[:, -1] > 0.95).all())
             if len(shown) == 1:
                 order, askew = int(is_deliberate), _ALIKE

@@ -8,7 +8,7 @@ import numpy as np
 from dail.controllers.interface import Memory
 from dail.core.arrays import Array, join, length
 from dail.geometry.rotations import nearer_half_turn, nearest_rotation, turn_between, turned
-from dail.references.replay.anchors import START, placed, relative, unturned
+from dail.references.replay.anchors import START, placed, relative, unturned, upright
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Pieces:
     whether the piece `is_last`. These are 0 where they do not apply:
 
     Attributes:
+        up: The vertical in the anchor's own axes. If that has tumbled, it is taken as upright.
         order: At how many turns about the vertical the object fits.
         keeps_place: The hand only rises.
         follows: The anchor is followed although an object is moved.
@@ -47,6 +48,7 @@ class Pieces:
     fits: np.ndarray
     keeps_turn: np.ndarray
     is_last: np.ndarray
+    up: np.ndarray
     order: np.ndarray
     keeps_place: np.ndarray
     follows: np.ndarray
@@ -95,7 +97,7 @@ class PlacedPiece:
         self.moves = xp.sum(moved, axis=1, keepdims=True)
         anchor = xp.sum(chosen[:, :, None] * poses, axis=1)
         anchor = xp.where(chosen[:, START : START + 1] > 0, start, anchor)
-        anchor = xp.where(self.of("turns") > 0, anchor, unturned(anchor))
+        anchor = xp.where(self.of("turns") > 0, upright(anchor, self.of("up")), unturned(anchor))
         # An object is followed while the hand approaches it. What a move is tied to then stays put,
         # unless it lay still in the demonstration.
         is_fixed = xp.logical_and(self.moves > self.of("follows"), xp.logical_not(fresh))

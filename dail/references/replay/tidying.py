@@ -16,6 +16,7 @@ _SAME_SPOT = 0.12  # of the size: places that are usually this near each other m
 _SLIGHT = 0.4  # radians: a smaller tilt or wobble was not meant
 _CENTRED = 0.4  # of the hand's span: a grasp or a place this near an object's middle means that
 _ABOVE = 0.08  # of the span. Fingers that fold reach further down as they close.
+_CLEARANCE = 0.3  # of the span, added to the height at which an object is brought in
 _JOINING = 0.4  # the least share of a piece in which the gap to the scene at hand may close
 
 
@@ -57,17 +58,32 @@ def _end_alike(rows: Sequence[Row], field: str, size: float) -> None:
             _shift(row, (1 - row["blend"][:, None]) * shift)
 
 
-def fit_grasp(row: Row, frame: np.ndarray, span: float) -> None:
-    """Make an approach to the object at the [1, 12] `frame` suit other fingers than the person's.
+def from_above(row: Row, frame: np.ndarray, span: float) -> bool:
+    """Whether the hand comes down on its end. The [1, 12] `frame` is the anchor's pose."""
+    ways = placed(frame, row["hand"])[:, :3] - placed(frame, row["hand"][-1:])[:, :3]
+    last = ways[np.argmax(np.linalg.norm(ways, axis=1) < span / 2)]
+    return bool(last[2] > np.linalg.norm(last[:2]))
 
-    The hand comes level, straight down over the object's middle if it came near that, and stays a
-    little above the middle.
+
+def fit_grasp(row: Row, frame: np.ndarray, span: float) -> None:
+    """Make an approach `from_above` suit other scenes, and other fingers than the person's.
+
+    The hand goes over the object, and comes straight down with a level wrist. It takes the middle
+    if the person was near that, and stays a little above it.
     """
-    steady(row, "hand", frame)
-    way = frame[0, :3] - placed(frame, row["hand"][-1:])[0, :3]
-    way[:2] *= np.linalg.norm(way[:2]) < _CENTRED * span
-    way[2] = (way[2] + _ABOVE * span) * (-_ABOVE < way[2] / span < _CENTRED)
-    _end_at(row, "hand", frame, way, span)
+    poses = placed(frame, row["hand"])
+    grasp = np.hstack([poses[-1:, :3], _levelled(poses[-1:, 3:])])
+    way = frame[0, :3] - grasp[0, :3]
+    grasp[0, :2] += way[:2] * (np.linalg.norm(way[:2]) < _CENTRED * span)
+    grasp[0, 2] += (way[2] + _ABOVE * span) * (-_ABOVE < way[2] / span < _CENTRED)
+    is_near = np.linalg.norm(poses[:, :2] - grasp[:, :2], axis=1) < span
+    height = np.clip(poses[is_near, 2].max() - grasp[0, 2], span, 1.5 * span)
+    shares = np.linspace(0, 1, len(poses))
+    poses[:] = grasp
+    poses[:, 2] += np.interp(shares, [0.3, 1], [height, 0])
+    row["hand"], row["object"] = relative(frame, poses), relative(frame, poses)
+    row["blend"] = np.interp(shares, [0, 0.5], [1, 0])
+    row["shut"] = 0 * row["shut"]
 
 
 def fit_place(row: Row, frame: np.ndarray, rest: np.ndarray, span: float, on_object: bool) -> None:
@@ -76,8 +92,18 @@ def fit_place(row: Row, frame: np.ndarray, rest: np.ndarray, span: float, on_obj
     If it is set `on_object` at the [1, 12] `frame`, near its middle, that is the place.
     """
     is_centred = on_object and np.linalg.norm(rest[:2] - frame[0, :2]) < _CENTRED * span
-    way = (frame[0, :3] if is_centred else rest) - placed(frame, row["object"][-1:])[0, :3]
-    _end_at(row, "object", frame, way * [1, 1, 0] * (np.linalg.norm(way[:2]) < span / 2), span)
+    places = placed(frame, row["object"])[:, :3]
+    way = ((frame[0, :3] if is_centred else rest) - places[-1]) * [1, 1, 0]
+    aside = (places - places[-1]) * [1, 1, 0]
+    away = np.linalg.norm(aside, axis=1)
+    if places[np.argmax(away < span / 2), 2] - rest[2] < _ABOVE * span:
+        return  # it is slid in from the side
+    kept = np.clip(away / (_CENTRED * span) - 1, 0, 1)[:, None]
+    shifts = (1 - row["blend"][:, None]) * (way * (np.linalg.norm(way) < span) - (1 - kept) * aside)
+    clear = np.minimum(places[:, 2] + _CLEARANCE * span, places[:, 2].max() + _ABOVE * span)
+    is_late = np.arange(len(places)) >= places[:, 2].argmax()
+    shifts[:, 2] = is_late * (clear - places[:, 2]) * np.minimum(away / (_ABOVE * span), 1)
+    _shift(row, shifts @ frame[0, 3:].reshape(3, 3))
 
 
 def steady(row: Row, field: str, frame: np.ndarray) -> None:
@@ -91,20 +117,16 @@ def steady(row: Row, field: str, frame: np.ndarray) -> None:
     tilts = np.linalg.norm(vertical - vertical[-1], axis=1)
     if tilts.max() > 2 * _SLIGHT or turns[row["blend"] == 0].max(initial=0) > _SLIGHT:
         return
-    last = poses[-1, 3:].reshape(3, 3)
-    axis = last[:, np.abs(last[2]).argmax()]
-    tilt = np.cross(axis, [0, 0, np.sign(axis[2])])
-    poses[:, 3:] = turned(poses[-1:, 3:], tilt[None] * (np.linalg.norm(tilt) < _SLIGHT / 2))
+    poses[:, 3:] = _levelled(poses[-1:, 3:])
     row[field] = relative(frame, poses)
 
 
-def _end_at(row: Row, field: str, frame: np.ndarray, way: np.ndarray, span: float) -> None:
-    """Shift the end by the [3] `way` in the world, and draw the last of the path in above it."""
-    places = placed(frame, row[field])[:, :3]
-    aside = (places - places[-1]) * [1, 1, 0]
-    kept = np.clip(np.linalg.norm(aside, axis=1, keepdims=True) / (_CENTRED * span) - 1, 0, 1)
-    shift = (1 - row["blend"][:, None]) * (way - (1 - kept) * aside)
-    _shift(row, shift @ frame[0, 3:].reshape(3, 3))
+def _levelled(rotation: np.ndarray) -> np.ndarray:
+    """The [1, 9] `rotation`, with an axis that is nearly vertical made so."""
+    axes = rotation.reshape(3, 3)
+    axis = axes[:, np.abs(axes[2]).argmax()]
+    tilt = np.cross(axis, [0, 0, np.sign(axis[2])])
+    return turned(rotation, tilt[None] * (np.linalg.norm(tilt) < _SLIGHT / 2))
 
 
 def _shift(row: Row, shifts: np.ndarray) -> None:
