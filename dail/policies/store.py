@@ -38,6 +38,7 @@ from dail.references.pace.source import Paced, Stroke
 from dail.references.replay.anchors import Anchors
 from dail.references.replay.mishaps import Mishaps
 from dail.references.replay.pieces import Pieces
+from dail.references.replay.pushing import Pushing
 from dail.references.replay.source import Grasp, Replay
 from dail.references.shadow.contact import Recovery
 from dail.references.shadow.grasping import Grasping
@@ -62,7 +63,7 @@ _KINDS = kinds_of(
     *(Guarded, Finite, Limited, Completion),
     *(Pacing, GripperModel, Fingers, CartesianModel, WristModel),
     *(Reaching, Direct, Grip, Steering, Shadow, StepwiseShadow, VirtualExpert, Hand, Recovery),
-    *(Grasping, Replay, Pieces, Mishaps, Anchors, Grasp, Paced, Stroke),
+    *(Grasping, Replay, Pieces, Mishaps, Pushing, Anchors, Grasp, Paced, Stroke),
     *(Mapped, FingerMap, Geometry, Residual, ActionMap, Grounded),
 )
 

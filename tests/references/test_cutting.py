@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from dail.references.replay.anchors import FIRST_OBJECT, START, WORLD
-from dail.references.replay.cutting import Demonstration, cut
+from dail.references.replay.anchors import FIRST_OBJECT, START
+from dail.references.replay.cutting import cut
+from dail.references.replay.demonstration import Demonstration
 
 OBJECT, GOAL = FIRST_OBJECT, FIRST_OBJECT + 1
 HOME, ABOVE = np.array([0, 0, 0.2]), np.array([0, 0, 0.1])
@@ -44,10 +45,11 @@ def test_the_move_lasts_from_the_grasp_to_the_release(shown):
 def test_the_pieces_are_home_approach_carry_and_retreat(shown):
     pieces, firsts = cut(shown, turning=[False] * 4)
     assert firsts == [0, 4, 8, 12]
-    assert pieces.anchor[:4].argmax(axis=1).tolist() == [START, OBJECT, GOAL, WORLD]
+    assert pieces.anchor[:4].argmax(axis=1).tolist() == [START, OBJECT, GOAL, GOAL]
     assert pieces.carries[:4, 0].tolist() == [0, 0, 1, 0]
     assert pieces.is_last[:4, 0].tolist() == [0, 0, 0, 1]
     hand, shut = (each.reshape(16, pieces.waypoints, -1) for each in (pieces.hand, pieces.shut))
-    np.testing.assert_allclose(hand[1::4, -1, :3], 0, atol=0.003)  # at the object
+    np.testing.assert_allclose(hand[1::4, -1, :2], 0, atol=0.001)  # over the object's middle
+    assert ((hand[1::4, -1, 2] > 0) & (hand[1::4, -1, 2] < 0.01)).all()
     np.testing.assert_allclose(hand[2::4, -1, :3], 0, atol=0.003)  # at the goal
     assert not shut[1::4].any() and shut[2::4].all()

@@ -11,7 +11,9 @@ from dail.core.episodes import Episode
 from dail.experience.expert import ExpertExperience
 from dail.method_base import Fitted, RetargetingMethod, Setup, TransferData
 from dail.references.replay.analysis import Analysis, analyse, anchors_of
+from dail.references.replay.anchors import FIRST_OBJECT
 from dail.references.replay.cutting import cut
+from dail.references.replay.pushing_fit import fit_pushing
 from dail.references.replay.source import Grasp, Replay, scene_of
 from dail.scenarios.layout import Layout
 from dail.scenarios.recorded import Label
@@ -40,6 +42,11 @@ class ReplayMethod(RetargetingMethod):
         widest = widest_opening(learner, data.body.play()) if learner.has_gripper else 0.0
         found = analyse(data.expert.layout, *_episodes(data.expert))
         figures = {"demonstrations": len(found.shown), "left_out": found.left_out}
+        is_pushed = learner.position_dim == 2 and learner.object_count == 1 and not widest
+        is_pushed = is_pushed and found.turning[FIRST_OBJECT] and not learner.turns_hand
+        if is_pushed and (pushing := fit_pushing(found.shown, anchors_of(learner)[0])):
+            anchors = [found.anchor_names[each] for each in (FIRST_OBJECT, pushing.anchor)]
+            return Fitted(pushing, figures | {"anchors": anchors, "pushes": len(pushing.contacts)})
         replay = fit_replay(found, learner, widest)
         return Fitted(replay, figures | {"anchors": found.usual_anchors})
 

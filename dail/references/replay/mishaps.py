@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from dail.controllers.interface import Memory
-from dail.core.arrays import Array, join, length
+from dail.core.arrays import Array, clip, join, length
 from dail.geometry.rotations import cos
 from dail.references.replay.anchors import relative
 from dail.references.replay.pieces import PlacedPiece
@@ -22,7 +22,10 @@ class Mishaps:
         jam: A hand that lags by this much and hardly moves is held up.
         jam_steps: For so many steps, and it backs out.
         most_jams: After so many in one piece, it goes on as well as it can.
-        search: How far aside each further try aims.
+        search: How far aside the third try aims, and each further one a little more.
+        way_out: How far it backs out.
+        precise: On its way in, a hand that is farther than this from the path slows down.
+        least_care: But to no less than this share of its speed. Both get less with each jam.
     """
 
     lost: float = 0.6
@@ -31,6 +34,9 @@ class Mishaps:
     jam_steps: int = 8
     most_jams: int = 4
     search: float = 0.012
+    way_out: float = 0.15
+    precise: float = 0.012
+    least_care: float = 0.25
 
     memory_sizes: ClassVar[dict[str, int]] = {"grip": 3, "found": 3, "hand": 3}
     memory_sizes |= {"held_up": 1, "jams": 1, "backing": 1}
@@ -54,31 +60,56 @@ class Mishaps:
         return _beyond(now.misplaced(), now.of("tolerance"))
 
     def watch_hand(
-        self, now: PlacedPiece, progress: Array, lag: Array, fresh: Array, memory: Memory
+        self,
+        now: PlacedPiece,
+        progress: Array,
+        lag: Array,
+        fresh: Array,
+        size: float,
+        memory: Memory,
     ) -> Memory:
-        """Its "backing" is 1 while the hand backs out of a jam. `lag` is a share of the size."""
+        """Its "backing" is 1 while the hand backs out of a jam."""
         xp = progress.__array_namespace__()
         zero = 0.0 * lag
         place = now.hand[:, :3]
-        behind = length(now.reference(progress)[:, :3] - place)
-        is_stuck = xp.logical_and(lag > self.jam, length(place - memory["hand"]) < 0.03 * behind)
+        is_stuck = xp.logical_and(
+            lag > self.jam * size, length(place - memory["hand"]) < 0.03 * lag
+        )
         is_in = now.at("blend", progress) < 0.01
         tries = xp.where(fresh, zero, memory["jams"])
         counts = xp.logical_and(is_stuck, xp.logical_and(is_in, tries < self.most_jams))
         held_up = xp.where(counts, memory["held_up"] + now.of("may_jam"), zero)
         jams = xp.astype(held_up > self.jam_steps, lag.dtype)
-        # It backs out until the reference has passed the hand, and drawn it out some way.
-        backing = xp.where(xp.logical_or(fresh, xp.logical_not(is_in)), zero, memory["backing"])
+        is_out = length(place - memory["hand"]) > self.way_out * size
+        is_out = xp.logical_or(is_out, xp.logical_or(fresh, progress <= 0))
+        backing = xp.where(is_out, zero, memory["backing"])
         return {
-            "hand": place,
-            "held_up": held_up * (1 - jams),
-            "jams": tries + jams * (1 - backing),
+            "hand": xp.where(backing > 0, memory["hand"], place),
+            "held_up": held_up * (1 - jams) * (1 - backing),
+            "jams": tries + jams,
             "backing": xp.maximum(backing, jams),
         }
 
+    def care(
+        self, now: PlacedPiece, here: Array, ahead: Array, size: float, memory: Memory
+    ) -> Array:
+        """The [N, 1] share of its speed that keeps the hand on a path on which it may jam.
+
+        `here` and `ahead` are [N, 12] poses on that path.
+        """
+        xp = here.__array_namespace__()
+        way = ahead[:, :3] - here[:, :3]
+        way = way / (length(way) + 1e-12)
+        miss = now.hand[:, :3] - here[:, :3]
+        across = length(miss - way * xp.sum(miss * way, axis=1, keepdims=True))
+        allowed = self.precise * size / (1 + memory["jams"])
+        share = allowed / xp.maximum(across, allowed)
+        least = xp.maximum(self.least_care / (1 + memory["jams"]), memory["backing"])
+        return xp.maximum(share * share, least)
+
     def aside(self, memory: Memory, size: float) -> Array:
         """The [N, 3] shift of this try's aim, which spirals outwards in the level plane."""
-        tries = memory["jams"]
+        tries = clip(memory["jams"] - 1, 0.0, self.most_jams)
         angle = _GOLDEN_ANGLE * tries
         xp = tries.__array_namespace__()
         return self.search * size * xp.sqrt(tries) * join(cos(angle), xp.sin(angle), 0.0 * tries)

@@ -106,8 +106,9 @@ class PlacedPiece:
 
         first = self._demonstrated(0.0 * piece)
         rotation = self.hand[:, 3:]
-        if symmetric:
-            rotation = nearer_half_turn(rotation, first[:, 3:])
+        if symmetric:  # but what the hand holds is not the same after half a turn
+            nearer = nearer_half_turn(rotation, first[:, 3:])
+            rotation = xp.where(self.of("fits") > 0, rotation, nearer)
         gap = join(self.hand[:, :3] - first[:, :3], turn_between(first[:, 3:], rotation))
         self.gap = xp.where(fresh, gap, memory["gap"])
         self.first_height = first[:, 2:3] + self.gap[:, 2:3]

@@ -133,11 +133,13 @@ class Replay:
         grips = own.get("gripping", 0.0 * progress) > 0  # the hand stays where the last piece ended
         here = now.reference(progress)
         lag = length(hand[:, :3] - xp.where(grips, memory["pose"], here)[:, :3])
-        own |= self.mishaps.watch_hand(now, progress, lag / self.size, fresh, memory)
+        own |= self.mishaps.watch_hand(now, progress, lag, fresh, self.size, memory)
         aside = join(self.mishaps.aside(own, self.size), 0.0 * here[:, 3:])
         way = 1 - 2 * own["backing"]
         ahead = now.reference(xp.maximum(progress + way, 0.0))
         rate = self._rate(state, body, hand, here + aside, ahead + aside, progress)
+        care = self.mishaps.care(now, here + aside, ahead + aside, self.size, own)
+        rate = xp.where(now.of("may_jam") > 100 * now.at("blend", progress), care * rate, rate)
         after = xp.where(grips, progress, clip(progress + way * rate, 0.0, last))
         here = xp.where(grips, memory["pose"], here + aside)
         own["pose"] = xp.where(grips, here, now.reference(after) + aside)

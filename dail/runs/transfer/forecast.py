@@ -17,6 +17,7 @@ from dail.evaluation.evidence import NEAR
 from dail.evaluation.motion import effector_paths, spread_of
 from dail.evaluation.tolerance import tolerance
 from dail.experience.expert import ExpertExperience
+from dail.geometry.paths import spaced
 from dail.method_base import TransferData
 
 _PATHS = 12
@@ -33,14 +34,16 @@ def forecast(data: TransferData) -> dict[str, float | None]:
     if not isinstance(arm, Modelled):
         return found
     theirs, ours = data.expert.layout, data.learner.layout
-    examples = data.expert.examples[:_PATHS]
-    paths = effector_paths(theirs, examples)
+    examples = [each.states for each in data.expert.examples[:_PATHS]]
+    if data.expert.has_few_demonstrations:  # which are replayed without their pauses, at any rate
+        examples = [each[[*spaced(theirs.position(each), arm.stride), -1]] for each in examples]
+    paths = [theirs.position(each) for each in examples]
     play = data.body.play()
     misses = worst_misses(
         arm,
         play[0].states[:1],
         paths,
-        [theirs.hand_rotation(each.states) for each in examples] if theirs.turns_hand else None,
+        [theirs.hand_rotation(each) for each in examples] if theirs.turns_hand else None,
         ours.spec.step_limit,
         widest_opening(ours, play) if ours.has_gripper else 0.0,
     )
