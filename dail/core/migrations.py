@@ -150,7 +150,8 @@ _IMPLIED: dict[str, Fields] = {
     "Operation": {"width": 0},
     "Paced": {"goal": None, "by_goal": None},
     "Part": {"dtype": "float64"},
-    "Replay": {"arrived": 0.03, "arriving_steps": 12, "lost": 0.6, "failure_cost": 3.0},
+    "Replay": {"arrived": 0.03, "arriving_steps": 12, "lost": 0.6, "failure_cost": 3.0}
+    | {"most_room": 1e9},
     "Residual": {"short_of_bound": 0.97},
     "Room": {"aversion": 3.5},
     "Shadow": {"rotations": None, "shortfall": None, "waking": 2.0},
@@ -256,7 +257,9 @@ def _pieces(**fields: Any) -> Fields:
     """Nothing was watched but the object's distance from the hand."""
     later = ("order", "keeps_place", "follows", "slip", "knock", "tolerance", "may_jam", "retry")
     fields["up"] = np.tile(0 * fields["is_last"], 3)
-    return _node("Pieces", **fields, **dict.fromkeys((*later, "skips"), 0 * fields["is_last"]))
+    return _node(
+        "Pieces", **fields, **dict.fromkeys((*later, "skips", "presses"), 0 * fields["is_last"])
+    )
 
 
 def _replay(widest: float, lost: float, **fields: Any) -> Fields:

@@ -155,3 +155,10 @@ def _part(demo: h5py.Group, key: str) -> h5py.Dataset:
     if key not in demo:
         raise InputError(f"episode {Path(demo.name).name} has no {key}")
     return demo[key]
+
+
+def has_model(path: Path) -> bool:
+    """Whether its first episode has raw states, and the model that they belong to."""
+    with h5py.File(path, "r") as file:
+        demos = [file["data"][name] for name in _demonstrations(file, None)[:1]]
+        return any("states" in each and "model_file" in each.attrs for each in demos)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -199,6 +200,16 @@ def open_domains(
                 )
             check_pair(expert.layout, learner.layout)
         yield expert, learner
+
+
+def open_recordings(scenario: Scenario) -> Domain:
+    """The expert's recordings alone. No environment is made, and they need no goal."""
+    with blaming(scenario, "expert"):
+        if not scenario.expert.recordings:
+            raise InputError("has no `recordings`; add some")
+        file = scenario.expert.model_copy(update={"env": None})
+        no_env: Any = None
+        return _open(file, scenario, no_env, no_env, None, False)
 
 
 def _with_blank_goal(expert: Domain, size: int) -> Domain:

@@ -48,9 +48,9 @@ def recorded(
     """The domain's spec, unless its environment gave one, and its episodes."""
     # A play log, or a task with no goal, needs only the columns that the scenario points at.
     needed = ["achieved_goal", "desired_goal"]
-    goalless = all(take.desired is None for take in takes) and bool(
-        scenario.learner.env or scenario.learner.mjcf or scenario.learner.model
-    )
+    learner = scenario.learner
+    is_only_logged = learner.recordings and not (learner.env or learner.mjcf or learner.model)
+    goalless = all(take.desired is None for take in takes) and not is_only_logged
     if expert or file.goal or goalless or (spec and spec.form):
         needed = needed[: any("achieved" in text.lower() for text in file.named_columns())]
     for key in needed:

@@ -49,7 +49,6 @@ def test_the_pieces_are_home_approach_carry_and_retreat(shown):
     assert pieces.carries[:4, 0].tolist() == [0, 0, 1, 0]
     assert pieces.is_last[:4, 0].tolist() == [0, 0, 0, 1]
     hand, shut = (each.reshape(16, pieces.waypoints, -1) for each in (pieces.hand, pieces.shut))
-    np.testing.assert_allclose(hand[1::4, -1, :2], 0, atol=0.001)  # over the object's middle
-    assert ((hand[1::4, -1, 2] > 0) & (hand[1::4, -1, 2] < 0.01)).all()
+    np.testing.assert_allclose(hand[1::4, -1, :3], 0, atol=0.003)  # at the object
     np.testing.assert_allclose(hand[2::4, -1, :3], 0, atol=0.003)  # at the goal
     assert not shut[1::4].any() and shut[2::4].all()

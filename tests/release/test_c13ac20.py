@@ -72,10 +72,9 @@ def test_an_unfinished_transfer_makes_the_same_policies_from_its_stages(project,
     for name, steps in results_of(RELEASE / run)["steps_by_method"].items():
         assert results_of(run)["steps_by_method"][name] in (steps, steps + TRIAL_STEPS)
     for name in POLICIES:
-        if name == f"{run}/direct":  # which is made anew with today's pacing
-            assert package.load_policy(run, "direct").spec.action_dim == len(
-                RECORDED[f"{name}/action"][0]
-            )
+        if name in (f"{run}/direct", f"{run}/replay"):  # with today's pacing and today's cuts
+            policy = package.load_policy(run, Path(name).name)
+            assert policy.spec.action_dim == len(RECORDED[f"{name}/action"][0])
         elif name.startswith(f"{run}/"):
             # Only the first steps: on fixed states, a memory magnifies another CPU's rounding.
             assert_acts_as_released(".", name, steps=5)

@@ -20,9 +20,9 @@ _WAYPOINTS = 40  # of each piece
 _SPACING = 0.05  # of the size; a tremor is smaller
 _JOINED = 0.8  # the share of its way after which a piece lies exactly as it was demonstrated
 _STEEP = 4.0  # how much faster a lifted object rises than it travels
-_KNOCKED, _MISPLACED = 0.25, 0.45  # of the hand's span
+_KNOCKED, _MISPLACED, _PRESSING = 0.25, 0.45, 0.3  # of the hand's span
 _UNLESS_SET = ("carries", "fits", "keeps_turn", "is_last", "order", "keeps_place", "follows")
-_UNLESS_SET += ("slip", "knock", "tolerance", "may_jam", "retry", "skips")  # type: ignore[assignment]
+_UNLESS_SET += ("presses", "slip", "knock", "tolerance", "may_jam", "retry", "skips")  # type: ignore[assignment]
 
 
 def destinations(demonstrations: Sequence[Demonstration]) -> list[list[Destination]]:
@@ -61,10 +61,8 @@ def cut(
             rows.append(
                 _move(each, move, end, turning) | retry | {"skips": move != each.moves_or_reach[-1]}
             )
-            if rows[-1]["may_jam"]:
-                alike["object" if rows[-1]["carries"] else "hand", "end", order, move.index].append(
-                    rows[-1]
-                )
+            field = "object" if rows[-1]["carries"] else "hand"
+            alike[field, "end", order, move.index].append(rows[-1])
             frame = move.end
         rows.append(_withdrawal(each, move, end) | retry)
     for (field, *_), group in alike.items():
@@ -103,7 +101,7 @@ def _move(each: Demonstration, move: Move, end: Destination, turning: Sequence[b
     """The way of an object to its destination; or the hand's, if it moves none."""
     holds = each.holds(move)
     is_shut = move.index != START and each.shut[move.start : move.end].all()
-    goes_elsewhere = bool(is_shut and end.anchor != move.index)
+    goes_elsewhere = bool(is_shut and (holds or each.lifts(move)) and end.anchor != move.index)
     row = _piece(each, move, end.anchor, end.turns, goes_elsewhere and each.lifts(move))
     carries = goes_elsewhere or (holds and each.lifts(move))
     fits = bool(goes_elsewhere and end.order and turning[move.index])
@@ -123,6 +121,7 @@ def _move(each: Demonstration, move: Move, end: Destination, turning: Sequence[b
         "keeps_turn": carries and not fits,
         "order": end.order * fits,
         "follows": on_object and is_still and end.anchor != move.index,
+        "presses": _PRESSING * each.span * (move.index != START),
         "slip": SLIP * each.span * holds,
         "may_jam": goes_elsewhere or move.index == START,
     }

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from dail.controllers.interface import Memory
-from dail.core.arrays import Array, join, length
+from dail.core.arrays import Array, clip, join, length
 from dail.geometry.rotations import nearer_half_turn, nearest_rotation, turn_between, turned
 from dail.references.replay.anchors import START, placed, relative, unturned, upright
+
+_BEHIND = 10  # waypoints, over which the heading of an object is taken
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Pieces:
         order: At how many turns about the vertical the object fits.
         keeps_place: The hand only rises.
         follows: The anchor is followed although an object is moved.
+        presses: The most by which the hand goes on, where an object that it pushes is behind.
         slip: A held object that shifts this far in the hand has been missed or dropped.
         knock: An object that moves this far as the hand comes down on it has been knocked aside.
         tolerance: An object that ends this far from where it was left is fetched again.
@@ -52,6 +55,7 @@ class Pieces:
     order: np.ndarray
     keeps_place: np.ndarray
     follows: np.ndarray
+    presses: np.ndarray
     slip: np.ndarray
     knock: np.ndarray
     tolerance: np.ndarray
@@ -165,7 +169,11 @@ class PlacedPiece:
         fitted = placed(join(held[:, :3], spun), relative(self.held, self.hand))
         shifted = join(held[:, :3] + self.hand[:, :3] - self.held[:, :3], hand[:, 3:])
         carried = self.xp.where(self.of("fits") > 0, fitted, shifted)
-        return self.xp.where(self.of("carries") > 0, carried, hand)
+        way = held[:, :3] - self._placed("object", self.xp.maximum(progress - _BEHIND, 0.0))[:, :3]
+        way = way / (length(way) + 1e-9)
+        behind = self.xp.sum((shifted - hand)[:, :3] * way, axis=1, keepdims=True)
+        pressed = join(hand[:, :3] + way * clip(behind, 0.0, self.of("presses")), hand[:, 3:])
+        return self.xp.where(self.of("carries") > 0, carried, pressed)
 
     def _placed(self, field: str, progress: Array) -> Array:
         pose = self.at(field, progress)

@@ -85,6 +85,7 @@ class Replay:
         arrived: A hand this near the end of its piece goes on to the next.
         arriving_steps: The longest wait for that.
         failure_cost: Added to the distance of a demonstration that has failed.
+        most_room: In strides; see `Pacing`. With more, a slow arm trails and cuts into obstacles.
     """
 
     pieces: Pieces
@@ -100,6 +101,7 @@ class Replay:
     arrived: float = 0.03
     arriving_steps: int = 12
     failure_cost: float = 3.0
+    most_room: float = 6.0
     pacing: Pacing = field(default_factory=Pacing)
     mishaps: Mishaps = field(default_factory=Mishaps)
 
@@ -186,6 +188,7 @@ class Replay:
         count = self.pieces.waypoints
         way = count * (ahead[:, :3] - here[:, :3])
         room = length(way) * xp.minimum(progress, count - 1.0 - progress) / count
+        room = xp.minimum(room, self.most_room * body.stride)
         share = self.pacing.share(length(hand[:, :3] - here[:, :3]), way, body.stride, room)
         if self.turns:
             turn = count * turn_between(here[:, 3:], ahead[:, 3:])
