@@ -124,9 +124,10 @@ def main(
     for seed, task in product(seeds, [each for each in tasks if pusht or each != "push-t"]):
         scenario, run = scenario_of(task, seed, out, pusht), out / f"{task}-seed{seed}"
         first = out / f"stack-seed{seed}"
-        shares = load_scenario(scenario).learner.suite and run != first and first.exists()
-        settings = {"seed": seed, "episodes": episodes, "copies": 1, "baselines": False}
-        alignment = first if shares else None
+        in_suite = load_scenario(scenario).learner.suite
+        settings = {"seed": seed, "episodes": episodes, "baselines": False}
+        settings |= {"copies": 1} if in_suite else {}  # each takes seconds to make
+        alignment = first if in_suite and run != first and first.exists() else None
         results = dail.transfer(scenario, run, method="replay", alignment=alignment, **settings)
         figures = {task: results["success"]["replay"]["rate"]}
         figures |= further_figures(task, scenario, run, seed, episodes)

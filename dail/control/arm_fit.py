@@ -22,6 +22,7 @@ from dail.control.chain.identify import (
 from dail.control.chain.practice import ROUNDS, ChainPractice
 from dail.control.learned.controller import LearnedController
 from dail.control.learned.practice import REHEARSAL, TRIAL, Practice
+from dail.control.servo.kinematics import fitted_limits
 from dail.control.tool_point import lowered_effector
 from dail.control.tours import at_clock, at_own_pace, rim_tours, with_turns, workspace_tours
 from dail.core.arrays import Affine
@@ -214,9 +215,11 @@ class LearnerArmFit(ArmFit):
         """With a limited chain's tool point as low as this expert needs it."""
         arm = super().controller()
         domain, layout = self.robot.domain, self.robot.layout
-        if not (isinstance(arm, ChainController) and domain.is_limited):
+        if not (
+            isinstance(arm, ChainController) and domain.is_limited and layout.position_dim == 3
+        ):
             return arm
-        limits = domain.live.robot.arm
+        limits = domain.live.robot.arm and fitted_limits(domain, self.play())[0]
         if not (limits and limits.clearance):
             return arm
         start = self.play()[0].states[:1]

@@ -10,6 +10,7 @@ from dail.geometry.rotations import turn_between, turned
 _TO_START = 150  # steps
 _WAITING = 4  # steps for each point of a path, before the hand moves on without having got there
 _NEAR = 0.5  # of the way from point to point
+_SLOW_TURN = 0.005  # radians in a step
 _HARMLESS_TILT = 0.25  # radians; an expert's own hand sways about that much
 
 
@@ -69,9 +70,13 @@ def worst_misses(
         way = points[lanes, index] - place - shift
         turn = turn_between(rotation, turned(first, turns[lanes, index]))
         joints[:] += arm.steady_step(joints, way, turn)
-        after = np.linalg.norm(points[lanes, index] - arm.modelled_pose(joints)[0] - shift, axis=1)
-        tilt = np.maximum(np.linalg.norm(turn, axis=1) - _HARMLESS_TILT, 0)
-        return after + finger_length * tilt, np.linalg.norm(way, axis=1) - after > near / 10
+        place, reached = arm.modelled_pose(joints)
+        after = np.linalg.norm(points[lanes, index] - place - shift, axis=1)
+        askew = np.linalg.norm(turn_between(reached, turned(rotation, turn)), axis=1)
+        tilt = np.maximum(askew - _HARMLESS_TILT, 0)
+        comes_round = (tilt > 0) & (np.linalg.norm(turn, axis=1) - askew > _SLOW_TURN)
+        gains = comes_round | (np.linalg.norm(way, axis=1) - after > near / 10)
+        return after + finger_length * tilt, gains
 
     index = np.zeros(count, int)
     for _ in range(_TO_START):

@@ -1,6 +1,6 @@
 """ALOHA: an HDF5 file for each episode, with `action` and a group of `observations`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import h5py
@@ -24,7 +24,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
     selection.refuse_split("an ALOHA recording")
     files = [path] if path.is_file() else list(path.glob("episode_*.hdf5"))
     files.sort(key=lambda each: by_number(each.name))
-    headers = []
+    headers: list[tuple[str, Sequence[int], int]] = []
     for each in files:
         with h5py.File(each, "r") as file:
             headers += hdf5_headers([*_observed(file, selection).values(), file["action"]])

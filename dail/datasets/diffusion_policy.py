@@ -37,13 +37,15 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
         (key, np.maximum(each.shape, each.chunks).tolist(), each.dtype.itemsize)
         for key, each in arrays.items()
     )
-    observations, acted, ends = joined(observed.values(), "0"), table(actions[:]), ends[:]
-    if not len(observations) == len(acted) == ends.max(initial=0):
+    observations = joined(observed.values(), "0")
+    acted = table(actions[:])
+    stops = np.asarray(ends[:])
+    if not len(observations) == len(acted) == stops.max(initial=0):
         raise InputError(
             f"it has {len(observations)} observations and {len(acted)} actions, and its last "
-            f"episode ends at {ends.max(initial=0)}; copy it again"
+            f"episode ends at {stops.max(initial=0)}; copy it again"
         )
-    for index, span in enumerate(spans(ends, len(acted))):
+    for index, span in enumerate(spans(stops, len(acted))):
         yield Take(str(index), observations[span], acted[span], keys=widths(observed))
 
 

@@ -104,5 +104,7 @@ def lifted_share(layout: Layout, episodes: Sequence[Episode], height: float) -> 
         place, hand = layout.objects(episode.states)[:, :3], layout.position(episode.states)
         up = place[:, 2] - place[0, 2] > height
         slip = np.linalg.norm(np.diff(place - hand, axis=0, prepend=0), axis=1)
-        lifted.append((up & (slip < 0.2 * height)).sum() >= 3)
+        carried = up & (slip < 0.2 * height)
+        rises = np.diff(place[-4:, 2]) > 2 * slip[-3:][: len(place) - 1]  # as the episode ends
+        lifted.append(carried.sum() >= 3 or (rises.all() and place[-1, 2] > place[0, 2]))
     return float(np.mean(lifted))

@@ -233,9 +233,9 @@ def _open(
 ) -> Domain:
     """`expert` is given for the learner, which takes its sizes where it has none of its own."""
     file = with_one_model(file)
-    tables = [each for each in file.recordings if not isinstance(each, str)]
+    columns_of_files = [file.columns, *(each.columns for each in file.recording_tables)]
     # Then its mjcf is not simulated.
-    only_joints = bool(file.recordings) and any(e.columns.joints for e in (file, *tables))
+    only_joints = bool(file.recordings) and any(each.joints for each in columns_of_files)
     recipe, file = (None, file) if only_joints else recipe_of(file, scenario, expert, first_release)
     spec = None
     recordings: list[Episode] = []

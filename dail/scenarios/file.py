@@ -144,6 +144,11 @@ class DomainFile(Group):
     task: Texts = ()
     columns: Columns = Columns()
 
+    @property
+    def recording_tables(self) -> list[RecordingFile]:
+        """Its `recordings`, each as a table."""
+        return [RecordingFile(path=e) if isinstance(e, str) else e for e in self.recordings]
+
     def named_columns(self) -> list[str]:
         """Every text in this table that names columns."""
         points = [as_point(each) for each in (self.effector, *self.objects)]

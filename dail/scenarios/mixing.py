@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dail.core.errors import InputError
+from dail.core.sources import Sources
 from dail.core.specs import take_columns
 from dail.datasets.clock import at_one_rate
 from dail.datasets.conversion import infer_spec, to_episodes
@@ -19,10 +20,9 @@ from dail.scenarios.recorded import in_one_unit, state_units
 
 def read_mixed(file: DomainFile, scenario: Scenario) -> Reading:
     """An expert's `recordings`, of which some are tables with keys of their own."""
-    sources = {}
+    sources: Sources = {}
     found: list[tuple[Take, dict[str, np.ndarray]]] = []
-    for index, each in enumerate(file.recordings):
-        table = RecordingFile(path=each) if isinstance(each, str) else each
+    for index, table in enumerate(file.recording_tables):
         own = {key: getattr(table, key) for key in table.model_fields_set - {"path", "frame"}}
         merged = file.model_copy(update=own | {"recordings": (table.path,)})
         try:

@@ -63,8 +63,12 @@ def with_columns(recipe: Recipe, file: DomainFile) -> Recipe:
     places += [file.goal] if places and file.goal else []
     # An offset that turns with the hand may point straight down.
     depth = math.hypot(*hand.offset) if hand.rotation else -sum(hand.offset[2:])
-    columns = {"joints": file.joints, "effector": is_named and hand.position, "places": places}
-    columns["depth"] = max(depth, 0)
+    columns = {
+        "joints": file.joints,
+        "effector": is_named and hand.position,
+        "places": places,
+        "depth": max(depth, 0),
+    }
     return replace(recipe, columns={key: each for key, each in columns.items() if each})
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from dail import InputError
 from dail.datasets import read_recording
+from dail.datasets.clock import at_one_rate
 from dail.datasets.conversion import Columns, read_takes
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
@@ -68,7 +69,9 @@ def test_a_clock_that_cannot_be_mended_is_named(refusal, tmp_path, times, cause)
 def test_recordings_at_two_rates(tmp_path):
     slow = log(tmp_path, [(0, t / 10, t, 0) for t in range(5)], name="slow.csv")
     fast = log(tmp_path, [(0, t / 40, t / 4, 0) for t in range(17)])
-    takes = read_takes([slow, fast], Columns(), may_thin=True)
+    takes = at_one_rate(
+        [*read_takes([slow], Columns()), *read_takes([fast], Columns())], may_thin=True
+    )
     assert takes[0].observations.tolist() == takes[1].observations.tolist()
     with pytest.raises(InputError, match="4 times as fast"):
         read_takes([slow, fast], Columns())

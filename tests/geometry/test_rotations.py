@@ -17,7 +17,7 @@ MATRICES = SOME.as_matrix().reshape(-1, 9)
 
 @pytest.mark.parametrize("format", ours.FORMATS)
 def test_every_format_reads_and_writes_as_scipy_does(format):
-    some = Rotation.from_euler("z", np.linspace(-3, 3, 9)[:, None]) if format == "angle" else SOME
+    some = Rotation.from_euler("z", np.linspace(-3, 3, 9)[:, None]) if "angle" in format else SOME
     values = np.array([written(each, format, flip=index % 2) for index, each in enumerate(some)])
     matrices = ours.to_matrix(values, format)
     np.testing.assert_allclose(matrices, some.as_matrix().reshape(-1, 9), atol=1e-9)

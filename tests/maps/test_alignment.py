@@ -18,7 +18,7 @@ from dail.rl.residual.controller import Residual
 from dail.runs.transfer.api import prepared
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
-from examples import EXPERT, LEARNER, TINY, write_scenario
+from examples import EXPERT, LEARNER, PICKER, TINY, write_scenario
 
 pytestmark = pytest.mark.slow
 
@@ -109,3 +109,24 @@ def test_a_learner_with_no_effector_runs_gama_alone(tmp_path, refusal, dail):
     assert "not compared" in dail("check", "push-no-effector")
     unseen = LEARNER.replace('"observation[3,2]"', '"none"')
     assert "`proxy` environment" in refusal("check", write_scenario(tmp_path, EXPERT + unseen))
+
+
+def test_a_gripper_that_works_the_other_way_round_shuts_when_the_experts_does(tmp_path):
+    text = f'[expert]{PICKER}policy = "foreign:pick"\n[learner]{PICKER}'
+    scenario = write_scenario(tmp_path, text + "kwargs = { step = 0.02, sign = -1 }")
+    package.transfer(
+        scenario, tmp_path / "run", method="anchored", baselines=False, clone_expert=True, **TINY
+    )
+    fingers = package.load_policy(tmp_path / "run").controller.inner.fingers
+    state = np.zeros((2, fingers.opening.matrix.shape[0]), "f")
+    state[:, 3] = 50
+    action = fingers(state, np.array([[0, 0, 0, 1], [0, 0, 0, -1]], "f"), np.full((2, 4), 0.3, "f"))
+    np.testing.assert_allclose(action, [[0.3] * 3 + [-0.5], [0.3] * 3 + [0.5]], atol=0.05)
+    env = gym.make("Picker-v0", step=0.02, sign=-1, max_episode_steps=20)
+    assert_exports_faithfully(tmp_path / "run", "anchored", env, tmp_path)
+
+
+@pytest.mark.long
+def test_gama_picks_on_the_panda(tmp_path):
+    results = package.transfer("panda-pick", tmp_path, method="gama", episodes=40, baselines=False)
+    assert results["success"]["gama"]["rate"] >= 0.7

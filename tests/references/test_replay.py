@@ -189,3 +189,15 @@ def test_joint_angles_give_the_hands_pose_and_its_motion_alone_transfers(angles,
 )
 def test_joint_angles_that_do_not_fit_are_refused(before, after, advice, angles, refusal, tmp_path):
     assert advice in refusal("check", write_scenario(tmp_path, JOINTS.replace(before, after)))
+
+
+def test_an_object_that_is_dropped_on_the_way_is_fetched_again(picked):
+    policy = package.load_policy(picked[0] / "run")
+    env = gym.make("Picker-v0", step=0.02, block=0.05, sign=-1)
+    seen = env.reset(seed=1)[0]
+    start, dropped = env.unwrapped.block.copy(), False
+    for _ in range(300):
+        if not dropped and np.linalg.norm(env.unwrapped.block - start) > 0.04:
+            env.unwrapped.block, dropped = start + [0, 0.04, 0], True
+        seen, *_, info = env.step(policy(seen))
+    assert dropped and info["success"]

@@ -48,14 +48,13 @@ def fit_finger_map(
     theirs = fit_fingers(expert.layout, expert.random_episodes, expert.examples)
     ours = fit_fingers(learner, play, play)
     model = theirs.model
-    if not moves_fingers(
-        expert.layout, expert.random_episodes
-    ):  # then the learner's stay as wide as those
-        back = -np.eye(2 + expert.spec.action_dim, 1, dtype="f")
-        model = replace(model, network=linear_network(Affine(back, np.float32([theirs.start]))))
+    if not moves_fingers(expert.layout, expert.random_episodes):
+        back = -np.eye(2 + expert.spec.action_dim, 1, dtype="f")  # to as wide as the expert's stay
+        model = replace(model, network=linear_network(Affine(back, np.array([theirs.start], "f"))))
     column = np.eye(learner.spec.action_dim, dtype="f")[gripper_action(learner, play)]
-    openings, pushes = np.float32([[0], [1], [0]]), np.outer([0, 0, _NUDGE], column)
-    bias, spring, gain = ours.model.change(openings, pushes)[:, 0]
+    openings = np.array([[0], [1], [0]], "f")
+    bias, spring, gain = ours.model.change(openings, np.outer([0, 0, _NUDGE], column))[:, 0]
     gain = (gain - bias) / _NUDGE
-    inverse = Affine(np.float32([[1], [bias - spring]] / gain), np.float32([-bias / gain]))
+    matrix = np.array([[1 / gain], [(bias - spring) / gain]], "f")
+    inverse = Affine(matrix, np.array([-bias / gain], "f"))
     return FingerMap(learner.followed[1].read, model, inverse, column)

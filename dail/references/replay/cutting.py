@@ -57,12 +57,12 @@ def cut(
             rows.append(_backing_off(each, move))
             if move.index != START:
                 rows.append(_approach(each, frame, move) | retry)
-                alike["hand", order, move.index].append(rows[-1])
+                alike["hand", "approach", order, move.index].append(rows[-1])
             rows.append(
                 _move(each, move, end, turning) | retry | {"skips": move != each.moves_or_reach[-1]}
             )
             field = "object" if rows[-1]["carries"] else "hand"
-            alike[field, "end", order, move.index].append(rows[-1])
+            alike[field, "move", order, move.index].append(rows[-1])
             frame = move.end
         rows.append(_withdrawal(each, move, end) | retry)
     for (field, *_), group in alike.items():

@@ -54,7 +54,7 @@ def destination(shown: Sequence[tuple[Demonstration, Move]]) -> Destination:
             misses = np.linalg.norm(seen[:, :3] - np.median(seen[:, :3], axis=0), axis=1)
             away = np.linalg.norm(seen[:, :3], axis=1).mean()
             away = usual_ways[anchor] * travel if anchor in usual_ways else away
-            order, askew = _symmetry(seen[:, 3:], is_upright=(frame[:, -1] > 0.95).all())
+            order, askew = _symmetry(seen[:, 3:], is_upright=bool(frame[:, -1].min() > 0.95))
             if len(shown) == 1:
                 order, askew = int(is_deliberate), _ALIKE
             cost = _usual(misses) + _NEARNESS * (away + size * (0.2 * turns + 3 * askew))

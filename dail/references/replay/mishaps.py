@@ -9,6 +9,7 @@ from dail.geometry.rotations import cos
 from dail.references.replay.anchors import relative
 from dail.references.replay.pieces import PlacedPiece
 
+_BEHIND = 4  # waypoints, over which the heading of a path is taken
 _GOLDEN_ANGLE = 2.4  # radians; so that no two tries are on the same side
 
 
@@ -19,7 +20,7 @@ class Mishaps:
     Attributes:
         lost: An object this much farther from the hand than it was has been missed.
         near: The `blend` under which the hand is coming down on its object.
-        jam: A hand that lags by this much and hardly moves is held up.
+        jam: A hand that lags by this much along its path, and hardly gains, is held up.
         jam_steps: For so many steps, and it backs out.
         most_jams: After so many in one piece, it goes on as well as it can.
         search: How far aside the third try aims, and each further one a little more.
@@ -63,24 +64,26 @@ class Mishaps:
         self,
         now: PlacedPiece,
         progress: Array,
-        lag: Array,
+        here: Array,
         fresh: Array,
         size: float,
         memory: Memory,
     ) -> Memory:
-        """Its "backing" is 1 while the hand backs out of a jam."""
+        """Its "backing" is 1 while the hand backs out of a jam. `here` is where it should be."""
         xp = progress.__array_namespace__()
-        zero = 0.0 * lag
+        zero = 0.0 * progress
         place = now.hand[:, :3]
-        is_stuck = xp.logical_and(
-            lag > self.jam * size, length(place - memory["hand"]) < 0.03 * lag
-        )
+        way = here[:, :3] - now.reference(xp.maximum(progress - _BEHIND, 0.0))[:, :3]
+        way = way / (length(way) + 1e-12)
+        lag = xp.sum(way * (here[:, :3] - place), axis=1, keepdims=True)
+        gone = xp.sum(way * (place - memory["hand"]), axis=1, keepdims=True)
+        is_stuck = xp.logical_and(lag > self.jam * size, gone < 0.03 * lag)
         is_in = now.at("blend", progress) < 0.01
         tries = xp.where(fresh, zero, memory["jams"])
         counts = xp.logical_and(is_stuck, xp.logical_and(is_in, tries < self.most_jams))
         held_up = xp.where(counts, memory["held_up"] + now.of("may_jam"), zero)
         jams = xp.astype(held_up > self.jam_steps, lag.dtype)
-        is_out = length(place - memory["hand"]) > self.way_out * size
+        is_out = -gone > self.way_out * size
         is_out = xp.logical_or(is_out, xp.logical_or(fresh, progress <= 0))
         backing = xp.where(is_out, zero, memory["backing"])
         return {

@@ -57,7 +57,7 @@ def _draw(above: Axes, course: Axes, each: Demonstration, pieces: list[tuple[str
     for index in range(each.objects):
         path = each.poses[:, FIRST_OBJECT + index, :3]
         above.plot(*path[:, :2].T, "k:", marker="x", markevery=[0])
-        above.annotate(str(index + 1), path[0, :2])
+        above.annotate(str(index + 1), tuple(path[0, :2]))
         distances = np.linalg.norm(hand - path, axis=1)
         course.plot(
             distances, color=f"{index / (each.objects + 1):.2f}", label=f"to object {index + 1}"

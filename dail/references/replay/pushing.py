@@ -12,7 +12,7 @@ import numpy as np
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
 from dail.core.arrays import Array, clip, join, length, no_longer_than
-from dail.geometry.rotations import atan2, constant
+from dail.geometry.rotations import atan2
 from dail.references.replay.anchors import FIRST_OBJECT, START, Anchors, placed, relative
 
 
@@ -38,6 +38,7 @@ class Pushing:
         overhead: Any push takes as long as this much way, besides its own.
         enough: A push that gains less is not made.
         tiring: How much less a push is worth for each step in which it moves nothing.
+        bump: An object that has moved this far while the hand goes round it is in the way.
     """
 
     anchors: Anchors
@@ -58,10 +59,12 @@ class Pushing:
     overhead: float = 2.0
     enough: float = 0.004
     tiring: float = 0.1
+    bump: float = 0.02
 
     def memory(self, count: int) -> Memory:
-        """The last target and error, and how much each push has lately disappointed."""
-        return zeros(count, {"target": 2, "error": 1, "tired": self.contacts.shape[0]})
+        """Its last step, and how much each push has lately disappointed."""
+        sizes = {"target": 2, "error": 1, "travels": 1, "shying": 1, "rested": 4}
+        return zeros(count, sizes | {"tired": self.contacts.shape[0]})
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
         """A step of at most a stride."""
@@ -88,16 +91,25 @@ class Pushing:
         own_gains = xp.sum(chosen[:, :, None] * gains, axis=1)
         best = _one_hot(xp.argmax(own_gains, axis=1), self.lengths.shape[0], state)
         left = xp.sum(best * self.lengths, axis=1, keepdims=True)
-        direction = chosen @ constant(self.directions, state)
-        contact = chosen @ constant(self.contacts, state)
+        direction = chosen @ self.directions
+        contact = chosen @ self.contacts
 
-        costs = to_nodes + chosen @ constant(self.routes, state)
+        costs = to_nodes + chosen @ self.routes
         node = _one_hot(xp.argmin(costs, axis=1), self.nodes.shape[0], state)
         start = contact - self.standoff * self.radius * direction
-        heading = xp.where(length(start - hand) < sight, start, node @ constant(self.nodes, state))
+        heading = xp.where(length(start - hand) < sight, start, node @ self.nodes)
         pushes = xp.sum(chosen * xp.astype(is_in, state.dtype), axis=1, keepdims=True) > 0
         ahead = contact + direction * xp.minimum(left / 2, body.stride)
-        aim = xp.where(pushes, 0.6 * (ahead - hand), 0.8 * (heading - hand))
+        # The object may be wider than where it was touched. A hand that bumps it steps outwards.
+        pose = join(thing[:, :2], self.radius * thing[:, 3:5])
+        has_moved = length(pose - memory["rested"]) > self.bump * self.radius
+        bumped = xp.astype(has_moved, state.dtype) * memory["travels"]
+        rested = xp.where(memory["travels"] > bumped, memory["rested"], pose)
+        shying = xp.maximum(bumped, 0.6 * memory["shying"])
+        outwards = hand - self.middle
+        around = no_longer_than(0.8 * (heading - hand), body.stride)
+        around = around + shying * body.stride * outwards / length(outwards)
+        aim = xp.where(pushes, 0.6 * (ahead - hand), around)
         is_done = xp.max(own_gains, axis=1, keepdims=True) < self.enough * self.radius
         step = no_longer_than(xp.where(is_done, 0.0 * aim, aim), body.stride)
 
@@ -106,16 +118,17 @@ class Pushing:
         is_idle = xp.logical_and(pushes, error > memory["error"] - self.enough * self.radius / 10)
         near = xp.astype(_distances(self.contacts, contact) < sight, state.dtype)
         tired = 0.98 * memory["tired"] + self.tiring * near * xp.astype(is_idle, state.dtype)
-        own = {"target": target, "error": error, "tired": tired}
+        own = {"target": target, "error": error, "tired": tired, "shying": shying, "rested": rested}
+        own["travels"] = 1 - xp.astype(pushes, state.dtype)
         return {EFFECTOR: Target(target, target - place)}, own
 
     def _gains(self, thing: Array, anchor: Array) -> tuple[Array, Array]:
         """The [N, 1] way that is left, and [N, pushes, lengths], how much of it each push makes."""
         xp = thing.__array_namespace__()
-        end = relative(thing, placed(anchor, 0.0 * anchor + constant(self.end, thing)))
-        middle = _in_world(end, 0.0 * end[:, :2] + constant(self.middle, thing))
+        end = relative(thing, placed(anchor, 0.0 * anchor + self.end))
+        middle = _in_world(end, 0.0 * end[:, :2] + self.middle)
         turn = atan2(end[:, 6:7], end[:, 3:4])
-        error = length(join(middle - constant(self.middle, thing), self.radius * turn))
+        error = length(join(middle - self.middle, self.radius * turn))
         ways = [middle[:, axis, None, None] - self.effects[axis, ...] for axis in range(2)]
         angles = turn[:, :, None] - self.effects[2, ...]
         angles = angles - 2 * np.pi * xp.round(angles / (2 * np.pi))
@@ -125,10 +138,12 @@ class Pushing:
     def _possible(self, thing: Array) -> Array:
         """[N, pushes]: 1, or nearly 0 for one that begins where the demonstrated hand never was."""
         xp = thing.__array_namespace__()
-        starts = constant(self.contacts - self.standoff * self.radius * self.directions, thing)
+        starts = self.contacts - self.standoff * self.radius * self.directions
         inside = 1.0
         for axis, row in enumerate((3, 6)):
-            along = thing[:, axis : axis + 1] + thing[:, row : row + 2] @ starts.T
+            along = thing[:, axis : axis + 1] + thing[:, row : row + 2] @ xp.permute_dims(
+                starts, (1, 0)
+            )
             is_inside = xp.logical_and(along > self.box[0, axis], along < self.box[1, axis])
             inside = inside * (0.01 + 0.99 * xp.astype(is_inside, thing.dtype))
         return inside

@@ -56,7 +56,7 @@ def fit_pushing(shown: Sequence[Demonstration], anchors: Anchors) -> Pushing | N
         "box": np.array([places.min(axis=0), places.max(axis=0)]),
     }
     arrays = {key: each.astype(np.float32) for key, each in arrays.items()}
-    return Pushing(anchors=anchors, anchor=anchor, radius=radius, **arrays)  # type: ignore[arg-type]
+    return Pushing(anchors=anchors, anchor=anchor, radius=radius, **arrays)
 
 
 def _pushes(each: Demonstration) -> np.ndarray:
@@ -119,7 +119,7 @@ def _clear_places(contacts: np.ndarray, visited: np.ndarray, radius: float) -> n
     """A grid around the object: beyond every contact, or where the hand has been without one."""
     spacing, clearance = _NODES * radius, _CLEARANCE * radius
     low, high = contacts.min(axis=0), contacts.max(axis=0)
-    margin = clearance + 2 * spacing
+    margin = clearance + 3 * spacing
     axes = [np.arange(a - margin, b + margin, spacing) for a, b in zip(low, high, strict=True)]
     grid = np.stack(np.meshgrid(*axes), axis=2).reshape(-1, 2)
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)

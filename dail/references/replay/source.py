@@ -135,7 +135,7 @@ class Replay:
         grips = own.get("gripping", 0.0 * progress) > 0  # the hand stays where the last piece ended
         here = now.reference(progress)
         lag = length(hand[:, :3] - xp.where(grips, memory["pose"], here)[:, :3])
-        own |= self.mishaps.watch_hand(now, progress, lag, fresh, self.size, memory)
+        own |= self.mishaps.watch_hand(now, progress, here, fresh, self.size, memory)
         aside = join(self.mishaps.aside(own, self.size), 0.0 * here[:, 3:])
         way = 1 - 2 * own["backing"]
         ahead = now.reference(xp.maximum(progress + way, 0.0))

@@ -69,8 +69,11 @@ def _inputs(name: str) -> Files:
         paths += [path] if path.is_file() else [path / "policies", path / runs.RESULTS]
         paths += normalizers_beside(path) if path.suffix.lower() == ".zip" else []
     for domain in (scenario.expert, scenario.learner):
-        paths += map(scenario.resolve, domain.recordings)
-        for model in filter(None, (domain.mjcf, domain.model, domain.hand)):
+        tables = domain.recording_tables
+        for path in (scenario.resolve(each.path) for each in tables):
+            paths += [path, path.parent / "models"] if path.name == "demo.hdf5" else [path]
+        models = domain.mjcf, domain.model, domain.hand, *(each.mjcf for each in tables)
+        for model in filter(None, models):
             paths += model_files(scenario.resolve(model))
         names = filter(None, (domain.env, domain.proxy, getattr(domain, "policy", None)))
         modules = [name.rpartition(":")[0] for name in names if ":" in name]
