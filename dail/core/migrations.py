@@ -176,6 +176,7 @@ _RECOVERY |= {"open": [5, 1], "sideways": 1.5, "downwards": 0.2}
 _GRIP = {"firmness": 1.0, "slack": 0.1, "lead_strides": 2.0, "stalled": 0.1}
 _MISHAPS = {"near": 0.15, "jam": 0.05, "jam_steps": 8, "most_jams": 4, "search": 0.012}
 _MISHAPS |= {"way_out": 0.15, "precise": 0.012, "least_care": 0.25}
+_MISHAPS |= {"trimming": 0.12, "most_trim": 0.1}
 _GRASP = {"wide": 0.85, "still": 0.015, "most_steps": 30, "squeezing_steps": 3}
 _GRASP |= {"lead_strides": 2.0, "overshoot": 1.1}
 

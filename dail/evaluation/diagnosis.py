@@ -19,6 +19,7 @@ from dail.scenarios.layout import Layout
 _ENOUGH_WORKSPACE = 0.85
 _ENOUGH_SPEED = 0.45  # of the ground that the expert can cover in an episode
 _POOR_TRACKING = 1.5  # strides
+_REPLAYED_STRIDE = 0.08  # of the spread
 _POOR_MODEL = 0.7
 _POOR_SUCCESS = 0.5  # the expert's at home; and a method's on that robot, as a share of it
 _MANY_FALLS, _POOR_SPEED, _POOR_PACE = 0.3, 0.5, 0.35
@@ -136,7 +137,9 @@ def _stiff_wrist(found: Evidence) -> str | None:
 
 
 def _lag(found: Evidence) -> float:
-    return (found.measured["tracking_error"] or 0) / found.stride
+    # Replayed motion has no pace of its own: its recordings may be at any rate.
+    least = _REPLAYED_STRIDE * found.spread if "anchors" in found.model else 0
+    return (found.measured["tracking_error"] or 0) / max(found.stride, least)
 
 
 def _dead_joint(found: Evidence) -> str | None:

@@ -52,6 +52,8 @@ class Alignment(tf.Module):
         self.settings = settings
         self.size = observation_dim(learner)
         self.is_large = learner["action_dim"] > _FEW_ACTIONS and "layout" in learner
+        self.seeks_effector = self.is_large and not learner["layout"].has_effector
+        self.goal_size = (learner["state_dim"] - self.size) // 2
         self.has_goals = learner["state_dim"] > self.size
         self.time_ratio = TimeRatio()
         self.action_map_sees_observation = (
@@ -129,14 +131,27 @@ class Alignment(tf.Module):
         error = step.action - proxy_action
         is_exact = self.action_map_sees_observation  # without the pose, g has to strike an average
         # With no goals, f would send all states to one at rest, which obeys any model.
-        spread = {} if self.has_goals else {"spread_loss": (is_fitted, _spread(step.fake, real))}
-        return spread | {
+        more = {} if self.has_goals else {"spread_loss": (is_fitted, _spread(step.fake, real))}
+        if self.seeks_effector:
+            more["arrival_loss"] = is_fitted, _from_goals(step.fake, real, self.goal_size)
+        return more | {
             "cloning_loss": (
                 self.settings.cloning,
                 smooth_l1(error) if is_exact else tf.reduce_mean(tf.square(error)),
             ),
             "dynamics_loss": (dynamics * is_fitted, model_mismatch(graph, step.fake)),
         }
+
+
+def _from_goals(fake: Transition, real: Transition, size: int) -> tf.Tensor:
+    """The nearer half of the mapped effectors' distances from their goals, in the goals' spread.
+
+    A proxy episode spends most of its steps at its goal. Nothing else says where the hand is.
+    """
+    ways = fake.state[:, -2 * size : -size] - fake.state[:, -size:]
+    distances = tf.sort(tf.sqrt(tf.reduce_sum(tf.square(ways), axis=1) + 1e-12))
+    nearer = distances[: tf.shape(distances)[0] // 2]
+    return tf.reduce_mean(nearer) / tf.reduce_mean(tf.math.reduce_std(real.state[:, -size:], 0))
 
 
 def _spread(fake: Transition, real: Transition) -> tf.Tensor:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from dail.controllers.interface import Memory
-from dail.core.arrays import Array, clip, join, length
+from dail.core.arrays import Array, clip, join, length, no_longer_than
 from dail.geometry.rotations import cos
 from dail.references.replay.anchors import relative
 from dail.references.replay.pieces import PlacedPiece
@@ -27,6 +27,8 @@ class Mishaps:
         way_out: How far it backs out.
         precise: On its way in, a hand that is farther than this from the path slows down.
         least_care: But to no less than this share of its speed. Both get less with each jam.
+        trimming: The share of its miss by which its target is then shifted in a step.
+        most_trim: The longest such shift.
     """
 
     lost: float = 0.6
@@ -38,8 +40,10 @@ class Mishaps:
     way_out: float = 0.15
     precise: float = 0.012
     least_care: float = 0.25
+    trimming: float = 0.12
+    most_trim: float = 0.1
 
-    memory_sizes: ClassVar[dict[str, int]] = {"grip": 3, "found": 3, "hand": 3}
+    memory_sizes: ClassVar[dict[str, int]] = {"grip": 3, "found": 3, "hand": 3, "trim": 3}
     memory_sizes |= {"held_up": 1, "jams": 1, "backing": 1}
 
     def watch_object(
@@ -93,22 +97,25 @@ class Mishaps:
             "backing": xp.maximum(backing, jams),
         }
 
-    def care(
+    def keep_to_path(
         self, now: PlacedPiece, here: Array, ahead: Array, size: float, memory: Memory
-    ) -> Array:
-        """The [N, 1] share of its speed that keeps the hand on a path on which it may jam.
+    ) -> tuple[Array, Array]:
+        """For a path on which the hand may jam; `here` and `ahead` are [N, 12] poses on it.
 
-        `here` and `ahead` are [N, 12] poses on that path.
+        Returns the [N, 1] share of its speed to go at, and the [N, 3] "trim" for its target: the
+        integral of its miss across the path, which makes up for an arm that sags or is biased.
         """
         xp = here.__array_namespace__()
         way = ahead[:, :3] - here[:, :3]
         way = way / (length(way) + 1e-12)
-        miss = now.hand[:, :3] - here[:, :3]
-        across = length(miss - way * xp.sum(miss * way, axis=1, keepdims=True))
+        miss = here[:, :3] - now.hand[:, :3]
+        across = miss - way * xp.sum(miss * way, axis=1, keepdims=True)
         allowed = self.precise * size / (1 + memory["jams"])
-        share = allowed / xp.maximum(across, allowed)
+        share = allowed / xp.maximum(length(across), allowed)
         least = xp.maximum(self.least_care / (1 + memory["jams"]), memory["backing"])
-        return xp.maximum(share * share, least)
+        is_free = xp.astype(memory["held_up"] + memory["backing"] < 1, here.dtype)
+        trim = memory["trim"] + self.trimming * is_free * no_longer_than(across, self.jam * size)
+        return xp.maximum(share * share, least), no_longer_than(trim, self.most_trim * size)
 
     def aside(self, memory: Memory, size: float) -> Array:
         """The [N, 3] shift of this try's aim, which spirals outwards in the level plane."""

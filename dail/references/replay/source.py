@@ -140,12 +140,17 @@ class Replay:
         way = 1 - 2 * own["backing"]
         ahead = now.reference(xp.maximum(progress + way, 0.0))
         rate = self._rate(state, body, hand, here + aside, ahead + aside, progress)
-        care = self.mishaps.care(now, here + aside, ahead + aside, self.size, own)
-        rate = xp.where(now.of("may_jam") > 100 * now.at("blend", progress), care * rate, rate)
+        care, trim = self.mishaps.keep_to_path(
+            now, here + aside, ahead + aside, self.size, memory | own
+        )
+        goes_in = xp.logical_and(now.of("may_jam") > 0, now.at("blend", progress) < 0.01)
+        rate = xp.where(goes_in, care * rate, rate)
+        own["trim"] = xp.where(goes_in, trim, 0.0 * trim)
         after = xp.where(grips, progress, clip(progress + way * rate, 0.0, last))
         here = xp.where(grips, memory["pose"], here + aside)
         own["pose"] = xp.where(grips, here, now.reference(after) + aside)
-        target = self._target(here, own["pose"])
+        shift = join(own["trim"], 0.0 * here[:, 3:])
+        target = self._target(here + shift, own["pose"] + shift)
         if self.grasp:
             target = self.grasp.aimed(target, opening, own["shut"], body.stride)
         own["target"] = target.position
