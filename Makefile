@@ -49,9 +49,11 @@ $(VENV_NEWEST)/.installed-newest: pyproject.toml setup.py | $(NEWEST)
 	$(VENV_NEWEST)/bin/python -m pip install --quiet --editable . hypothesis pytest pytest-xdist
 	@touch $@
 
-# Every figure of the manual. ZOO is a folder with RL Baselines3 Zoo's agents: see docs/results.md.
+# Every figure of the manual. docs/results.md says what ZOO and PUSHT are.
 figures: $(VENV)/.installed-dev $(VENV_LOWEST)/.installed-lowest
-	$(BIN)/python benchmarks/figures.py --outside $(VENV_LOWEST) $(if $(ZOO),--zoo "$(ZOO)")
+	$(VENV_LOWEST)/bin/python -m pip install --quiet --constraint $(VENV_LOWEST)/lowest.txt gym-pusht
+	$(BIN)/python benchmarks/figures.py --outside $(VENV_LOWEST) $(if $(ZOO),--zoo "$(ZOO)") \
+		$(if $(PUSHT),--pusht "$(PUSHT)")
 
 # LeRobot and robomimic get an environment of their own: about 7 GB, most of it PyTorch.
 loaders: $(VENV)/.installed-dev $(VENV_LOADERS)/.installed-loaders

@@ -1,6 +1,6 @@
 """Make every published figure: run the manual's own commands, section by section.
 
-make figures ZOO=folder     # all of them, which takes a day on two cores
+make figures ZOO=folder PUSHT=file     # all of them, which takes a day on two cores
 python benchmarks/figures.py --only "Fetch and Panda" --dry-run
 
 The output of each command, or loop of commands, is kept in --out. One that has its output is not
@@ -23,7 +23,7 @@ from dail.core.storage import write_bytes
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PAGES = {"results.md": "", "suites.md": "Results", "speed.md": ""}  # and how their sections begin
 # These need MuJoCo 3.3.
-OUTSIDE = re.compile("metaworld|robosuite|panda-gym|family|runs/shown|learner_steps.py")
+OUTSIDE = re.compile("metaworld|robosuite|panda-gym|family|people|runs/shown|learner_steps.py")
 
 
 class Block(NamedTuple):
@@ -59,6 +59,7 @@ def statements(script: str) -> Iterator[str]:
 
 def main(
     zoo: Path | None = None,
+    pusht: Path | None = None,
     only: tuple[str, ...] = (),
     out: Path = Path("runs/figures"),
     outside: Path = Path(".venv-lowest"),
@@ -75,6 +76,8 @@ def main(
         return
     if any("$ZOO" in each.commands for each in left) and not (zoo and zoo.is_dir()):
         sys.exit("give --zoo, a folder with the agents that docs/results.md names")
+    if any("$PUSHT" in each.commands for each in left) and not (pusht and pusht.exists()):
+        sys.exit("give --pusht, the recordings of Push-T that docs/results.md names")
     if any(OUTSIDE.search(each.commands) for each in left) and not outside.is_dir():
         sys.exit(f"{outside} is missing; `make figures` installs it")
     for block in left:
@@ -85,7 +88,7 @@ def main(
         path = f"{programs.absolute()}{os.pathsep}{os.environ['PATH']}"
         done = subprocess.run(
             ["bash", "-e", "-c", block.commands],
-            env=os.environ | {"PATH": path, "ZOO": str(zoo)},
+            env=os.environ | {"PATH": path, "ZOO": str(zoo), "PUSHT": str(pusht)},
             stdout=subprocess.PIPE,
         )
         if done.returncode:
