@@ -75,6 +75,8 @@ def test_save_groups_are_disjoint_and_hold_every_variable(algo):
     built = build_compgraph({}, env, algo, is_transfer=True)
     expert, learner = ({id(each) for each in group} for group in built[3:])
     assert expert and learner and not expert & learner
+    # Training finds the ratio of the two domains' steps anew, and no policy holds it.
+    before += [built.graph["learner"][name].time_ratio.value for name in ("gama", "anchored")]
     assert expert | learner == {id(each) for each in alive()} - {id(each) for each in before}
     assert {"gama", "anchored", "tracking"} <= set(built.graph["learner"])
     assert not any(each.trainable for each in built.expert_save_vars)

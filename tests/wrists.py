@@ -17,10 +17,6 @@ def written(rotation, format, flip=False):
         "euler_xyz": lambda: rotation.as_euler("xyz"),
         "matrix": lambda: rotation.as_matrix().ravel(),
         "angle": lambda: rotation.as_euler("xyz")[2:],
-        "euler_xyz_degrees": lambda: rotation.as_euler("xyz", degrees=True),
-        "angle_degrees": lambda: rotation.as_euler("xyz", degrees=True)[2:],
-        "6d_rows": lambda: rotation.as_matrix()[:2].ravel(),
-        "6d_columns": lambda: rotation.as_matrix().T[:2].ravel(),
     }[format]()
 
 

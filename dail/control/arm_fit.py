@@ -22,7 +22,7 @@ from dail.control.chain.identify import (
 from dail.control.chain.practice import ROUNDS, ChainPractice
 from dail.control.learned.controller import LearnedController
 from dail.control.learned.practice import REHEARSAL, TRIAL, Practice
-from dail.control.servo.kinematics import fitted_limits
+from dail.control.limits_fit import fitted_limits
 from dail.control.tool_point import lowered_effector
 from dail.control.tours import at_clock, at_own_pace, rim_tours, with_turns, workspace_tours
 from dail.core.arrays import Affine

@@ -28,8 +28,7 @@ from dail.core.observations import ObservationForm, Part
 from dail.core.specs import Spec
 from dail.geometry.chain import Chain
 from dail.geometry.poses import Conversion, Poses, Unposed
-from dail.maps.gama.controller import Mapped
-from dail.maps.gama.fingers import FingerMap
+from dail.maps.gama.controller import FingerMap, Mapped
 from dail.maps.grounded.controller import ActionMap, Grounded
 from dail.references.direct.grip import Grip
 from dail.references.direct.source import Direct

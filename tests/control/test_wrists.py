@@ -3,6 +3,7 @@
 import gymnasium as gym
 import pytest
 from onnx_acting import assert_exports_faithfully
+from rotation_formats import written
 from wrists import EXPERT, table
 
 import dail as package
@@ -28,7 +29,8 @@ def arm(folder, format="xyzw", more="", **changes):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_an_arm_turns_its_wrist_in_every_format(format, tmp_path):
+def test_an_arm_turns_its_wrist_in_every_format(format, tmp_path, monkeypatch):
+    monkeypatch.setattr("wrists.written", written)
     results = package.transfer(arm(tmp_path, format), tmp_path / "run", **QUICK)
     assert results["success"]["direct"]["rate"] == 1
     assert results["learner_steps"] <= 2001 + TRIAL_STEPS and results["diagnosis"]["cause"] is None

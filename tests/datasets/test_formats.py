@@ -230,10 +230,10 @@ def test_lerobot_frames_must_follow_each_other(refusal, tmp_path, frames, cause)
     assert cause in refusal("inspect", tmp_path)
 
 
-def test_raw_robomimic_states_name_the_script(refusal, tmp_path):
+def test_raw_robomimic_states_need_their_model(refusal, tmp_path):
     with h5py.File(tmp_path / "demo.hdf5", "w") as file:
         file.create_group("data/demo_1").update(actions=ACTIONS, states=OBSERVATIONS)
-    assert "dataset_states_to_obs.py" in refusal("inspect", tmp_path / "demo.hdf5")
+    assert "no model_file" in refusal("inspect", tmp_path / "demo.hdf5")
 
 
 def test_steps_are_counted_against_the_files_own_total(tmp_path, capsys):

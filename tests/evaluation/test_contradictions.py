@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from dail import InputError
 from dail.controllers.behaviours import Play
 from dail.core.specs import Spec
-from dail.envs.builtin.mjcf_hand import Hand
+from dail.envs.builtin.mjcf_hand import Convention, Hand
 from dail.evaluation.starts import axes_mismatch
 from dail.evaluation.wrong_columns import _axes_in_other_order
 from dail.geometry.frame_estimate import estimate_frame
@@ -78,10 +78,11 @@ def test_joint_angles_in_the_other_unit(tmp_path, unit, said):
     link = '<body pos=".3 0 0"><joint/><geom size=".01"/>'
     arm = f'<mujoco><worldbody>{link * 2}<site name="tip"/></body></body></worldbody></mujoco>'
     (tmp_path / "arm.xml").write_text(arm)
+    units = Convention("radians"), Convention("degrees")
     angles = unit * np.linspace([-10, 70], [60, 10], 20)
-    Hand(str(tmp_path / "arm.xml"), "tip", (), not said).check(angles)
+    Hand(str(tmp_path / "arm.xml"), "tip", (), units[not said]).check(angles)
     with pytest.raises(InputError, match=r"columns\.degrees"):
-        Hand(str(tmp_path / "arm.xml"), "tip", (), said).check(angles)
+        Hand(str(tmp_path / "arm.xml"), "tip", (), units[said]).check(angles)
 
 
 @pytest.mark.parametrize(("unit", "spread"), [(1, 0.002), (1000, 0.1)])

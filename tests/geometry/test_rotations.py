@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
+from rotation_formats import written
 from scipy.spatial.transform import Rotation
-from wrists import written
 
 from dail.core.arrays import picking
 from dail.geometry import rotations as ours

@@ -1,21 +1,17 @@
-"""A limited arm's servos, fitted to its play; and with a model, its kinematic chain."""
+"""An arm that has a model: its fitted limits, and its kinematic chain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from dail.control.limits_fit import fitted_limits
 from dail.control.steps import share_missed
 from dail.core.episodes import Episode
 from dail.geometry.chain import Chain
-from dail.robots.arm import FAR
 from dail.safety.arm_limits import ArmLimits
-from dail.safety.drive_fit import fit_drive
 from dail.safety.room import ModelClearance
 from dail.scenarios.domains import Domain
-
-# Of the top speed. A servo overshoots, and more so if it is led to make a given speed.
-_WITH_TARGETS, _WITH_SPEEDS = 0.92, 0.84
 
 
 @dataclass(frozen=True)
@@ -51,33 +47,6 @@ class Kinematics:
             steps.append(np.diff(limits.effector(episode.states), axis=0))
             guesses.append((after - before)[:, : limits.effector.size])
         return np.array([share_missed(np.vstack(guesses), np.vstack(steps))])
-
-
-def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, np.ndarray]:
-    """The limits of a limited arm, with its drive fitted to `play`; and that fit's misses."""
-    care = domain.live.care
-    layout = domain.layout.in_own_frame()
-    reading = care.reading(layout.spec, play[0].states, is_real=True)
-    assert reading
-    count = len(care.model.endless) if care.model else reading.linear.size
-    adds_gripper = layout.has_gripper and reading.linear.size == count
-    if adds_gripper:
-        reading = reading.beside(layout.followed[1].read)
-    values = [reading(each.states) for each in play]
-    actions = [each.actions for each in play]
-    known = care.model.drive if care.model else None
-    if known is None and (probed := domain.live.robot.arm) and probed.drive.absolute.all():
-        known = probed.drive
-    drive, misses = fit_drive(values, actions, count, known)
-    limits = care.limits(layout.spec, reading, drive, np.vstack([each.states for each in play]))
-    assert limits
-    steps = np.where(drive.absolute, _WITH_TARGETS, _WITH_SPEEDS).astype("f") * limits.steps
-    presses = limits.presses.copy()
-    if adds_gripper:  # which grips as hard as it can, but is not told to go faster than it can
-        presses[-1] = FAR
-        fastest = np.percentile(np.abs(np.hstack([np.diff(each[:, -1]) for each in values])), 98)
-        steps[-1] = min(steps[-1], fastest / drive.response[-1] + 1e-6)
-    return replace(limits, steps=steps, presses=presses), misses
 
 
 def kinematics_of(domain: Domain, play: Sequence[Episode]) -> Kinematics:

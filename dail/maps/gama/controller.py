@@ -2,12 +2,37 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from dail.control.gripper.model import GripperModel
 from dail.controllers.interface import Controller, Memory, act_nested, nested
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, join
-from dail.maps.gama.fingers import FingerMap
+from dail.core.arrays import Affine, Array, clip, join
 
 _POLICY = "policy_"  # starts the names of the expert's own memory
+
+
+@dataclass(frozen=True)
+class FingerMap:
+    """The learner's fingers head for the change that the expert's would, if they were empty.
+
+    Attributes:
+        opening: Reads the learner's, in metres.
+        theirs: The expert's gripper.
+        inverse: From a change and the opening to the learner's gripper action.
+        column: [action_dim], 1 at that action.
+    """
+
+    opening: Affine
+    theirs: GripperModel
+    inverse: Affine
+    column: np.ndarray
+
+    def __call__(self, state: Array, asked: Array, action: Array) -> Array:
+        """The learner's [N, action_dim] `action`, whose gripper does as the expert `asked`."""
+        opening = self.opening(state)
+        grip = self.inverse(join(self.theirs.change(opening, asked), opening))
+        return action + (clip(grip, -1.0, 1.0) - action) * self.column
 
 
 @dataclass(frozen=True)

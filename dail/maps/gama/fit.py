@@ -15,8 +15,8 @@ from dail.maps.alignment.timing import period_ratio
 from dail.maps.alignment.trainer import MapTrainer, Start, measure_alignment
 from dail.maps.compgraph import build_compgraph
 from dail.maps.gama import EARLIER_STAGES
-from dail.maps.gama.controller import Mapped
-from dail.maps.gama.fingers import FingerMap, fit_finger_map
+from dail.maps.gama.controller import FingerMap, Mapped
+from dail.maps.gama.fingers import fit_finger_map
 from dail.maps.gama.proxy import ProxyTask
 from dail.method_base import Fitted, TransferData
 from dail.nn.placeholders import CompGraph, shapes_of

@@ -69,7 +69,7 @@ def fit_policies(
     measured: dict[str, Any] = {}
     if learner.spec.sees_pixels:
         start_tensorflow()
-        from dail.perception.fit import see_features
+        from dail.encoders.fit import see_features
 
         encoded, encoder, measured = see_features(data.learner)
         data = replace(data, learner=encoded)

@@ -9,9 +9,9 @@ import numpy as np
 
 from dail.control.cartesian.filling import fit_fill
 from dail.control.gripper.linear import widest_opening
+from dail.control.limits_fit import fitted_limits
 from dail.control.modelled import Modelled, worst_misses
 from dail.control.servo.controller import ServoArm
-from dail.control.servo.kinematics import fitted_limits
 from dail.core.storage import load_arrays, save_arrays
 from dail.evaluation.evidence import NEAR
 from dail.evaluation.motion import effector_paths, spread_of

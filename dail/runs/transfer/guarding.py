@@ -6,9 +6,9 @@ import numpy as np
 
 from dail.control.chain.controller import ChainController
 from dail.control.gripper.linear import gripper_action
+from dail.control.limits_fit import fitted_limits
 from dail.control.reference import Retargeting
 from dail.control.servo.controller import ServoArm
-from dail.control.servo.kinematics import fitted_limits
 from dail.controllers.interface import Controller
 from dail.core.arrays import picking
 from dail.core.episodes import Episode, transitions

@@ -17,7 +17,7 @@ from dail.experience.robot import Experience
 from dail.nn.block import Block
 from dail.nn.fitting import batches, descend
 from dail.nn.mlp import FIXED_OUTPUT_STD
-from dail.perception.graph import Autoencoder
+from dail.encoders.graph import Autoencoder
 from dail.robots.robot import Robot, Step
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
