@@ -21,6 +21,7 @@ COMMANDS = {
     "scenarios": "list the built-in scenarios",
     "describe": "draft a scenario's table, from play in an environment or from a recording",
     "check": "validate a scenario and compare its two domains; trains nothing",
+    "look": "save what each camera sees, with the objects that it finds drawn over it",
     "train": "train an expert",
     "evaluate": "score a run or an expert's file, or film it",
     "collect": "record a policy's episodes as a Minari, LeRobot or robomimic dataset",

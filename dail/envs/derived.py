@@ -100,7 +100,7 @@ class Derived(gym.ObservationWrapper):
         return Completion(side_by_side(*parts), self._chain, self._shift, places)
 
     def _from_driver(self, driver: Any) -> None:
-        twin = driver.twin
+        self.twin = twin = driver.twin
         arm = driver.dail_arm
         columns = {"joints": JOINTS, "effector": EFFECTOR}
         self._chain = chain = arm.clearance.chain
@@ -121,7 +121,7 @@ class Derived(gym.ObservationWrapper):
             raise InputError(f"beside an `env`, a `model` needs `joints`, which {error}") from None
         make = partial(gym.make, MJCF_ARM, path=path, effector=effector or count, hand=hand)
         twin: Any = make().unwrapped
-        twin = make(grips=True).unwrapped if twin.gripper else twin
+        self.twin = twin = make(grips=True).unwrapped if twin.gripper else twin
         arm = twin.dail_arm
         if arm is None or len(arm.endless) != count:
             raise InputError(

@@ -21,7 +21,9 @@ from dail.core.specs import Spec
 from dail.core.user_code import failure, import_module
 from dail.envs import DRIVER, MJCF, MJCF_ARM, PLANAR_VECTOR
 from dail.envs.derived import Derived
+from dail.envs.seeing import Seeing
 from dail.envs.spaces import describe
+from dail.perception.keys import perception_file
 from dail.robots.care import Care
 from dail.robots.careful import CarefulRobot
 from dail.robots.planar import PlanarRobot
@@ -41,6 +43,7 @@ class Recipe:
         derived: The arguments of `Derived`, for an environment that it wraps.
         limits: A scenario's table of them.
         columns: The keys that those need, as `Care` takes them.
+        cameras: The arguments of `Seeing`, for an environment that it wraps.
     """
 
     name: str
@@ -51,6 +54,13 @@ class Recipe:
     limits: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, Any] = field(default_factory=dict)
 
+    cameras: dict[str, Any] | None = None
+
+    @property
+    def is_single(self) -> bool:
+        """Whether there can be only one: a driver's arm, or one whose cameras are calibrated."""
+        return self.name == DRIVER or bool(self.cameras)
+
     def make(self, **extra: Any) -> gym.Env:
         """A new environment. `extra` keyword arguments go on top of the recipe's."""
         identifier = register(self.name, self.folder)
@@ -58,6 +68,7 @@ class Recipe:
         try:
             with warnings.catch_warnings(action="ignore"), users_code():
                 env = gym.make(identifier, disable_env_checker=True, **(self.kwargs | extra))
+                env = Seeing(env, **self.cameras) if self.cameras else env
                 return env if self.derived is None else Derived(env, **self.derived)
         except InputError:
             raise
@@ -86,7 +97,7 @@ class Recipe:
         ):
             return PlanarRobot(self.name, env, describe(env, self.name))
         spec = spec or describe(env, self.name)
-        copies = 1 if self.name == DRIVER else copies
+        copies = 1 if self.is_single else copies
         robot = CarefulRobot(self.name, env, spec, copies, self.make, care=self.care(env))
         robot.is_simulation = is_simulation(self, env)
         return robot
@@ -129,6 +140,8 @@ class Recipe:
         moved = replace(self, kwargs=self.kwargs | paths, folder=folder)
         if self.derived and self.derived.get("path"):
             moved = replace(self, derived=self.derived | paths, folder=folder)
+        if self.cameras:
+            moved = replace(moved, cameras=self.cameras | {"file": str(perception_file(run))})
         return moved.as_in_first_release() if is_first_release(run) else moved
 
     def as_in_first_release(self) -> "Recipe":
@@ -147,7 +160,7 @@ def is_simulation(recipe: Recipe, env: gym.Env) -> bool:
     """Whether `env` is all dail's or Gymnasium's code, so that other processes may open it too."""
     named = [recipe.name, *(each for each in recipe.kwargs.values() if isinstance(each, str))]
     return (
-        recipe.name != DRIVER
+        not recipe.is_single
         and not any(":" in each for each in named)
         and all(type(each).__module__.partition(".")[0] in _SIMULATORS for each in _layers(env))
     )

@@ -13,6 +13,7 @@ from dail.core.errors import InputError, require_extra
 from dail.core.folders import policy_path
 from dail.core.specs import Spec, scale_actions, take_columns
 from dail.core.storage import VERSION, require_new, write_bytes
+from dail.perception.keys import SIGHT
 from dail.policies.store import kinds_for, load_controller, with_guard
 
 
@@ -22,6 +23,11 @@ def export(folder: Path, out: Path, method: str | None = None) -> str:
         raise InputError(f"export writes ONNX only, so --out must end in .onnx, not {out.name}")
     require_new(out)
     spec, controller = load_controller(policy_path(folder, method))
+    if SIGHT in spec.columns_by_key:
+        raise InputError(
+            "this policy finds its objects with OpenCV, and that cannot be exported; run it with "
+            "dail.load_policy, which needs no TensorFlow"
+        )
     controller = with_guard(spec, controller)
     arrays: dict[str, np.ndarray] = {}
     tree = flatten(controller, "", arrays)

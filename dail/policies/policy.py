@@ -13,6 +13,7 @@ from dail.core.folders import policy_path
 from dail.core.relocation import RUN
 from dail.core.specs import Spec
 from dail.core.storage import read_json
+from dail.perception.keys import SIGHT, Fault, perception_file
 from dail.policies.store import load_controller, with_guard
 from dail.safety.guard import FAULT, FAULTS, Finite
 
@@ -23,11 +24,13 @@ class Policy:
     """A skill. Call `reset()` at each episode's start, then the policy once a step.
 
     On an observation that is NaN, frozen or impossible it holds still, keeps its memory, and logs
-    a warning. `fault` then says why; otherwise it is None.
+    a warning. `fault` then says why; otherwise it is None. The same goes for objects that its
+    `sight`, if it has cameras, does not find.
     """
 
-    def __init__(self, spec: Spec, controller: Controller) -> None:
+    def __init__(self, spec: Spec, controller: Controller, sight: Any = None) -> None:
         self.spec = spec
+        self.sight = sight
         self.controller = with_guard(spec, controller)
         self.reset()
 
@@ -35,12 +38,15 @@ class Policy:
         """Forget the last episode."""
         self._memory = self.controller.memory(1)
         self.fault: str | None = None
+        if self.sight:
+            self.sight.reset()
 
     def __call__(self, observation: Any) -> Any:
         """The action for one observation, both in the environment's own shapes and units.
 
         For a `driver`, those are the dicts of `get_observation` and `send_action`.
         """
+        observation = {**observation, **self.sight(observation)} if self.sight else observation
         action = self.spec.to_env_actions(self.act(self.spec.to_state(observation)[None]))[0]
         keys = self.spec.action_keys
         return dict(zip(keys, action.tolist(), strict=True)) if keys else action
@@ -54,7 +60,10 @@ class Policy:
             action, self._memory = act_repeatably(self.controller, state, self._memory)
         if FAULT in self._memory:
             fault = FAULTS[int(self._memory[FAULT].item())]
-        if fault and fault != self.fault:
+        if (columns := self.spec.columns_by_key.get(SIGHT)) and state[0, columns[0]] > 0:
+            # Whoever looked has logged it.
+            fault = self.sight.problem if self.sight else Fault(int(state[0, columns[0]])).text()
+        elif fault and fault != self.fault:
             log.warning("warning: %s, so the policy holds still", fault)
         self.fault = fault
         return action
@@ -74,7 +83,11 @@ def load_policy(
             f"{', '.join(names)} changed since {folder} was scored, and this policy runs that; "
             "restore it, run the transfer again with --accept-changes, or pass accept_changes=True"
         )
-    return Policy(spec, controller)
+    if SIGHT not in spec.columns_by_key:
+        return Policy(spec, controller)
+    from dail.perception.perception import Perception, Sight  # it needs OpenCV
+
+    return Policy(spec, controller, Sight(Perception.load(perception_file(Path(folder)))))
 
 
 def _edited_scripts(folder: Path, controller: Controller) -> list[str]:

@@ -50,6 +50,7 @@ from dail.safety.arm_limits import ArmLimits, Limited
 from dail.safety.completion import Completion
 from dail.safety.drive import Drive, Reading
 from dail.safety.guard import FAULT, Finite, Guarded
+from dail.safety.looking import Looking
 from dail.safety.room import Box, FittedClearance, ModelClearance
 
 _KINDS = kinds_of(
@@ -59,7 +60,7 @@ _KINDS = kinds_of(
     *(Convolutions, ImageNetwork, Keypoints, Encoder),
     *(Retargeting, LearnedController, ChainController, Chain, Walker, Gait, Base, Room),
     *(ServoArm, Carried, ArmLimits, Drive, Reading, ModelClearance, FittedClearance, Box),
-    *(Guarded, Finite, Limited, Completion),
+    *(Guarded, Finite, Looking, Limited, Completion),
     *(Pacing, GripperModel, Fingers, CartesianModel, WristModel),
     *(Reaching, Direct, Grip, Steering, Shadow, StepwiseShadow, VirtualExpert, Hand, Recovery),
     *(Grasping, Replay, Pieces, Mishaps, Pushing, Anchors, Grasp, Paced, Stroke),

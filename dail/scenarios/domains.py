@@ -25,6 +25,7 @@ from dail.envs.derived import Derived
 from dail.envs.making import Recipe, is_simulation
 from dail.envs.spaces import describe, require_continuous
 from dail.geometry.poses import Poses
+from dail.perception.keys import SIGHT, Fault
 from dail.robots.arm import ArmModel
 from dail.robots.guard import close, guarded
 from dail.robots.proxy import reach_spec
@@ -45,8 +46,9 @@ from dail.scenarios.policy_key import is_code, reads_other_keys
 from dail.scenarios.reading import Reading, read_files
 from dail.scenarios.recipes import recipe_of, with_columns, with_one_model
 from dail.scenarios.recorded import Label, in_one_unit, labels_of, recorded, state_units
+from dail.scenarios.seen_objects import picture_sources, seen_objects
 
-_STARTS_OF_AN_ARM, _STARTS_IF_REAL = 4, 20
+_STARTS_OF_AN_ARM, _STARTS_IF_REAL, _MORE_STARTS = 4, 20, 3
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,16 @@ class Domain:
         """Up to [count, state_dim] first states, from recordings or from resets with no step."""
         if self.recordings:
             return np.stack([episode.states[0] for episode in self.recordings[:count]])
-        return np.concatenate([self.live.first_state(seed) for seed in draw_seeds(rng, count)])
+        starts = np.concatenate([self.live.first_state(seed) for seed in draw_seeds(rng, count)])
+        if not (self.recipe and self.recipe.cameras):
+            return starts
+        sight = self.spec.columns_by_key[SIGHT][0]
+        for seed in draw_seeds(rng, _MORE_STARTS):  # in which the hand may hide less
+            if (starts[:, sight] == Fault.NONE).sum() < count:
+                starts = np.vstack([starts, self.live.first_state(seed)])
+        if (starts[:, sight] != Fault.NONE).all():
+            raise InputError(self.live.robot.env.get_wrapper_attr("sight").problem)
+        return starts[starts[:, sight] == Fault.NONE]
 
     @property
     def proxy_layout(self) -> Layout:
@@ -167,7 +178,7 @@ def open_domains(
             require_continuous(spec, recipe.name)
             sampler = Sampler(
                 partial(recipe.robot, copies, spec, env),
-                1 if recipe.name == DRIVER else workers,
+                1 if recipe.is_single else workers,
                 recipe.any_step,
                 in_workers=partial(recipe.robot, copies, spec),
                 spare=spare if copies > 1 and is_simulation(recipe, env) else None,
@@ -236,14 +247,14 @@ def _open(
     columns_of_files = [file.columns, *(each.columns for each in file.recording_tables)]
     # Then its mjcf is not simulated.
     only_joints = bool(file.recordings) and any(each.joints for each in columns_of_files)
+    sources = picture_sources(file, scenario) if seen_objects(file) else {}
     recipe, file = (None, file) if only_joints else recipe_of(file, scenario, expert, first_release)
     spec = None
     recordings: list[Episode] = []
-    sources: Sources = {}
     owner = recipe.name.rpartition(":")[2] if recipe else "the recording"
     if recipe:
         env = opened(recipe)
-        sources = recipe.sources(env)
+        sources |= recipe.sources(env)
         every_key = _needs_every_key(file, scenario, env)
         spec = describe(env, recipe.name, every_key=every_key)
         if file.mjcf:

@@ -7,7 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, StrictStr, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictInt,
+    StrictStr,
+    StringConstraints,
+    model_validator,
+)
 
 from dail.config import TrainSettings
 from dail.core.errors import InputError, unknown
@@ -60,6 +68,31 @@ class PointFile(Group):
     symmetric: bool = False
 
 
+class SeenFile(Group):
+    """An object that each `camera` finds, by a `picture` of it or by a printed `marker`.
+
+    `size` is the side of the marker's black square, in metres. `depth` has a key for each camera.
+    """
+
+    camera: Annotated[Texts, Field(min_length=1)]
+    depth: Texts = ()
+    picture: str | None = None
+    marker: Annotated[StrictInt, Field(ge=0, lt=1024)] | None = None
+    size: Annotated[float, Field(gt=0, lt=1)] | None = None
+    offset: Annotated[tuple[float, ...], Field(max_length=3)] = ()
+    turn_degrees: Angles = (0.0, 0.0, 0.0)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.picture) == (self.marker is not None):
+            raise ValueError("an object with a `camera` needs either a `picture` or a `marker`")
+        if (self.marker is None) != (self.size is None):
+            raise ValueError("a `marker` and its `size`, in metres, go together")
+        if len(self.depth) not in (0, len(self.camera)):
+            raise ValueError("give one `depth` for each `camera`, or none")
+        return self
+
+
 class BaseFile(Group):
     """The body of a robot that walks or drives: its `rotation` in the world, in `format`."""
 
@@ -81,13 +114,29 @@ class GripperFile(Group):
 
 
 Point = Annotated[str | PointFile, text_or(PointFile)]
+
+
+def _object(value: Any) -> Any:
+    """A table with any key that only a camera has is a `SeenFile`."""
+    own = SeenFile.model_fields.keys() - PointFile.model_fields.keys()
+    if isinstance(value, SeenFile) or (isinstance(value, dict) and own & value.keys()):
+        return validate(SeenFile, value, "key")
+    return text_or(PointFile).func(value)  # type: ignore[call-arg]
+
+
 Points = Annotated[
-    tuple[Point, ...], BeforeValidator(lambda v: [v] if isinstance(v, str | dict) else v)
+    tuple[Annotated[str | PointFile | SeenFile, BeforeValidator(_object)], ...],
+    BeforeValidator(lambda v: [v] if isinstance(v, str | dict) else v),
 ]
 
 
-def as_point(point: str | PointFile) -> PointFile:
-    """A point as a table, however the scenario wrote it."""
+def as_point(point: str | PointFile | SeenFile) -> PointFile:
+    """A point as a table, however the scenario wrote it. Cameras must have given theirs columns."""
+    if isinstance(point, SeenFile):
+        raise InputError(
+            "has an object with a `camera`, which is for a learner with a `model`, or for "
+            "`recordings` of joints"
+        )
     return PointFile(position=point) if isinstance(point, str) else point
 
 
@@ -151,7 +200,9 @@ class DomainFile(Group):
 
     def named_columns(self) -> list[str]:
         """Every text in this table that names columns."""
-        points = [as_point(each) for each in (self.effector, *self.objects)]
+        points = [
+            as_point(e) for e in (self.effector, *self.objects) if not isinstance(e, SeenFile)
+        ]
         texts = [text for point in points for text in (point.position, point.rotation)]
         gripper = self.gripper.columns if isinstance(self.gripper, GripperFile) else self.gripper
         texts += [gripper, self.goal, self.joints, self.steady, *(self.robot or ())]
@@ -165,6 +216,8 @@ class DomainFile(Group):
             if isinstance(value, PointFile | GripperFile | BaseFile):
                 keys = {"position", "rotation", "columns"} & value.model_fields_set
                 return value.model_copy(update={key: renamed(getattr(value, key)) for key in keys})
+            if isinstance(value, SeenFile):
+                return value
             return (
                 tuple(map(renamed, value)) if isinstance(value, tuple) else value and rename(value)
             )

@@ -10,6 +10,7 @@ from dail.envs import DRIVER, MJCF, MJCF_ARM, derived
 from dail.envs.making import Recipe
 from dail.scenarios.file import DomainFile, LearnerFile, Scenario, as_point
 from dail.scenarios.layout import Layout
+from dail.scenarios.seen_objects import image_keys, seen_objects, with_object_keys
 
 _OF_A_DRIVER = ("units", "rate", "seconds", "reset")
 
@@ -50,6 +51,13 @@ def recipe_of(
             raise InputError("needs to be a learner with an `env`, for a `model` or a fixed `goal`")
         return recipe, file
     recipe = replace(recipe, limits=file.limits.model_dump(mode="json", exclude_none=True))
+    if keys := image_keys(file):
+        images = {"images": keys} if file.driver else {}
+        cameras = {"keys": keys, "objects": len(seen_objects(file))}
+        recipe = replace(recipe, kwargs=recipe.kwargs | images, cameras=cameras)
+        file = with_object_keys(
+            file, [bool(each) for each in expert.rotations[1:]] if expert else []
+        )
     if file.model or isinstance(file.goal, tuple):
         return _with_derived(recipe, file, scenario, bool(expert and expert.hand.rotation))
     return recipe, file
@@ -78,6 +86,8 @@ def _simulated(
     if file.env:
         raise InputError("has both env and mjcf; keep one, or call the file its `model`")
     names = file.effector, *file.objects, file.gripper or ""
+    if seen_objects(file):
+        raise InputError("has an object with a `camera`; add the `driver` or `env` that has that")
     if file.goal or not all(isinstance(name, str) for name in names):
         raise InputError(
             "with mjcf, effector, objects and gripper are names, and there is no goal key"

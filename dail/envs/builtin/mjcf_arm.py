@@ -68,6 +68,7 @@ class MjcfArmEnv(MjcfEnv):
         fingers: The actuators that are no arm's servos.
         bodies: Those of the arm, and those of its hand alone.
         size: Of a `scene`, against Fetch's.
+        centre: [2], of that scene.
     """
 
     widest_start = 0.4
@@ -144,7 +145,7 @@ class MjcfArmEnv(MjcfEnv):
     def draw_scene(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The [3] places of a `scene`'s cube and its goal."""
         in_air = mjcf_table.SCENES[str(self._scene)][1]
-        centre = np.append(self._centre, self.table_height + self._half_cube)
+        centre = np.append(self.centre, self.table_height + self.half_cube)
         cube, goal = (centre + self.size * each for each in draw_scene(np.zeros(2), 0, in_air, rng))
         return cube, goal
 
@@ -199,7 +200,8 @@ class MjcfArmEnv(MjcfEnv):
         return getattr(data, self._kind)(self._effector.id).xpos
 
     @property
-    def _half_cube(self) -> float:
+    def half_cube(self) -> float:
+        """Half of the side of a `scene`'s cube, in metres."""
         return mjcf_table.HALF_CUBE * max(self.size, _LEAST_SIZE)
 
     def _furnish(self, spec: mujoco.MjSpec) -> None:
@@ -214,7 +216,7 @@ class MjcfArmEnv(MjcfEnv):
         if self._scene:
             self.size = self._scene_size(model)
             mass = self._cube_mass or 2.0 * self.size**4  # Fetch's, and a weaker arm's
-            mjcf_table.add_table(spec, self.table_height, self._half_cube, mass)
+            mjcf_table.add_table(spec, self.table_height, self.half_cube, mass)
 
     def _scene_size(self, model: mujoco.MjModel) -> float:
         data = mujoco.MjData(model)
@@ -298,14 +300,14 @@ class MjcfArmEnv(MjcfEnv):
         base = data.xpos[self._base, :2].copy()
         heading = np.angle((self._point()[:2] - base) @ [1, 1j] + 1e-3)
         distance = self._distance or 0.45 * self.size
-        self._centre = base + distance * np.array([np.cos(heading), np.sin(heading)])
+        self.centre = base + distance * np.array([np.cos(heading), np.sin(heading)])
         height = mjcf_table.SCENES[str(self._scene)][0] * max(self.size, _LEAST_SIZE)
-        self._home[-7:-4] = [*(self._centre + 1), self.table_height + self._half_cube]  # aside
+        self._home[-7:-4] = [*(self.centre + 1), self.table_height + self.half_cube]  # aside
         if self.gripper:
             axes = np.array([self.gripper.approach, self.gripper.closing])
         else:
             axes = tool_axes(self._axes(), self._point() - data.xanchor[self._joints[-1]])
-        target = np.append(self._centre, self.table_height + height)
+        target = np.append(self.centre, self.table_height + height)
         data.qpos = self._home
         if not point_down(self.model, data, self._joints, self._hand, self._point, axes, target):
             raise InputError(

@@ -17,9 +17,14 @@ def directions(count: int) -> np.ndarray:
 
 def surface(model: mujoco.MjModel, data: mujoco.MjData, bodies: list[int]) -> np.ndarray:
     """[N, 3] points on the `outline` of these `bodies`, in `data`'s pose."""
+    return points_on(model, data, outline(model, bodies))
+
+
+def points_on(model: mujoco.MjModel, data: mujoco.MjData, geoms: list[int]) -> np.ndarray:
+    """[N, 3] points on these `geoms`, in `data`'s pose."""
     clouds = [
         _own_points(model, geom) @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
-        for geom in outline(model, bodies)
+        for geom in geoms
     ]
     return np.concatenate([np.zeros((0, 3)), *clouds])
 

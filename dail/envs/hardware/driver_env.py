@@ -1,15 +1,16 @@
 """An arm with LeRobot's `Robot` interface, as a Gymnasium environment."""
 
 import logging
+import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from dail.core.errors import InputError, RunError
+from dail.core.errors import InputError, RunError, unknown
 from dail.core.user_code import import_object
 from dail.envs.builtin.mjcf_arm import MjcfArmEnv
 from dail.envs.hardware.drivers import lock_for, make_driver
@@ -26,6 +27,7 @@ _HOMING = 0.5  # of the speed limit
 _HELD_UP = 0.3  # radians behind its target, besides what a delay explains
 _BURIED = 0.04  # metres under the floor; a parked arm is never that deep
 _SETTLING = 0.3  # seconds
+_MOST_NUMBERS = 10_000  # in one feature; more are an image
 _LOOSE = 0.4  # of a full squeeze
 _GIVE = 0.1  # radians, until play has shown the arm's sag
 
@@ -40,6 +42,7 @@ class DriverEnv(gym.Env):
         path: The model, whose `effector` and `gripper` joint are named; with any `hand`.
         between: "ask", "none" or "module:function".
         limits: The scenario's table.
+        images: The keys of those that are observed too. They are passed on as they come.
     """
 
     def __init__(
@@ -56,6 +59,7 @@ class DriverEnv(gym.Env):
         limits: Mapping[str, Any],
         folder: str,
         hand: str | None = None,
+        images: Sequence[str] = (),
     ) -> None:
         self.dt = 1 / rate
         self.twin = MjcfArmEnv(
@@ -94,11 +98,16 @@ class DriverEnv(gym.Env):
             for key, each in features
             if each is not str
         }
+        cameras = [key for key, shape in shapes.items() if math.prod(shape) > _MOST_NUMBERS]
+        if missing := [key for key in images if key not in cameras]:
+            self._lock.release()
+            raise unknown("camera", missing[0], cameras or ["none; add one to the `driver`"])
+        self._images = images
         self.observation_space = gym.spaces.Dict(
             {
                 key: gym.spaces.Box(-np.inf, np.inf, shape, np.float64)
                 for key, shape in shapes.items()
-                if len(shape) < 3 and key not in _REPORTS
+                if key in images or not (len(shape) > 2 or key in (*cameras, *_REPORTS))
             }
         )
 
@@ -218,15 +227,17 @@ class DriverEnv(gym.Env):
             time.sleep(self._tick - now)
         return np.array([action[key] for key in self.motors.keys], float)
 
-    def _observe(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    def _observe(self) -> tuple[dict[str, Any], dict[str, Any]]:
         seen = self.driver.get_observation()
         spaces: Any = self.observation_space
-        observation = {
+        observation: dict[str, Any] = {
             key: np.full(space.shape, np.nan)
             if seen.get(key) is None
             else np.array(seen[key], float)
             for key, space in spaces.items()
+            if key not in self._images
         }
+        observation |= {key: seen.get(key) for key in self._images}
         return observation, {key: seen[key] for key in _REPORTS if key in seen}
 
 

@@ -19,13 +19,15 @@ _TICKS = 4095  # in a turn of the servos that LeRobot calibrates
 class Motors:
     """Each channel (radians, or a gripper's opening in metres) is `scale` * its key + `zero`.
 
-    `bounds` are [2, channels], in the driver's units.
+    `bounds` are [2, channels], in the driver's units. `readings` are the gripper's channel in the
+    poses of the model's sweep.
     """
 
     keys: list[str]
     scale: np.ndarray
     zero: np.ndarray
     bounds: np.ndarray
+    readings: np.ndarray
 
     @classmethod
     def match(cls, twin: MjcfArmEnv, gripper: str | None, units: str, driver: Any) -> "Motors":
@@ -40,6 +42,7 @@ class Motors:
         ]
         scale = np.broadcast_to(scale, zero.shape)
         bounds = (ranges - zero) / scale
+        readings = np.zeros(0)
         if gripper and twin.sweep:
             mounted = f"hand/{gripper}"
             joint = find(model, mounted if mounted in names(model, "joint") else gripper, "joint")[
@@ -56,13 +59,14 @@ class Motors:
             scale = np.append(scale, (high - low) / 100 / slope)
             zero = np.append(zero, (low - closed) / slope)
             bounds = np.c_[bounds, [0, 100]]
+            readings = (positions - closed) / slope
         for features in (driver.observation_features, driver.action_features):
             if missing := [key for key in keys if key not in features]:
                 raise InputError(
                     f"the `driver` has no {missing[0]}, only {', '.join(features)}; its joints "
                     "must have the names of the `model`'s"
                 )
-        return cls(keys, scale, zero, bounds)
+        return cls(keys, scale, zero, bounds, readings)
 
     def read(self, observation: dict[str, Any]) -> np.ndarray:
         """The [channels] values."""

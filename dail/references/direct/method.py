@@ -49,7 +49,9 @@ class DirectMethod(RetargetingMethod):
         if fingers := expert.fingers:
             scale = opening_scale(widest_opening(layout, data.body.play()), fingers.widest)
             firmness = known.get("finger_speed", 0) / (clock * scale * fingers.speed + 1e-12)
-            grip = Grip(fingers, scale, max(firmness, 1.0))
+            # At a slow clock, a whole command would otherwise be within the slack.
+            slack = Grip.slack * min(1.0, 2 * clock)
+            grip = Grip(fingers, scale, max(firmness, 1.0), slack)
         lower = _DEEPER * expert.arm.speed * (np.arange(layout.position_dim) == 2)
         arm = replace(expert.arm, low=(expert.arm.low - lower).astype(np.float32))
         parts = expert.fill, arm, expert.wrist, grip, scene(layout)

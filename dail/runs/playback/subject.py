@@ -125,6 +125,7 @@ class Subject:
     @contextmanager
     def sampler(self, workers: int = 1) -> Iterator[Sampler]:
         """A sampler of the environment, once trials have shown that it works, and how."""
+        workers = 1 if self.recipe.is_single else workers
         copies = robot_copies(self.copies, workers, self.folder)
         with Sampler.of(self.recipe, copies, workers, self.spec) as sampler:
             if self.recipe.name != DRIVER:  # where a reset is a person's work

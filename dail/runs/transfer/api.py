@@ -109,6 +109,10 @@ def prepared(
             raise InputError("--retrain needs an `env` under [expert] to train in")
         named = None if settings.retrain else named_policy(loaded, expert)
         frame_notes: list[str] = []
+        if learner.recipe and learner.recipe.cameras:
+            from dail.runs.transfer.cameras import settle_cameras  # it needs OpenCV
+
+            learner = settle_cameras(loaded, learner, settings.seed, folder, source)
         if loaded.learner.frame == "auto":
             learner, frame_notes = settle_frame(folder, expert, learner, settings)
         if source:

@@ -24,6 +24,10 @@ def check(scenario: Scenario, steps: int = 0) -> list[str]:
     """
     with open_domains(scenario, copies=1) as domains:
         policy = named_policy(scenario, domains[0])
+        if steps and domains[1].recipe and domains[1].recipe.cameras:
+            from dail.runs.transfer.cameras import settle_cameras  # it needs OpenCV
+
+            domains = domains[0], settle_cameras(scenario, domains[1], 0)
         lines = [line for each in domains for line in _lines(each, probe_domain(scenario, each))]
         if steps and domains[1].recordings and domains[1].sampler:
             with blaming(scenario, "learner"):

@@ -12,8 +12,10 @@ from dail.control.servo.controller import ServoArm
 from dail.controllers.interface import Controller
 from dail.core.arrays import picking
 from dail.core.episodes import Episode, transitions
+from dail.perception.keys import SIGHT
 from dail.safety.arm_limits import Limited
 from dail.safety.guard import Guarded
+from dail.safety.looking import Looking
 from dail.scenarios.domains import Domain
 from dail.scenarios.layout import Layout
 
@@ -23,7 +25,7 @@ _HOLDS_BY_TARGET = 1e-3  # of a full action, for a fast step of a joint
 _PULLED_BACK = 0.08  # of its distance in a step; only a position servo does that
 
 
-def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) -> Guarded:
+def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) -> Controller:
     """`controller` within its robot's limits, and watched for states unlike any in `motion`."""
     layout = learner.layout
     arm = None
@@ -84,12 +86,17 @@ def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) 
         "keeps": np.maximum(keeps, grips),
         "first": controller.act(start, controller.memory(1))[0][0],
     }
-    return Guarded(
+    watching = Guarded(
         inner=controller,
         robot=picking(own, layout.spec.state_dim),
         watched=picking([column for each in groups for column in each], layout.spec.state_dim),
         **{key: each.astype(np.float32) for key, each in arrays.items()},
     )
+    if arm and SIGHT in layout.spec.columns_by_key:
+        return Looking(
+            watching, arm, picking(layout.spec.columns_by_key[SIGHT], layout.spec.state_dim)
+        )
+    return watching
 
 
 def _takes_targets(layout: Layout, motion: Sequence[Episode]) -> bool:

@@ -30,6 +30,7 @@ from dail.experience.expert import ExpertExperience
 from dail.experience.robot import Experience
 from dail.geometry.poses import Unposed
 from dail.method_base import TransferData
+from dail.perception.keys import perception_file
 from dail.runs.training import PACE, origin
 from dail.runs.transfer import reuse
 from dail.runs.transfer.check import probe_domain
@@ -164,6 +165,10 @@ class TransferRun:
             details["frame notes"] = self.frame_notes
         with runs.claim(self.folder, self.making, details):
             self.stages.begin()
+            if self.learner.recipe and self.learner.recipe.cameras:
+                perception = self.learner.live.robot.env.get_wrapper_attr("sight").perception
+                if not perception_file(self.folder).exists():
+                    perception.save(perception_file(self.folder))
             for note in self.frame_notes:
                 log.info(note)
             earlier = self.stored_results()

@@ -56,7 +56,8 @@ class Table:
         if domain.recipe is None or domain.is_driver or not names:
             return {}
         settings, sampler = self.settings, domain.live
-        if settings.workers > sampler.workers:  # one that reads few of many columns has none
+        # One that reads few of many columns has no workers.
+        if settings.workers > sampler.workers and not domain.recipe.is_single:
             with Sampler.of(domain.recipe, settings.copies, settings.workers, domain.spec) as own:
                 return self._rows(replace(domain, sampler=own), names)
         if len(names) < 3 or domain.recordings:

@@ -1,0 +1,81 @@
+"""Success from one colour camera, beside that from the true poses in the same scenes.
+
+The case `stack` needs the robosuite extra. The policy is loaded and called as a user would.
+"""
+
+import json
+import logging
+from pathlib import Path
+
+import pandas as pd
+import tyro
+from scenes import bench_of, write_scenario
+
+import dail
+from dail.envs.making import Recipe
+from dail.robots.careful import CONTACT
+from dail.runs.playback.subject import Subject
+
+CASES = (
+    *("so101-script", "so101-trained", "ur5e-script", "ur5e-trained"),
+    *("ur5e-push", "ur5e-stack"),
+)
+
+
+def play(run: Path, episodes: int) -> dict:
+    """Success counts at an episode's last step."""
+    policy = dail.load_policy(run)
+    stored = Subject.of(run).recipe
+    env = Recipe(stored.name, stored.kwargs, stored.folder).make()
+    outcomes, touches = [], 0
+    for _ in range(episodes):
+        observation, _ = env.reset()
+        policy.reset()
+        is_over = touched = False
+        while not is_over:
+            observation, _, _, is_over, info = env.step(list(policy(observation).values()))
+            touched |= info[CONTACT]
+        outcomes.append("done" if info["is_success"] else policy.fault or "failed")
+        touches += touched
+    env.close()
+    return {
+        "success": outcomes.count("done") / episodes,
+        "touches": int(touches),
+        "outcomes": outcomes,
+    }
+
+
+def measure(case: str, source: str, seed: int, episodes: int, out: Path) -> dict:
+    arm, expert = case.split("-")
+    run = out / f"{case}-{source}-{seed}"
+    bench = bench_of(expert, seed, **({"cameras": []} if source == "true" else {}))
+    file = write_scenario(run.with_suffix(".toml"), arm, expert, seed, bench)
+    chosen = dail.transfer(file, run, seed=seed, episodes=10)["chosen"]
+    return {"case": case, "objects": source, "seed": seed, "method": chosen} | play(run, episodes)
+
+
+def main(
+    out: Path,
+    cases: tuple[str, ...] = CASES,
+    sources: tuple[str, ...] = ("true", "camera"),
+    seeds: tuple[int, ...] = (0, 1, 2),
+    episodes: int = 30,
+) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    logging.getLogger("dail").setLevel(logging.ERROR)
+    rows = []
+    for case in cases:
+        for seed in seeds:
+            for source in sources:
+                file = out / f"{case}-{source}-{seed}.json"
+                if not file.exists():
+                    file.write_text(json.dumps(measure(case, source, seed, episodes, out)))
+                rows.append(json.loads(file.read_text()))
+    table = pd.DataFrame(rows).pivot(index=["case", "objects"], columns="seed", values="success")
+    print(
+        table.assign(mean=table.mean(axis=1)).reset_index().to_markdown(index=False, floatfmt=".2f")
+    )
+
+
+if __name__ == "__main__":
+    tyro.cli(main, description=__doc__)

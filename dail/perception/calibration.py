@@ -1,0 +1,180 @@
+"""A camera's pose and lens, from what changes in its images as a known arm moves.
+
+Three changed pixels and the parts that moved give a guess (P3P, as in RANSAC). The best guesses are
+drawn onto the changed pixels, and then refined as an edge-based tracker does (Harris, RAPiD, 1990).
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import map_coordinates
+from scipy.optimize import least_squares
+
+from dail.core.errors import InputError
+from dail.perception.camera import Camera
+from dail.perception.changes import Change, Edges
+from dail.perception.opencv import cv
+
+FEWEST_CHANGES = 8
+_FEWEST_PIXELS = 30  # that changed
+_GUESSES, _DRAWN, _REFINED = 4000, 10, 3
+_FOCALS = (0.55, 1.8)  # in image widths: views of 85 to 30 degrees
+# How far a webcam is from the guess: its focal length's logarithm, its centre in image widths, its
+# distortion, and pixels by which all edges are found too far out.
+_DOUBT = np.array([0.5, 0.015, 0.015, 0.15, 1.0])
+_REACHES = (12, 8, 6, 4, 3, 3)  # pixels of an image that is 640 wide
+_LEAST_FOUND = 0.3  # of the edges
+_WORST_ERROR = 0.02  # metres
+
+
+class Calibration(NamedTuple):
+    """A `camera`, and the `error` in metres that it is expected to make on the table."""
+
+    camera: Camera
+    error: float
+
+
+def calibrate(changes: Sequence[Change], floor: float, rng: np.random.Generator) -> Calibration:
+    """Of one fixed camera above a table whose height is `floor`."""
+    changes = [each for each in changes if each.mask.sum() > _FEWEST_PIXELS]
+    if len(changes) < FEWEST_CHANGES:
+        raise InputError(
+            f"saw the arm move only {len(changes)} times; turn it so that it sees the hand and "
+            "the table below that"
+        )
+    fit = _Fit(changes)
+    drawn = [fit.drawn(each) for each in fit.guesses(floor, rng)[:_DRAWN]]
+    drawn.sort(key=fit.distance)
+    refined = [fit.refined(each, _REACHES[:3], changes[::2]) for each in drawn[:_REFINED]]
+    best = max(refined, key=lambda each: fit.judged(each)[0])
+    best = fit.refined(best, _REACHES[1:2], changes)
+    # An arm with backlash or wrong zeros is a few pixels off in each pose, however good the fit.
+    reaches = np.maximum(_REACHES[2:], 3 * fit.judged(best)[1]).clip(0, _REACHES[0])
+    best = fit.refined(best, reaches.tolist(), changes)
+    share, slop = fit.judged(best)
+    slop *= fit.scale * fit.camera(best).depths(fit.spots).mean() / fit.camera(best).focal
+    error = float(np.hypot(fit.error(best, reaches[-1], floor, rng), slop))
+    if share < _LEAST_FOUND or not error < _WORST_ERROR:
+        raise InputError(
+            "cannot be calibrated, since what moves in its images does not fit the arm's `model`; "
+            "it must stand still, see the fingers against a still background, and not mirror them"
+        )
+    return Calibration(fit.camera(best), error)
+
+
+class _Fit:
+    """Parameters are a rotation vector, a translation, and the five that `_DOUBT` lists."""
+
+    def __init__(self, changes: Sequence[Change]) -> None:
+        self.changes = changes
+        self.size = np.array(changes[0].amount.shape[::-1])
+        self.scale = self.size.max() / 640
+        self.spots = np.array([each.spots for each in changes])
+        self.distances = np.array([each.distances for each in changes])
+        self.rows = np.repeat(np.arange(len(changes)), self.spots.shape[1])
+
+    def camera(self, values: np.ndarray) -> Camera:
+        rotation = cv.Rodrigues(values[:3])[0]
+        width = self.size.max()
+        focal = float(width * np.exp(values[6]))
+        centre = (self.size - 1) / 2 + width * values[7:9]
+        return Camera(rotation, -rotation.T @ values[3:6], focal, centre, float(values[9]))
+
+    def guesses(self, floor: float, rng: np.random.Generator) -> list[np.ndarray]:
+        """The best first."""
+        changed = [np.argwhere(each.mask)[:, ::-1] for each in self.changes]
+        found = []
+        for _ in range(_GUESSES):
+            three = rng.choice(len(changed), 3, replace=False)
+            samples = rng.choice([1, 3, 20])  # one pixel avoids the shadows, and many the noise
+            pixels = [changed[i][rng.integers(len(changed[i]), size=samples)] for i in three]
+            focal = rng.uniform(*np.log(_FOCALS))
+            flat = (np.mean(pixels, axis=1) - self.size / 2) / self.size.max() / np.exp(focal)
+            points = self.spots[three].mean(axis=1)
+            _, turns, shifts = cv.solveP3P(points, flat, np.eye(3), None, cv.SOLVEPNP_AP3P)
+            for turn, shift in zip(turns, shifts, strict=True):
+                values = np.r_[turn.ravel(), shift.ravel(), focal, np.zeros(4)]
+                if np.isfinite(values).all() and self.camera(values).position[2] > floor:
+                    found.append(values)
+        return sorted(found, key=self.distance)
+
+    def distance(self, values: np.ndarray) -> float:
+        """How far the parts that moved are from the pixels that changed."""
+        pixels = self.camera(values).project(self.spots).reshape(-1, 2)
+        inside = pixels.clip(0, self.size - 1)
+        x, y = inside.astype(int).T
+        distances = self.distances[self.rows, y, x] + np.abs(pixels - inside).sum(axis=1)
+        return float(np.log1p(np.minimum(distances / self.scale, 60) / 4).mean())
+
+    def drawn(self, values: np.ndarray) -> np.ndarray:
+        """With the parts that moved drawn onto the pixels that changed."""
+
+        def misses(camera: Camera, _: float) -> np.ndarray:
+            x, y = camera.project(self.spots).reshape(-1, 2).T
+            return map_coordinates(self.distances, [self.rows, y, x], order=1, mode="nearest")
+
+        return self._solved(values, misses, 6 * self.scale, 0.1)
+
+    def edges(self, values: np.ndarray, reach: float, changes: Sequence[Change]) -> Edges:
+        camera = self.camera(values)
+        return Edges.joined([each.edges(camera, reach * self.scale) for each in changes])
+
+    def refined(
+        self, values: np.ndarray, reaches: Sequence[float], changes: Sequence[Change]
+    ) -> np.ndarray:
+        for reach in reaches:
+            values = self._onto(values, self.edges(values, reach, changes), reach)
+        return values
+
+    def judged(self, values: np.ndarray) -> tuple[float, float]:
+        """The share of the expected edges that are there, if each pose may be a little off.
+
+        And the usual pixels of that, in an image that is 640 wide.
+        """
+        camera = self.camera(values)
+        edges = [each.edges(camera, _REACHES[1] * self.scale) for each in self.changes]
+        shifts = np.array([each.shift(camera, self.scale) for each in edges]) / self.scale
+        found = sum(
+            (
+                np.abs((each.misses(camera) + values[10]) / self.scale - each.normals @ shift) < 1.5
+            ).sum()
+            for each, shift in zip(edges, shifts, strict=True)
+        )
+        tried = np.array([each.tried for each in edges])
+        slop = np.sqrt(tried @ np.square(shifts).sum(axis=1) / (tried.sum() + 1))
+        return float(found / max(tried.sum(), 200)), float(slop)
+
+    def error(
+        self, values: np.ndarray, reach: float, floor: float, rng: np.random.Generator
+    ) -> float:
+        """By a bootstrap over the changes: how far the points of the table under the arm move."""
+        edges = [self.edges(values, reach, [each]) for each in self.changes]
+        under = np.c_[self.spots.mean(axis=1)[:, :2], np.full(len(self.spots), floor)]
+        pixels = self.camera(values).project(under)
+        draws = rng.integers(len(edges), size=(8, len(edges)))
+        fits = (self._onto(values, Edges.joined([edges[i] for i in each]), reach) for each in draws)
+        places = np.array([self.camera(each).at_height(pixels, floor) for each in fits])
+        return float(np.sqrt(np.square(places - under).sum(axis=2).mean()))
+
+    def _onto(self, values: np.ndarray, edges: Edges, reach: float) -> np.ndarray:
+        width = reach * self.scale / 4
+        return self._solved(values, lambda camera, bias: edges.misses(camera) + bias, width, 0.5)
+
+    def _solved(
+        self,
+        values: np.ndarray,
+        misses: Callable[[Camera, float], np.ndarray],
+        width: float,
+        freedom: float,
+    ) -> np.ndarray:
+        """Robust least squares for `misses` of about this `width`; `freedom` scales the doubt."""
+        doubt = _DOUBT * [1, *[freedom] * 4]
+
+        def residuals(values: np.ndarray) -> np.ndarray:
+            own = misses(self.camera(values), values[10]) / width
+            return np.append(np.sign(own) * np.sqrt(np.log1p(own**2)), values[6:] / doubt)
+
+        if len(residuals(values)) < 2 * len(values):
+            return values
+        return least_squares(residuals, values, method="lm", max_nfev=25).x

@@ -1,0 +1,85 @@
+"""Which colours are an object's, from one small picture of it and images of its surroundings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+from scipy.ndimage import gaussian_filter
+
+from dail.core.errors import InputError
+from dail.perception.opencv import cv
+from dail.perception.painted import LEVELS, colour_cells
+
+_SMALLEST, _LARGEST, _WORKED_AT = 12, 4096, 160  # pixels along a side
+_SAMPLES = 200_000
+_DARKEST, _BRIGHTEST = 0.3, 2.2  # times as bright as in the picture
+_TINT = 0.06  # by which the light's red, green and blue may each differ
+_RARE = 0.004  # of an object's pixels may have colours that are not taken for its own
+_ODDS = 6.0  # a colour must be this much more common on the object than around it
+
+
+def read_picture(path: Path) -> np.ndarray:
+    """The [N, 3] colours of the object in the middle of a loosely cropped picture."""
+    try:
+        with Image.open(path) as file:
+            if not _SMALLEST <= min(file.size) <= max(file.size) <= _LARGEST:
+                raise InputError(
+                    f"{path.name} has {file.width} by {file.height} pixels; crop it loosely "
+                    f"around the object, to between {_SMALLEST} and {_LARGEST} on each side"
+                )
+            picture = ImageOps.exif_transpose(file).convert("RGB")
+    except FileNotFoundError:
+        raise InputError(
+            f"there is no picture {path}; crop one from an image that `dail look` saves"
+        ) from None
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} is no picture ({error}); save it as PNG or JPEG") from error
+    picture.thumbnail((_WORKED_AT, _WORKED_AT))
+    image = np.array(picture)
+    height, width = image.shape[:2]
+    labels = np.full((height, width), cv.GC_BGD, np.uint8)
+    labels[1:-1, 1:-1] = cv.GC_PR_BGD
+    labels[height // 3 : -height // 3, width // 3 : -width // 3] = cv.GC_PR_FGD
+    cv.setRNGSeed(0)
+    cv.grabCut(image, labels, None, None, None, 4, cv.GC_INIT_WITH_MASK)
+    own = cv.erode((labels == cv.GC_PR_FGD).astype(np.uint8), np.ones((3, 3)))
+    colours = image[own > 0]
+    rim = np.vstack([image[0], image[-1], image[:, 0], image[:, -1]])
+    colours = _unlike(colours, np.median(rim, axis=0))
+    if len(colours) < _SMALLEST:
+        raise InputError(
+            f"nothing stands out in the middle of {path.name}; crop it so that the object is in "
+            "the middle with some table all round, or use a `marker`"
+        )
+    return colours
+
+
+def _unlike(colours: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """`colours` without the object's shadow, which has the `table`'s colour but is darker."""
+    shade = colours @ table / (table @ table + 1)
+    is_shadow = np.linalg.norm(colours - shade[:, None] * table, axis=1) < 12
+    is_shadow &= (shade > 0.3) & (shade < 1.1)
+    return colours if is_shadow.mean() > 0.7 else colours[~is_shadow]
+
+
+def own_colours(
+    colours: np.ndarray, scenes: Sequence[np.ndarray], rng: np.random.Generator
+) -> np.ndarray:
+    """A byte for each of the `colour_cells`: 1 if an object with these [N, 3] `colours` has it.
+
+    `scenes` are [H, W, 3] images of its surroundings. Both are imagined in other light.
+    """
+    around = np.vstack([each[::2, ::2].reshape(-1, 3) for each in scenes])
+    own, others = (_shares(each, rng) for each in (colours, around))
+    ordered = np.sort(own)
+    least = ordered[np.searchsorted(np.cumsum(ordered), _RARE)]
+    return ((own >= least) & (own > _ODDS * others)).astype(np.uint8)
+
+
+def _shares(colours: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    drawn = colours[rng.integers(len(colours), size=_SAMPLES)]
+    light = np.exp(rng.uniform(*np.log([_DARKEST, _BRIGHTEST]), (_SAMPLES, 1)))
+    lit = (drawn * light * rng.normal(1, _TINT, drawn.shape)).clip(0, 255).astype(np.uint8)
+    counts = np.bincount(colour_cells(lit), minlength=LEVELS**3).reshape([LEVELS] * 3)
+    return gaussian_filter(counts / _SAMPLES, 0.6).ravel()

@@ -1,0 +1,60 @@
+"""Objects that a scenario names by a camera, with a picture or a marker."""
+
+from typing import Any
+
+from dail.core.errors import InputError
+from dail.core.sources import Sources, digest
+from dail.perception.keys import object_keys
+from dail.scenarios.file import DomainFile, Point, PointFile, Scenario, SeenFile
+
+
+def seen_objects(file: DomainFile) -> list[SeenFile]:
+    """Those of the table's `objects`."""
+    return [each for each in file.objects if isinstance(each, SeenFile)]
+
+
+def image_keys(file: DomainFile) -> list[str]:
+    """The observation keys that they name."""
+    return sorted({key for each in seen_objects(file) for key in (*each.camera, *each.depth)})
+
+
+def sought(file: DomainFile, scenario: Scenario) -> list[Any]:
+    """A `Sought` for each of them."""
+    from dail.perception.learning import Sought  # it needs OpenCV
+
+    return [
+        Sought(
+            e.camera, e.depth, scenario.resolve(e.picture) if e.picture else None, e.marker, e.size
+        )
+        for e in seen_objects(file)
+    ]
+
+
+def picture_sources(file: DomainFile, scenario: Scenario) -> Sources:
+    """A digest of each picture. Refuses those that show no object."""
+    from dail.perception.colours import read_picture  # it needs OpenCV
+
+    paths = [each.picture for each in sought(file, scenario) if each.picture]
+    for path in paths:
+        read_picture(path)
+    return {f"picture {path.name}": digest(path.read_bytes()) for path in paths}
+
+
+def with_object_keys(file: DomainFile, turning: list[bool]) -> DomainFile:
+    """The table with those objects as columns; with a rotation, for each that is `turning`."""
+    if not (file.gripper and (file.model or file.mjcf)):
+        raise InputError(
+            "has an object with a `camera`, which the arm's fingers calibrate; that needs the "
+            "arm's `model` and its `gripper`, beside a `driver`, an `env` or `recordings`"
+        )
+    objects: list[Point | SeenFile] = []
+    for each, turns in zip(file.objects, [*turning, *[False] * len(file.objects)], strict=False):
+        if isinstance(each, SeenFile):
+            position, rotation = object_keys(
+                sum(isinstance(e, SeenFile) for e in file.objects[: len(objects)])
+            )
+            pose = {"rotation": rotation, "format": "matrix", "symmetric": each.marker is None}
+            pose |= {"turn_degrees": each.turn_degrees}
+            each = PointFile(position=position, offset=each.offset, **(pose if turns else {}))
+        objects.append(each)
+    return file.model_copy(update={"objects": tuple(objects)})
