@@ -12,7 +12,7 @@ from scenes import bench_of, write_scenario
 from dail.core.errors import InputError
 from dail.envs import simulated
 from dail.envs.builtin.mjcf_table import CUBE
-from dail.perception.keys import SIGHT, object_keys
+from dail.perception.keys import SIGHT
 from dail.runs.transfer.cameras import settle_cameras
 from dail.scenarios.domains import open_domains
 from dail.scenarios.file import load_scenario
@@ -52,7 +52,9 @@ def measure(arm: str, rig: str, seed: int, out: Path) -> dict:
             for _ in range(3):
                 seen = sight(robot.get_observation())
             if not seen[SIGHT]:
-                errors.append(np.linalg.norm(seen[object_keys(0)[0]] - robot.data.body(CUBE).xpos))
+                errors.append(
+                    np.linalg.norm(sight.tracks[0].pose[:3, 3] - robot.data.body(CUBE).xpos)
+                )
     row |= {"said mm": 1000 * sight.perception.mounted[0].error, "found": len(errors) / SCENES}
     return row | dict(
         zip(

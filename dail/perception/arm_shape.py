@@ -18,6 +18,8 @@ class Posture:
         middle: [3], between the pads.
         closing: [3], the direction in which they close.
         gap: Between them.
+        twists: [joints, 3, 4]; times a homogeneous point, how that moves with each joint.
+        links: [pieces], how many of the joints move each.
     """
 
     pieces: np.ndarray
@@ -25,11 +27,19 @@ class Posture:
     middle: np.ndarray
     closing: np.ndarray
     gap: float
+    twists: np.ndarray
+    links: np.ndarray
 
     @cached_property
     def centres(self) -> np.ndarray:
         """[pieces, 3]."""
         return np.full(self.pieces.shape[1], 1 / self.pieces.shape[1]) @ self.pieces
+
+    def slopes(self, chosen: np.ndarray) -> np.ndarray:
+        """[pieces, corners, 3, joints]: how the `chosen` pieces move with each joint."""
+        slopes = np.einsum("jab,pkb->pkaj", self.twists[..., :3], self.pieces[chosen])
+        is_moved = np.arange(len(self.twists)) < self.links[chosen, None, None, None]
+        return (slopes + self.twists[..., 3].T) * is_moved
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +53,7 @@ class ArmShape:
         middles: [stops, 3], between the pads.
         closing: [3], the direction in which they close.
         radius: In metres, of the largest piece.
+        zeros: [joints], the radians by which each is truly past its reading.
     """
 
     chain: Chain
@@ -54,10 +65,11 @@ class ArmShape:
     middles: np.ndarray
     closing: np.ndarray
     radius: float
+    zeros: np.ndarray
 
     def at(self, channels: np.ndarray) -> Posture:
         """For the joints' angles in radians, followed by the gripper's reading."""
-        links = self.chain.links(channels[None, :-1].astype(float))[0]
+        links = self.chain.links(channels[None, :-1] + self.zeros)[0]
         stop = int(np.searchsorted(self.readings, channels[-1]).clip(1, len(self.readings) - 1))
         low, high = self.readings[stop - 1 : stop + 1]
         share = np.clip((channels[-1] - low) / (high - low), -1, 3)
@@ -73,6 +85,8 @@ class ArmShape:
             moved(hand, opened(self.middles)),
             hand[:3, :3] @ self.closing,
             float(opened(self.gaps)),
+            (links[1:] @ self.chain.twists @ np.linalg.inv(links[1:]))[:, :3],
+            np.append(self.links, [len(self.zeros)] * self.fingers.shape[1]),
         )
 
 

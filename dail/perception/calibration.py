@@ -5,11 +5,11 @@ drawn onto the changed pixels, and then refined as an edge-based tracker does (H
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import map_coordinates
-from scipy.optimize import least_squares
 
 from dail.core.errors import InputError
 from dail.perception.camera import Camera
@@ -23,19 +23,27 @@ _FOCALS = (0.55, 1.8)  # in image widths: views of 85 to 30 degrees
 # How far a webcam is from the guess: its focal length's logarithm, its centre in image widths, its
 # distortion, and pixels by which all edges are found too far out.
 _DOUBT = np.array([0.5, 0.015, 0.015, 0.15, 1.0])
+_ZEROS = 0.05  # radians, the same for a joint's zero
 _REACHES = (12, 8, 6, 4, 3, 3)  # pixels of an image that is 640 wide
-_LEAST_FOUND = 0.3  # of the edges
+_ROUNDS, _NUDGE, _DAMPING = 6, 1e-5, 1e-7
+_TOGETHER = 30  # edge points of a pose that err as one
+_LEAST_FOUND = 0.25  # of the edges
 _WORST_ERROR = 0.02  # metres
 
 
 class Calibration(NamedTuple):
-    """A `camera`, and the `error` in metres that it is expected to make on the table."""
+    """A `camera`, the [joints] radians by which the arm's `zeros` are off, and the `error` in
+    metres that they are expected to leave on the table.
+    """
 
     camera: Camera
+    zeros: np.ndarray
     error: float
 
 
-def calibrate(changes: Sequence[Change], floor: float, rng: np.random.Generator) -> Calibration:
+def calibrate(
+    changes: Sequence[Change], floor: float, finds_zeros: bool, rng: np.random.Generator
+) -> Calibration:
     """Of one fixed camera above a table whose height is `floor`."""
     changes = [each for each in changes if each.mask.sum() > _FEWEST_PIXELS]
     if len(changes) < FEWEST_CHANGES:
@@ -43,14 +51,15 @@ def calibrate(changes: Sequence[Change], floor: float, rng: np.random.Generator)
             f"saw the arm move only {len(changes)} times; turn it so that it sees the hand and "
             "the table below that"
         )
-    fit = _Fit(changes)
+    fit = _Fit(changes, _ZEROS if finds_zeros else 1e-6)
     drawn = [fit.drawn(each) for each in fit.guesses(floor, rng)[:_DRAWN]]
     drawn.sort(key=fit.distance)
     refined = [fit.refined(each, _REACHES[:3], changes[::2]) for each in drawn[:_REFINED]]
     best = max(refined, key=lambda each: fit.judged(each)[0])
     best = fit.refined(best, _REACHES[1:2], changes)
     # An arm with backlash or wrong zeros is a few pixels off in each pose, however good the fit.
-    reaches = np.maximum(_REACHES[2:], 3 * fit.judged(best)[1]).clip(0, _REACHES[0])
+    fit.slop = fit.judged(best)[1]
+    reaches = np.maximum(_REACHES[2:], 3 * fit.slop).clip(0, _REACHES[0])
     best = fit.refined(best, reaches.tolist(), changes)
     share, slop = fit.judged(best)
     slop *= fit.scale * fit.camera(best).depths(fit.spots).mean() / fit.camera(best).focal
@@ -60,14 +69,17 @@ def calibrate(changes: Sequence[Change], floor: float, rng: np.random.Generator)
             "cannot be calibrated, since what moves in its images does not fit the arm's `model`; "
             "it must stand still, see the fingers against a still background, and not mirror them"
         )
-    return Calibration(fit.camera(best), error)
+    return Calibration(fit.camera(best), best[11:], error)
 
 
 class _Fit:
-    """Parameters are a rotation vector, a translation, and the five that `_DOUBT` lists."""
+    """Parameters are a rotation vector, a translation, the five of `_DOUBT`, and the zeros."""
 
-    def __init__(self, changes: Sequence[Change]) -> None:
+    def __init__(self, changes: Sequence[Change], zeros: float) -> None:
         self.changes = changes
+        self.joints = len(changes[0].before.twists)
+        self.zeros = zeros
+        self.slop = 2.0  # pixels by which all edges of a pose are off together, until that is known
         self.size = np.array(changes[0].amount.shape[::-1])
         self.scale = self.size.max() / 640
         self.spots = np.array([each.spots for each in changes])
@@ -94,7 +106,7 @@ class _Fit:
             points = self.spots[three].mean(axis=1)
             _, turns, shifts = cv.solveP3P(points, flat, np.eye(3), None, cv.SOLVEPNP_AP3P)
             for turn, shift in zip(turns, shifts, strict=True):
-                values = np.r_[turn.ravel(), shift.ravel(), focal, np.zeros(4)]
+                values = np.r_[turn.ravel(), shift.ravel(), focal, np.zeros(4 + self.joints)]
                 if np.isfinite(values).all() and self.camera(values).position[2] > floor:
                     found.append(values)
         return sorted(found, key=self.distance)
@@ -110,15 +122,20 @@ class _Fit:
     def drawn(self, values: np.ndarray) -> np.ndarray:
         """With the parts that moved drawn onto the pixels that changed."""
 
-        def misses(camera: Camera, _: float) -> np.ndarray:
-            x, y = camera.project(self.spots).reshape(-1, 2).T
+        def misses(values: np.ndarray) -> np.ndarray:
+            x, y = self.camera(values).project(self.spots).reshape(-1, 2).T
             return map_coordinates(self.distances, [self.rows, y, x], order=1, mode="nearest")
 
-        return self._solved(values, misses, 6 * self.scale, 0.1)
+        for width in (30, 12, 5):
+            new = self._solved(values, misses, width * self.scale, 0.01)
+            values = min(values, new, key=self.distance) if np.isfinite(new).all() else values
+        return values
 
     def edges(self, values: np.ndarray, reach: float, changes: Sequence[Change]) -> Edges:
         camera = self.camera(values)
-        return Edges.joined([each.edges(camera, reach * self.scale) for each in changes])
+        return Edges.joined(
+            [each.edges(camera, values[11:], reach * self.scale) for each in changes]
+        )
 
     def refined(
         self, values: np.ndarray, reaches: Sequence[float], changes: Sequence[Change]
@@ -132,14 +149,12 @@ class _Fit:
 
         And the usual pixels of that, in an image that is 640 wide.
         """
-        camera = self.camera(values)
-        edges = [each.edges(camera, _REACHES[1] * self.scale) for each in self.changes]
-        shifts = np.array([each.shift(camera, self.scale) for each in edges]) / self.scale
+        edges = [self.edges(values, _REACHES[1], [each]) for each in self.changes]
+        misses = [self.misses(each, values) / self.scale for each in edges]
+        shifts = np.array([each.shift(own, 1) for each, own in zip(edges, misses, strict=True)])
         found = sum(
-            (
-                np.abs((each.misses(camera) + values[10]) / self.scale - each.normals @ shift) < 1.5
-            ).sum()
-            for each, shift in zip(edges, shifts, strict=True)
+            (np.abs(own - each.normals @ shift) < 1.5).sum()
+            for each, own, shift in zip(edges, misses, shifts, strict=True)
         )
         tried = np.array([each.tried for each in edges])
         slop = np.sqrt(tried @ np.square(shifts).sum(axis=1) / (tried.sum() + 1))
@@ -157,24 +172,32 @@ class _Fit:
         places = np.array([self.camera(each).at_height(pixels, floor) for each in fits])
         return float(np.sqrt(np.square(places - under).sum(axis=2).mean()))
 
+    def misses(self, edges: Edges, values: np.ndarray) -> np.ndarray:
+        return edges.misses(self.camera(values), values[11:]) + values[10]
+
     def _onto(self, values: np.ndarray, edges: Edges, reach: float) -> np.ndarray:
-        width = reach * self.scale / 4
-        return self._solved(values, lambda camera, bias: edges.misses(camera) + bias, width, 0.5)
+        return self._solved(values, partial(self.misses, edges), reach * self.scale / 4, 0.5)
 
     def _solved(
         self,
         values: np.ndarray,
-        misses: Callable[[Camera, float], np.ndarray],
+        misses: Callable[[np.ndarray], np.ndarray],
         width: float,
         freedom: float,
     ) -> np.ndarray:
-        """Robust least squares for `misses` of about this `width`; `freedom` scales the doubt."""
-        doubt = _DOUBT * [1, *[freedom] * 4]
-
-        def residuals(values: np.ndarray) -> np.ndarray:
-            own = misses(self.camera(values), values[10]) / width
-            return np.append(np.sign(own) * np.sqrt(np.log1p(own**2)), values[6:] / doubt)
-
-        if len(residuals(values)) < 2 * len(values):
-            return values
-        return least_squares(residuals, values, method="lm", max_nfev=25).x
+        """Robust Gauss-Newton for `misses` of about this `width`; `freedom` scales the doubt."""
+        doubt = np.r_[
+            [1e3] * 6, _DOUBT[0], freedom * _DOUBT[1:], [freedom * self.zeros] * self.joints
+        ]
+        doubt[11] = 1e-6  # the first joint's zero and the camera's pose cannot be told apart
+        for _ in range(_ROUNDS):
+            own = misses(values) / width
+            nudged = np.array([misses(values + each) for each in _NUDGE * np.eye(len(values))])
+            slopes = (nudged / width - own) / _NUDGE
+            weighted = (
+                slopes / (1 + own**2) / (1 + _TOGETHER * (self.slop * self.scale / width) ** 2)
+            )
+            square = weighted @ slopes.T + np.diag(doubt**-2.0)
+            damping = _DAMPING * np.diag(square.diagonal())
+            values = values - np.linalg.solve(square + damping, weighted @ own + values / doubt**2)
+        return values

@@ -23,10 +23,13 @@ _SIDE = 4  # steps on either side of an edge
 class Edges:
     """[N, 3] `points` of the arm, each of which belongs at its [N, 2] pixel along its normal.
 
-    `tried` says how many points were looked for.
+    Attributes:
+        slopes: [N, 3, joints], how they move with each joint's zero.
+        tried: How many points were looked for.
     """
 
     points: np.ndarray
+    slopes: np.ndarray
     pixels: np.ndarray
     normals: np.ndarray
     tried: int
@@ -34,19 +37,17 @@ class Edges:
     @classmethod
     def joined(cls, parts: "list[Edges]") -> "Edges":
         """All in one."""
-        arrays = (
-            np.concatenate([np.zeros((0, size)), *(getattr(each, name) for each in parts)])
-            for name, size in (("points", 3), ("pixels", 2), ("normals", 2))
-        )
-        return cls(*arrays, sum(each.tried for each in parts))  # type: ignore[call-arg]
+        *arrays, tried = zip(*(vars(each).values() for each in parts), strict=True)
+        points, slopes, pixels, normals = map(np.concatenate, arrays)
+        return cls(points, slopes, pixels, normals, sum(tried))
 
-    def misses(self, camera: Camera) -> np.ndarray:
+    def misses(self, camera: Camera, zeros: np.ndarray) -> np.ndarray:
         """[N] pixels by which `camera` sees each point outside its edge."""
-        return ((camera.project(self.points) - self.pixels) * self.normals).sum(axis=1)
+        points = self.points + (self.slopes.reshape(-1, len(zeros)) @ zeros).reshape(-1, 3)
+        return ((camera.project(points) - self.pixels) * self.normals).sum(axis=1)
 
-    def shift(self, camera: Camera, width: float) -> np.ndarray:
-        """The [2] pixels by which `camera` sees all points off, where misses have this `width`."""
-        misses = self.misses(camera)
+    def shift(self, misses: np.ndarray, width: float) -> np.ndarray:
+        """The [2] pixels by which all points are off, from [N] `misses` of about this `width`."""
         shift = np.zeros(2)
         for wider in (8, 4, 2, 1, 1):
             weighted = self.normals.T / (1 + ((misses - self.normals @ shift) / wider / width) ** 2)
@@ -95,11 +96,11 @@ class Change:
         """[H, W] pixels to the nearest that changed."""
         return cv.distanceTransform(1 - self.mask, cv.DIST_L2, 3)
 
-    def edges(self, camera: Camera, reach: float) -> Edges:
+    def edges(self, camera: Camera, zeros: np.ndarray, reach: float) -> Edges:
         """Where the change ends, within `reach` pixels of each edge that `camera` expects."""
-        moves = self.travel > max(_MOVED, 0.1 * self.travel.max())
-        arms = [each.pieces[moves] for each in (self.before, self.after)]
-        pixels = [camera.project(each) for each in arms]
+        moves = self.travel > max(_MOVED, 0.05 * self.travel.max())
+        arms = [(each.pieces[moves], each.slopes(moves)) for each in (self.before, self.after)]
+        pixels = [camera.project(points + slopes @ zeros) for points, slopes in arms]
         window = Window.around(np.vstack(pixels).reshape(-1, 2), 6, self.amount)
         masks = [window.covered_by(each) for each in pixels]
         masks = [cv.morphologyEx(each, cv.MORPH_CLOSE, np.ones((3, 3))) for each in masks]
@@ -108,25 +109,29 @@ class Change:
         still = window.covered_by(camera.project(self.before.pieces[in_front]))
         still[[0, -1]] = still[:, [0, -1]] = 1
         found = []
-        for points, seen, mask, other in zip(arms, pixels, masks, masks[::-1], strict=True):
+        for (points, slopes), seen, mask, other in zip(
+            arms, pixels, masks, masks[::-1], strict=True
+        ):
             edge = edge_of(mask)
             edge = edge[grown(other | still, 3)[edge[:, 1], edge[:, 0]] == 0]
-            if len(edge):
-                edge = edge[:: len(edge) // _EDGE_POINTS + 1]
-                smooth = cv.GaussianBlur(mask.astype(np.float32), (0, 0), 1.5)
-                normals = -np.stack(np.gradient(smooth)[::-1], axis=2)[edge[:, 1], edge[:, 0]]
-                normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9
-                seen = seen.reshape(-1, 2)
-                nearest = KDTree(seen).query(edge + window.low)[1]
-                shift, is_clear = self._ends(edge + window.low, normals, reach)
-                arrays = points.reshape(-1, 3)[nearest], seen[nearest] + shift * normals, normals
-                found.append(Edges(*(each[is_clear] for each in arrays), len(edge)))  # type: ignore[call-arg]
+            edge = edge[:: len(edge) // _EDGE_POINTS + 1]
+            normals = _normals(mask, edge)
+            seen = seen.reshape(-1, 2)
+            nearest = KDTree(seen, balanced_tree=False).query(edge + window.low)[1]
+            shift, is_clear = self._ends(edge + window.low, normals, reach)
+            own = np.divmod(nearest[is_clear], points.shape[1])
+            ends = seen[nearest] + shift * normals
+            found.append(
+                Edges(points[own], slopes[own], ends[is_clear], normals[is_clear], len(edge))
+            )
         return Edges.joined(found)
 
     def _ends(
         self, pixels: np.ndarray, normals: np.ndarray, reach: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """How far along its normal the change ends for each pixel, [N, 1]; and whether it does."""
+        if not len(pixels):
+            return np.zeros((0, 1)), np.zeros(0, bool)
         count = round(reach / _STEP)
         offsets = _STEP * np.arange(-count - _SIDE, count + _SIDE + 1)
         places = (pixels[:, None] + offsets[:, None] * normals[:, None]).astype(np.float32)
@@ -143,3 +148,12 @@ class Change:
         weights = slopes**2 * (np.abs(offsets - best + _STEP) <= 1.5)
         shift = weights @ offsets / (weights.sum(axis=1) + 1e-9)
         return shift[:, None], (contrast.max(axis=1) > 0.2) & (np.abs(best[:, 0]) < reach)
+
+
+def _normals(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """[N, 2] unit vectors that point out of a `mask`, at [N, 2] `pixels` of its edge."""
+    offsets = np.mgrid[-3:4, -3:4].reshape(2, -1).T
+    x, y = np.moveaxis(pixels[:, None] + offsets + 3, 2, 0)
+    weights = np.pad(mask, 3)[y, x] * np.exp(-np.square(offsets).sum(axis=1) / 6)
+    normals = -weights @ offsets
+    return normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9)

@@ -65,6 +65,7 @@ class Perception:
     Attributes:
         form: Of the observation's numbers, from which `channels` reads what the `arm` takes.
         floor: The table's height, in metres.
+        as_read: From a place to where the joints' readings put the hand when it is there.
     """
 
     mounted: tuple[Mounted, ...]
@@ -73,10 +74,16 @@ class Perception:
     form: ObservationForm
     channels: Affine
     floor: float
+    as_read: Affine
 
-    def posture(self, observation: Mapping[str, Any]) -> Posture:
-        """The arm's."""
-        return self.arm.at(self.channels(self.form.to_state(observation)[None])[0])
+    def read(self, observation: Mapping[str, Any]) -> np.ndarray:
+        """What the `arm` takes."""
+        return self.channels(self.form.to_state(observation)[None])[0]
+
+    def views(self, images: Mapping[str, Any], arm: Posture) -> dict[str, View]:
+        """Of each camera that has sent an image this time, by its key."""
+        views = {each.key: _view(each, images, arm, self.arm.radius) for each in self.mounted}
+        return {key: view for key, view in views.items() if view}
 
     def save(self, path: Path) -> None:
         """Store it, as controllers are stored."""
@@ -115,35 +122,40 @@ class Sight:
         own = self.perception
         self.tracks = [Track(each.finder, own.floor) for each in own.things]
         self.problem: str | None = None
-        self._watches = [_Watch(each) for each in own.mounted]
+        self._watches = {each.key: _Watch(each) for each in own.mounted}
 
     def __call__(self, observation: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """The `object_keys` of each object, and `SIGHT`."""
-        arm = self.perception.posture(observation)
+        channels = self.perception.read(observation)
         fault, problem = Fault.NONE, None
-        if np.isfinite(arm.middle).all():  # without the joints, a policy holds anyway
-            fault, problem = self.update(observation, arm)
+        if np.isfinite(channels).all():  # without the joints, a policy holds anyway
+            fault, problem = self.update(observation, channels)
         if problem and problem != self.problem:
             log.warning("warning: %s", problem)
         self.problem = problem
         found = {SIGHT: np.array([float(fault)])}
         for index, track in enumerate(self.tracks):
             pose = self._poses[index] = self._poses[index] if track.pose is None else track.pose
-            found |= dict(zip(object_keys(index), (pose[:3, 3], pose[:3, :3].ravel()), strict=True))
+            found |= dict(
+                zip(
+                    object_keys(index),
+                    (self.perception.as_read(pose[:3, 3]), pose[:3, :3].ravel()),
+                    strict=True,
+                )
+            )
         return found
 
-    def update(self, images: Mapping[str, Any], arm: Posture) -> tuple[Fault, str | None]:
+    def update(self, images: Mapping[str, Any], channels: np.ndarray) -> tuple[Fault, str | None]:
         """Move the `tracks` on. Returns any fault, and its message."""
         own = self.perception
-        views = {}
-        faults = {}
-        for each, watch in zip(own.mounted, self._watches, strict=True):
-            view = view_of(each, images, arm, own.arm.radius)
-            faults[each.key] = watch.fault(view) if view else Fault.COVERED
-            views |= {each.key: view} if view and not faults[each.key] else {}
+        views = own.views(images, own.arm.at(channels))
+        faults = {
+            key: watch.fault(views[key]) if key in views else Fault.COVERED
+            for key, watch in self._watches.items()
+        }
         problems = []
         for thing, track in zip(own.things, self.tracks, strict=True):
-            if usable := [views[key] for key in thing.cameras if key in views]:
+            if usable := [views[key] for key in thing.cameras if not faults[key]]:
                 track.update(usable, [each for each in self.tracks if each is not track])
             fault = track.fault if usable else faults[thing.cameras[0]]
             if fault:
@@ -172,9 +184,7 @@ class _Watch:
         return Fault.NONE if 0 < self._moved < _MOVED_AFTER else fault
 
 
-def view_of(
-    mounted: Mounted, images: Mapping[str, Any], arm: Posture, radius: float
-) -> View | None:
+def _view(mounted: Mounted, images: Mapping[str, Any], arm: Posture, radius: float) -> View | None:
     """None if the camera has sent no image this time."""
     for key in filter(None, (mounted.key, mounted.depth)):
         if key not in images:

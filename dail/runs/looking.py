@@ -17,7 +17,7 @@ from dail.perception.drawing import outlines_of, with_models, with_outlines
 from dail.perception.keys import Fault
 from dail.perception.landmarks import is_blank
 from dail.perception.learning import Sought, depth_keys
-from dail.perception.perception import Sight, colour_image, view_of
+from dail.perception.perception import Sight, colour_image
 from dail.robots.guard import guarded
 from dail.scenarios.domains import blaming
 from dail.scenarios.file import load_scenario
@@ -81,10 +81,9 @@ def _uncalibrated(wanted: list[Sought], images: Mapping[str, Any], out: Path) ->
 
 def _calibrated(sight: Sight, observation: Mapping[str, Any], out: Path) -> Iterator[str]:
     own = sight.perception
-    for each in own.mounted:
-        if view := view_of(each, observation, own.posture(observation), own.arm.radius):
-            yield f"camera {each.key}: {_save(view.image, out, each.key)}"
-            yield f"  drawn in {_save(with_models(view, sight.tracks), out, f'{each.key}-found')}"
+    for key, view in own.views(observation, own.arm.at(own.read(observation))).items():
+        yield f"camera {key}: {_save(view.image, out, key)}"
+        yield f"  drawn in {_save(with_models(view, sight.tracks), out, f'{key}-found')}"
     for thing, track in zip(own.things, sight.tracks, strict=True):
         if track.pose is not None:
             yield f"{thing.name} is at {track.pose[:3, 3].round(3).tolist()}"

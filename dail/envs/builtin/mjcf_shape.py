@@ -49,6 +49,7 @@ def arm_shape(twin: Any, readings: np.ndarray) -> ArmShape:
         gaps=twin.sweep.gaps,
         middles=np.array([twin.gripper.middle(model, each) for each in poses]),
         closing=np.linalg.svd((stops[1] - stops[0]).mean(axis=1))[2][0],
+        zeros=np.zeros(len(joints)),
         radius=float(max(coarse, fine)),
     )
 

@@ -15,16 +15,16 @@ from dail.core.seeding import stream
 from dail.core.specs import Spec
 from dail.envs.builtin.mjcf_shape import arm_shape
 from dail.envs.spaces import observed
-from dail.perception.keys import Fault, perception_file
+from dail.perception.keys import perception_file
 from dail.perception.learning import (
     Moment,
     Sought,
     check_images,
     depth_keys,
-    measured_things,
-    mounted_cameras,
+    with_cameras,
+    with_things,
 )
-from dail.perception.perception import Perception, Sight, view_of
+from dail.perception.perception import Perception, Sight
 from dail.sampling.showing import show_fingers
 from dail.scenarios.domains import Domain, blaming
 from dail.scenarios.file import GripperFile, LearnerFile, Scenario
@@ -88,6 +88,7 @@ def unseeing(scenario: Scenario, learner: Domain) -> Perception:
         arm=arm_shape(twin, readings),
         form=numbers.own_form,
         channels=channels,
+        as_read=picking(range(3), 3),
         floor=float(scenario.learner.limits.floor or 0.0),
     )
 
@@ -117,32 +118,29 @@ def _learned(
     def now() -> Moment:
         observation = robot.env.get_wrapper_attr("last")
         images = {key: np.array(observation[key]) for key in image_keys(scenario.learner)}
-        return Moment(images, own.posture(observation))
+        return Moment(images, own.read(observation))
 
     check_images(robot.env.get_wrapper_attr("last"), wanted)
     moments = [now()]
     if earlier and _still_holds(earlier, wanted, moments[0]):
         mounted = tuple(each for each in earlier.mounted if each.key in depth_keys(wanted))
+        own = replace(own, mounted=mounted, arm=earlier.arm, as_read=earlier.as_read)
     else:
         log.info("calibrating the cameras: the arm shows them its fingers, for up to a minute")
         shown = show_fingers(robot, learner.live.care.period, not learner.is_driver, rng)
         moments = [now() for _ in shown]
-        pairs = list(zip(moments[::2], moments[1::2], strict=True))
-        mounted = mounted_cameras(pairs, wanted, own.floor, own.arm, rng)
-    things = measured_things(moments, wanted, mounted, own.floor, own.arm, rng)
-    return replace(own, mounted=mounted, things=things)
+        # The fingers alone move in each pose, and the whole arm between two.
+        pairs = [
+            *zip(moments[::2], moments[1::2], strict=True),
+            *zip(moments[1::4], moments[2::4], strict=False),
+        ]
+        own = with_cameras(own, pairs, wanted, rng)
+    return with_things(own, moments, wanted, rng)
 
 
 def _still_holds(earlier: Perception, wanted: list[Sought], moment: Moment) -> bool:
     """Whether every camera is one of the `earlier` ones, where it was then."""
-    known = {each.key: each for each in earlier.mounted}
-    for key, depth in depth_keys(wanted).items():
-        if key not in known or (known[key].depth, known[key].size) != (
-            depth,
-            moment.images[key].shape[:2],
-        ):
-            return False
-        view = view_of(known[key], moment.images, moment.arm, earlier.arm.radius)
-        if not view or known[key].landmarks.fault(view) != Fault.NONE:
-            return False
-    return True
+    now = {(key, depth, moment.images[key].shape[:2]) for key, depth in depth_keys(wanted).items()}
+    same = tuple(each for each in earlier.mounted if (each.key, each.depth, each.size) in now)
+    views = replace(earlier, mounted=same).views(moment.images, earlier.arm.at(moment.channels))
+    return len(same) == len(now) and not any(each.landmarks.fault(views[each.key]) for each in same)
