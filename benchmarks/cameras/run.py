@@ -7,6 +7,7 @@ import json
 import logging
 from pathlib import Path
 
+import gymnasium as gym
 import pandas as pd
 import tyro
 from scenes import bench_of, write_scenario
@@ -22,11 +23,16 @@ CASES = (
 )
 
 
+def robot_of(run: Path) -> gym.Env:
+    """Its observations are the driver's own."""
+    stored = Subject.of(run).recipe
+    return Recipe(stored.name, stored.kwargs, stored.folder).make()
+
+
 def play(run: Path, episodes: int) -> dict:
     """Success counts at an episode's last step."""
     policy = dail.load_policy(run)
-    stored = Subject.of(run).recipe
-    env = Recipe(stored.name, stored.kwargs, stored.folder).make()
+    env = robot_of(run)
     outcomes, touches = [], 0
     for _ in range(episodes):
         observation, _ = env.reset()
@@ -45,13 +51,19 @@ def play(run: Path, episodes: int) -> dict:
     }
 
 
-def measure(case: str, source: str, seed: int, episodes: int, out: Path) -> dict:
+def transferred(case: str, source: str, seed: int, out: Path) -> Path:
     arm, expert = case.split("-")
     run = out / f"{case}-{source}-{seed}"
-    bench = bench_of(expert, seed, **({"cameras": []} if source == "true" else {}))
-    file = write_scenario(run.with_suffix(".toml"), arm, expert, seed, bench)
-    chosen = dail.transfer(file, run, seed=seed, episodes=10)["chosen"]
-    return {"case": case, "objects": source, "seed": seed, "method": chosen} | play(run, episodes)
+    if not (run / "results.json").exists():
+        bench = bench_of(expert, seed, **({"cameras": []} if source == "true" else {}))
+        file = write_scenario(run.with_suffix(".toml"), arm, expert, seed, bench)
+        dail.transfer(file, run, seed=seed, episodes=10)
+    return run
+
+
+def measure(case: str, source: str, seed: int, episodes: int, out: Path) -> dict:
+    run = transferred(case, source, seed, out)
+    return {"case": case, "objects": source, "seed": seed} | play(run, episodes)
 
 
 def main(

@@ -1,7 +1,7 @@
 """A user's Python function or class as a controller."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from typing import Any
@@ -65,14 +65,17 @@ class Scripted:
                 f"it is made and reset with no arguments, and needs {' or '.join(ACTING_METHODS)}",
             ) from error
 
-    @users_code()
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """Ask the code about each row in turn. It may write into what it is given."""
-        methods = memory.get("objects") or [_acting_method(self.function)] * len(state)
+        return self.ask(list(map(self.spec.to_env_observation, state)), memory), memory
+
+    @users_code()
+    def ask(self, observations: Sequence[Any], memory: Memory) -> np.ndarray:
+        """[N, action_dim] actions for the environment's own `observations`."""
+        methods = memory.get("objects") or [_acting_method(self.function)] * len(observations)
         try:
-            observations = map(self.spec.to_env_observation, state)
             rows = [method(each) for method, each in zip(methods, observations, strict=True)]
-            actions = np.array(rows, np.float64).reshape(len(state), -1)
+            actions = np.array(rows, np.float64).reshape(len(observations), -1)
         except Exception as error:  # the function is the user's code
             raise self._failed(
                 error,
@@ -83,7 +86,7 @@ class Scripted:
                 f"the policy {self.reference} must return {self.spec.action_dim} finite numbers, "
                 f"not {actions.shape[1]} like {actions[0]}"
             )
-        return self.spec.from_env_actions(actions), memory
+        return self.spec.from_env_actions(actions)
 
     def _failed(self, error: Exception, fix: str) -> InputError:
         return InputError(f"the policy {self.reference} failed ({failure(error)}); {fix}")

@@ -11,6 +11,7 @@ import numpy as np
 
 from dail.core.errors import InputError, unknown
 from dail.datasets.arrow import RaggedError, depth_of_numbers, pa, pq, rows
+from dail.datasets.lerobot_videos import Videos
 from dail.datasets.takes import Selection, Take, Totals, check_size, spans
 
 _REWARD, _EPISODE, _FRAME, _TASK = "next.reward", "episode_index", "frame_index", "task_index"
@@ -36,6 +37,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
     info = _info(path)
     column_names = tuple(name for key in (*keys, *acted) for name in _column_names(info, key))
     tasks = _task_names(path)
+    videos = Videos(path, info, selection.cameras)
     seen: set[int] = set()
     pieces = (piece for file in files for piece in _pieces(file, wanted))
     for number, group in groupby(pieces, key=lambda piece: piece[0]):
@@ -56,6 +58,7 @@ def read(path: Path, selection: Selection) -> Iterator[Take]:
                 names=column_names,
                 period=1 / info["fps"] if info.get("fps") else None,
                 task=None if task is None else tasks.get(task, f"task {task}"),
+                videos=videos.of(number, len(columns[_EPISODE])),
             )
 
 

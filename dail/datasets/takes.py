@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dail.core.errors import InputError
+from dail.datasets.video import Video
 
 MAX_BYTES = 4 * 2**30  # of numbers in one recording
 MAX_COLUMNS = 100_000
@@ -22,11 +23,13 @@ class Selection:
     """Which observation `keys` to join, and which `split` to read. Default: all of both.
 
     `parts` of a stored model are read besides. One of `PART_KINDS` alone stands for them all.
+    `cameras` are those whose videos are wanted.
     """
 
     keys: Sequence[str] = ()
     split: str | None = None
     parts: Sequence[str] = ()
+    cameras: Sequence[str] = ()
 
     def pick(self, available: Iterable[str], default: Iterable[str]) -> list[str]:
         """The keys to join: the selected ones, which must be `available`, or else `default`.
@@ -81,6 +84,7 @@ class Take:
     width of each array that was joined into `observations`. Where the file says so, `names` are
     those of its observation and action columns, `units` those of each array's columns, and
     `period` the seconds in a step, `task` what was to be done, and `succeeded` whether it was.
+    `videos` are those of the selected cameras.
     """
 
     name: str
@@ -98,6 +102,7 @@ class Take:
     period: float | None = None
     task: str | None = None
     succeeded: bool | None = None
+    videos: Mapping[str, Video] = field(default_factory=dict)
 
 
 def by_number(name: str) -> list[int]:

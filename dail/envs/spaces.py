@@ -18,17 +18,19 @@ _NO_TIME_LIMIT = 1e6  # steps
 NUMBERS = (gym.spaces.Box, gym.spaces.Discrete, gym.spaces.MultiBinary, gym.spaces.MultiDiscrete)
 
 
-def describe(env: gym.Env, name: str, *, every_key: bool = False) -> Spec:
+def describe(env: gym.Env, name: str, *, every_key: bool = False, images: bool = True) -> Spec:
     """The spec of `env`, or the reason why dail cannot use it.
 
-    Of a goal dict, only the three usual keys are read unless `every_key`. Where no time limit is
-    declared, one episode is played to find its length.
+    Of a goal dict, only the three usual keys are read unless `every_key`; and an image among
+    them only with `images`. Where no time limit is declared, one episode is played to find its
+    length.
     """
     horizon = env.spec and env.spec.max_episode_steps
     horizon = horizon if is_bounded(horizon or np.inf, _NO_TIME_LIMIT) else None
-    spec = _with_observation(
-        _actions(env.action_space, name), env.observation_space, name, every_key
-    )
+    space = env.observation_space
+    if isinstance(space, gym.spaces.Dict) and not images:
+        space = gym.spaces.Dict({k: v for k, v in space.items() if len(v.shape or ()) < 3})
+    spec = _with_observation(_actions(env.action_space, name), space, name, every_key)
     check_width(spec, name)
     return replace(
         spec, horizon=horizon or _episode_length(env, spec, name), ends_itself=not horizon

@@ -10,6 +10,7 @@ from dail.controllers.wrappers import rearranged
 from dail.core.errors import InputError
 from dail.core.folders import policy_path
 from dail.core.specs import Spec
+from dail.experts.camera_policy import needs_images
 from dail.experts.sb3 import is_none, read_agent
 from dail.policies.store import load_controller
 from dail.scenarios.domains import Domain, blaming
@@ -56,6 +57,8 @@ def named_policy(scenario: Scenario, expert: Domain) -> Controller | None:
             return None
         normalizer = scenario.resolve(file.normalizer) if file.normalizer else None
         controller = named_expert(file.policy, scenario.path.parent, expert.spec, normalizer)
+        if needs_images(controller, expert.sampler):
+            return controller
         shown = expert.recordings
         state = shown[0].states[:1] if shown else expert.live.robot.reset([0])
         controller.act(np.asarray(state), controller.memory(1))

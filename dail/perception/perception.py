@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dail.controllers.storage import flatten, kinds_of, rebuild
-from dail.core.arrays import Affine
+from dail.core.arrays import Affine, picking
 from dail.core.errors import InputError
 from dail.core.observations import ObservationForm, Part
 from dail.core.storage import load_arrays, save_arrays
@@ -75,6 +75,20 @@ class Perception:
     channels: Affine
     floor: float
     as_read: Affine
+
+    @classmethod
+    def blind(cls, arm: ArmShape, floor: float) -> "Perception":
+        """With no camera and no object yet, and for observations that are the arm's channels."""
+        size = len(arm.zeros) + 1
+        return cls(
+            mounted=(),
+            things=(),
+            arm=arm,
+            form=ObservationForm((Part((), (size,)),), np.arange(size)),
+            channels=picking(range(size), size),
+            floor=floor,
+            as_read=picking(range(3), 3),
+        )
 
     def read(self, observation: Mapping[str, Any]) -> np.ndarray:
         """What the `arm` takes."""

@@ -20,6 +20,9 @@ class GymnasiumRobot(Robot):
     Args:
         lanes: The most copies. `env` is the first.
         make: Makes each further copy, when that is first needed.
+
+    Attributes:
+        observations: Each lane's latest, as its environment gave it.
     """
 
     def __init__(
@@ -61,8 +64,8 @@ class GymnasiumRobot(Robot):
         while self._make and len(self._copies) < len(seeds):
             self._copies.append(self._make())
         with guarded(self.name):
-            observations = map(_seeded_reset, self._copies, seeds)
-            return np.stack([self.spec.to_state(each) for each in observations])
+            self.observations = list(map(_seeded_reset, self._copies, seeds))
+            return np.stack([self.spec.to_state(each) for each in self.observations])
 
     def _step(self, actions: np.ndarray, active: np.ndarray) -> Step:
         count = len(actions)
@@ -78,6 +81,7 @@ class GymnasiumRobot(Robot):
         with guarded(self.name), nullcontext() if self.is_simulation else watched(self.name):
             for lane in np.flatnonzero(active).tolist():
                 observation, reward, *ends, info = self._copies[lane].step(env_actions[lane])
+                self.observations[lane] = observation
                 step.states[lane] = self.spec.to_state(observation)
                 step.rewards[lane : lane + 1] = reward
                 step.terminated[lane], step.truncated[lane] = ends

@@ -12,6 +12,8 @@ from PIL import Image
 from dail.core import runs
 from dail.core.errors import InputError
 from dail.core.storage import replacing
+from dail.datasets import read_recording
+from dail.datasets.takes import Selection
 from dail.envs.making import Recipe
 from dail.perception.drawing import outlines_of, with_models, with_outlines
 from dail.perception.keys import Fault
@@ -20,9 +22,9 @@ from dail.perception.learning import Sought, depth_keys
 from dail.perception.perception import Sight, colour_image
 from dail.robots.guard import guarded
 from dail.scenarios.domains import blaming
-from dail.scenarios.file import load_scenario
+from dail.scenarios.file import Scenario, load_scenario
 from dail.scenarios.recipes import recipe_of, with_one_model
-from dail.scenarios.seen_objects import seen_objects, sought
+from dail.scenarios.seen_objects import image_keys, seen_objects, sought
 
 
 def look(source: str, out: Path) -> list[str]:
@@ -50,7 +52,21 @@ def look(source: str, out: Path) -> list[str]:
             assert recipe
             images = _glance(recipe)[1]
             lines += _uncalibrated(sought(scenario.learner, scenario), images, out)
+    if seen_objects(scenario.expert):
+        with blaming(scenario, "expert"):
+            lines += _uncalibrated(sought(scenario.expert, scenario), _first_frame(scenario), out)
     return lines
+
+
+def _first_frame(scenario: Scenario) -> dict[str, np.ndarray]:
+    """Of each camera of the expert's recordings."""
+    file = scenario.expert
+    selection = Selection(file.columns.keys, file.columns.split, (), image_keys(file))
+    paths = (scenario.resolve(each.path) for each in file.recording_tables)
+    take = next((each for path in paths for each in read_recording(path, selection).takes()), None)
+    if not (take and take.videos):
+        raise InputError("has a `camera`, which needs LeRobot sets with videos as `recordings`")
+    return {key: next(each.frames()) for key, each in take.videos.items()}
 
 
 def _glance(recipe: Recipe) -> tuple[Sight, Mapping[str, Any]]:

@@ -66,6 +66,7 @@ class Domain:
     poses: Poses | None = None  # what made its states, if they are posed
     own_spec: Spec | None = None  # of the states that they were made from
     notes: list[str] = field(default_factory=list)  # on what was changed as it was opened
+    score: dict[str, Any] | None = None  # of an expert whose own episodes became its recordings
 
     @property
     def spec(self) -> Spec:
@@ -256,7 +257,8 @@ def _open(
         env = opened(recipe)
         sources |= recipe.sources(env)
         every_key = _needs_every_key(file, scenario, env)
-        spec = describe(env, recipe.name, every_key=every_key)
+        is_script = is_code(getattr(file, "policy", None) or "", scenario.path.parent)
+        spec = describe(env, recipe.name, every_key=every_key, images=not is_script)
         if file.mjcf:
             names = env.get_wrapper_attr("columns")(file.gripper, file.joints)
             file = file.model_copy(update=names)

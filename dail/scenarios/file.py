@@ -235,6 +235,7 @@ class ExpertFile(DomainFile):
     closing_axis: Annotated[tuple[float, ...], Field(max_length=3)] = ()
     policy: str | None = None
     normalizer: str | None = None
+    floor: Finite = 0.0
     train: dict[str, Any] = {}
 
 

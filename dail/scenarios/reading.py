@@ -1,7 +1,7 @@
 """Reading a domain's recordings into takes, with a table that names those takes' own columns."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from dail.datasets.conversion import alike, arranged, by_index, named, takes_dig
 from dail.datasets.takes import PART_KINDS, ROTATION, Selection, Take
 from dail.datasets.units import DEGREES
 from dail.scenarios.file import DomainFile, Point, Scenario, as_point
+from dail.scenarios.seen_objects import image_keys, seen_objects
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ def read_files(file: DomainFile, scenario: Scenario, *, is_expert: bool, has_env
     """All of the table's `recordings`, which are paths. An environment has the table's keys."""
     parts = [key for text in file.named_columns() for key in keys_in(text)]
     parts = list(dict.fromkeys(key for key in parts if key.startswith(PART_KINDS)))
-    selection = Selection(file.columns.keys, file.columns.split, () if has_env else parts)
+    selection = Selection(
+        file.columns.keys, file.columns.split, () if has_env else parts, image_keys(file)
+    )
     takes = []
     for path in map(scenario.resolve, map(str, file.recordings)):
         own = list(read_recording(path, selection).takes())
@@ -42,23 +45,30 @@ def read_files(file: DomainFile, scenario: Scenario, *, is_expert: bool, has_env
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         takes += named(path, own)
-    takes = at_one_rate([arranged(each, file.columns) for each in alike(takes)], may_thin=is_expert)
-    sources = {f"recording {', '.join(map(str, file.recordings))}": takes_digest(takes)}
+    takes = [arranged(each, file.columns) for each in alike(takes)]
+    sources: Sources = {}
+    if seen_objects(file):
+        from dail.scenarios.filmed import with_filmed_poses  # it needs OpenCV and MuJoCo
+
+        hand, joints = _hand(takes, file, scenario)
+        takes, file = with_filmed_poses(takes, file, scenario, hand, joints)
+    takes = at_one_rate(takes, may_thin=is_expert)
+    sources[f"recording {', '.join(map(str, file.recordings))}"] = takes_digest(takes)
     if file.columns.joints:
         takes, file, models = _with_hand_poses(takes, file, scenario)
         sources |= models
     return Reading(takes, file if has_env else with_own_keys(file, takes[0]), sources)
 
 
-def _with_hand_poses(
-    takes: list[Take], file: DomainFile, scenario: Scenario
-) -> tuple[list[Take], DomainFile, Sources]:
-    """Takes of joint positions, with the pose of the hand that `mjcf` gives; and their table."""
+def _hand(takes: list[Take], file: DomainFile, scenario: Scenario) -> tuple[Any, list[int]]:
+    """The `Hand` that `mjcf` gives for takes of joint positions, and the columns of those."""
     from dail.envs.builtin.mjcf_hand import Convention, Hand  # it imports MuJoCo
 
     columns = file.columns
     point = as_point(file.effector)
     width = takes[0].observations.shape[1]
+    if not columns.joints:
+        raise InputError("has a `camera`, which the arm's motion calibrates; give columns.joints")
     if not (file.mjcf and "effector" in file.model_fields_set) or file.env:
         raise InputError(
             "has columns.joints, which needs the robot's `mjcf`, a site or body in it as "
@@ -78,6 +88,17 @@ def _with_hand_poses(
     convention = Convention(unit, columns.signs, columns.zeros)
     hand = Hand(str(path), point.position, columns.joint_names, convention)
     hand.check(np.concatenate([each.observations[:, joints] for each in takes]))
+    return hand, joints
+
+
+def _with_hand_poses(
+    takes: list[Take], file: DomainFile, scenario: Scenario
+) -> tuple[list[Take], DomainFile, Sources]:
+    """Takes of joint positions, with the pose of the hand that `mjcf` gives; and their table."""
+    hand, joints = _hand(takes, file, scenario)
+    point = as_point(file.effector)
+    width = takes[0].observations.shape[1]
+    units = takes[0].units.get("observations") or [""] * width
     takes = [
         replace(
             each,
@@ -92,7 +113,7 @@ def _with_hand_poses(
         "format": "matrix",
     }
     file = file.model_copy(update={"effector": point.model_copy(update=pose)})
-    return takes, file, model_sources(Path(path))
+    return takes, file, model_sources(scenario.resolve(str(file.mjcf)))
 
 
 def with_own_keys(file: DomainFile, take: Take) -> DomainFile:

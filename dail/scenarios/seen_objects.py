@@ -2,10 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
+from dail.core.arrays import Affine, picking
+from dail.core.columns import parse_columns
 from dail.core.errors import InputError
 from dail.core.sources import Sources, digest
+from dail.core.specs import Spec
 from dail.perception.keys import object_keys
-from dail.scenarios.file import DomainFile, Point, PointFile, Scenario, SeenFile
+from dail.scenarios.file import DomainFile, GripperFile, Point, PointFile, Scenario, SeenFile
 
 
 def seen_objects(file: DomainFile) -> list[SeenFile]:
@@ -58,3 +63,17 @@ def with_object_keys(file: DomainFile, turning: list[bool]) -> DomainFile:
             each = PointFile(position=position, offset=each.offset, **(pose if turns else {}))
         objects.append(each)
     return file.model_copy(update={"objects": tuple(objects)})
+
+
+def gripper_in_metres(file: DomainFile, spec: Spec) -> Affine:
+    """Reads the opening from states like `spec`'s, as the table's `gripper` says."""
+    own = file.gripper
+    if not isinstance(own, GripperFile):
+        own = GripperFile(columns=str(own), closed=0, open=1, width=1)
+    try:
+        read = picking(parse_columns(own.columns, spec, "it"), spec.state_dim)
+    except InputError as error:
+        raise InputError(f'gripper = "{own.columns}" {error}') from None
+    unit = own.width / (own.open - own.closed)
+    weights = unit * np.array(own.weights or [1] * read.size)[:, None]
+    return read.then(Affine(weights, np.array([-unit * own.closed])))

@@ -66,7 +66,7 @@ class Hand:
         if convention.unit == "percent" and not np.isfinite(self.high).all():
             endless = names[np.isinf(self.high).argmax()]
             raise InputError(f"columns.percent needs a range for {endless}; give the model one")
-        positions = self._positions(recorded)
+        positions = self.positions(recorded)
         beyond = np.maximum(self.low - positions, positions - self.high).max(axis=0)
         if (is_beyond := beyond > _BEYOND * (self.high - self.low)).any():
             index = int(is_beyond.argmax())
@@ -97,7 +97,7 @@ class Hand:
                 "end, as readings from -100 to 100 do; set columns.percent in place of degrees"
             )
 
-    def _positions(self, recorded: np.ndarray) -> np.ndarray:
+    def positions(self, recorded: np.ndarray) -> np.ndarray:
         """In radians and metres. Readings that all lie within one turn may have been wrapped."""
         convention = self.convention
         read = np.array(convention.signs or 1) * (recorded - np.array(convention.zeros or 0))
@@ -114,7 +114,7 @@ class Hand:
         data = mujoco.MjData(model)
         hand = getattr(data, self.kind)(self.id)
         poses = np.zeros((len(recorded), 12))
-        for pose, row in zip(poses, self._positions(recorded), strict=True):
+        for pose, row in zip(poses, self.positions(recorded), strict=True):
             data.qpos[model.jnt_qposadr[self.joints]] = row
             mujoco.mj_kinematics(model, data)
             pose[:3], pose[3:] = hand.xpos, hand.xmat

@@ -31,6 +31,7 @@ from dail.envs.making import Recipe
 from dail.envs.spaces import describe
 from dail.evaluation.safety import Safety, added, safety_of
 from dail.evaluation.scores import Score, evaluate, probe
+from dail.experts.camera_policy import behaviour_of, needs_images
 from dail.experts.loading import named_expert
 from dail.policies.policy import Policy
 from dail.policies.store import load_controller
@@ -139,6 +140,8 @@ class Subject:
     def _shares_memory(self, sampler: Sampler) -> bool:
         if self.verdicts.get("script") or not calls_script(self.controller):
             return self.verdicts.get("script") == "shared"
+        if needs_images(self.controller, sampler):
+            return True
         shown = sampler.here().episodes(Acting(self.controller), 2, stream(0, "memory"))
         return shares_memory(self.controller, shown)
 
@@ -178,7 +181,9 @@ def load_expert(
 def evaluate_subject(subject: Subject, episodes: int, seed: int, workers: int) -> Score:
     """The score on the episodes that `seed` gives, which are those of the run's own table."""
     with subject.sampler(workers) as sampler:
-        return evaluate(sampler, Acting(subject.controller), episodes, stream(seed, "evaluation"))
+        return evaluate(
+            sampler, behaviour_of(subject.controller, sampler), episodes, stream(seed, "evaluation")
+        )
 
 
 def estimate_return(

@@ -19,6 +19,7 @@ from dail.runs.transfer import reuse
 from dail.runs.transfer.framing import posed, settle_frame
 from dail.runs.transfer.plan import check_methods, make_plan, settings_for
 from dail.runs.transfer.run import TransferRun
+from dail.runs.transfer.watching import watched
 from dail.scenarios.domains import blaming, open_domains
 from dail.scenarios.file import load_scenario
 
@@ -108,6 +109,7 @@ def prepared(
         if settings.retrain and not expert.recipe:
             raise InputError("--retrain needs an `env` under [expert] to train in")
         named = None if settings.retrain else named_policy(loaded, expert)
+        expert, named = watched(expert, named, settings.seed, folder)
         frame_notes: list[str] = []
         if learner.recipe and learner.recipe.cameras:
             from dail.runs.transfer.cameras import settle_cameras  # it needs OpenCV

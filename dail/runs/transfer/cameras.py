@@ -12,7 +12,6 @@ from dail.core.arrays import Affine, picking, side_by_side
 from dail.core.columns import parse_columns
 from dail.core.errors import InputError
 from dail.core.seeding import stream
-from dail.core.specs import Spec
 from dail.envs.builtin.mjcf_shape import arm_shape
 from dail.envs.spaces import observed
 from dail.perception.keys import perception_file
@@ -27,8 +26,8 @@ from dail.perception.learning import (
 from dail.perception.perception import Perception, Sight
 from dail.sampling.showing import show_fingers
 from dail.scenarios.domains import Domain, blaming
-from dail.scenarios.file import GripperFile, LearnerFile, Scenario
-from dail.scenarios.seen_objects import image_keys, sought
+from dail.scenarios.file import Scenario
+from dail.scenarios.seen_objects import gripper_in_metres, image_keys, sought
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +67,7 @@ def settle_cameras(
     return replace(learner, notes=learner.notes + notes)
 
 
-def unseeing(scenario: Scenario, learner: Domain) -> Perception:
+def _blind(scenario: Scenario, learner: Domain) -> Perception:
     """The learner's `Perception` with no camera and no object: its arm, and how that is read."""
     env: Any = learner.live.robot.env
     numbers = observed(env.get_wrapper_attr("numbers"), "the learner")
@@ -81,36 +80,17 @@ def unseeing(scenario: Scenario, learner: Domain) -> Perception:
         channels = Affine(read.matrix * motors.scale, motors.zero)
         readings = motors.readings
     else:
-        channels = _channels(scenario.learner, numbers)
-    return Perception(
-        mounted=(),
-        things=(),
-        arm=arm_shape(twin, readings),
-        form=numbers.own_form,
-        channels=channels,
-        as_read=picking(range(3), 3),
-        floor=float(scenario.learner.limits.floor or 0.0),
-    )
-
-
-def _channels(file: LearnerFile, numbers: Spec) -> Affine:
-    """Reads an `env`'s joints, and its gripper in metres."""
-    gripper = file.gripper
-    if not isinstance(gripper, GripperFile):
-        gripper = GripperFile(columns=str(gripper), closed=0, open=1, width=1)
-    joints, fingers = (
-        picking(parse_columns(str(each), numbers, "it"), numbers.state_dim)
-        for each in (file.joints, gripper.columns)
-    )
-    unit = gripper.width / (gripper.open - gripper.closed)
-    weights = unit * np.array(gripper.weights or [1] * fingers.size)[:, None]
-    return side_by_side(joints, fingers.then(Affine(weights, np.array([-unit * gripper.closed]))))
+        file = scenario.learner
+        joints = picking(parse_columns(str(file.joints), numbers, "it"), numbers.state_dim)
+        channels = side_by_side(joints, gripper_in_metres(file, numbers))
+    own = Perception.blind(arm_shape(twin, readings), scenario.learner.limits.floor or 0.0)
+    return replace(own, form=numbers.own_form, channels=channels)
 
 
 def _learned(
     scenario: Scenario, learner: Domain, earlier: Perception | None, rng: np.random.Generator
 ) -> Perception:
-    own = unseeing(scenario, learner)
+    own = _blind(scenario, learner)
     wanted = sought(scenario.learner, scenario)
     robot = learner.live.robot
     robot.reset([0])

@@ -7,8 +7,11 @@ from dail.experts.loading import named_policy
 from dail.robots.guard import SUCCESS_KEYS
 from dail.runs.transfer.compare import compare
 from dail.runs.transfer.first_steps import check_log
+from dail.runs.transfer.watching import watched
 from dail.scenarios.domains import Domain, blaming, open_domains
 from dail.scenarios.file import Scenario
+
+_WATCHED = 10  # episodes of an expert that needs its images
 
 
 def probe_domain(scenario: Scenario, domain: Domain) -> Episode | None:
@@ -24,6 +27,10 @@ def check(scenario: Scenario, steps: int = 0) -> list[str]:
     """
     with open_domains(scenario, copies=1) as domains:
         policy = named_policy(scenario, domains[0])
+        expert, policy = (
+            watched(domains[0], policy, 0, count=_WATCHED) if steps else (domains[0], policy)
+        )
+        domains = expert, domains[1]
         if steps and domains[1].recipe and domains[1].recipe.cameras:
             from dail.runs.transfer.cameras import settle_cameras  # it needs OpenCV
 
@@ -48,10 +55,14 @@ def _lines(domain: Domain, first_step: Episode | None) -> list[str]:
         f"{spec.observation_dim} observation, {spec.goal_dim} goal and "
         f"{spec.action_dim} action columns, {spec.horizon} steps"
     ]
-    if domain.sampler and (keys := unread_keys(domain.sampler.robot.env.observation_space, spec)):
+    if (
+        domain.sampler
+        and not domain.score
+        and (keys := unread_keys(domain.sampler.robot.env.observation_space, spec))
+    ):
         lines.append(
             f"note: the {domain.name}'s {', '.join(keys)} is not read. Of a goal dict, other keys "
-            "are read once the scenario names one; text and images beside numbers never are"
+            "are read once the scenario names one, and an image once an object has it as `camera`"
         )
     if first_step and first_step.successes is None and not domain.is_driver:
         lines.append(

@@ -43,6 +43,7 @@ from dail.runs.transfer.framing import posed
 from dail.runs.transfer.plan import Plan, settings_for
 from dail.runs.transfer.same_expert import copy_expert
 from dail.runs.transfer.table import Table, followed_method
+from dail.runs.transfer.watching import keep_watched
 from dail.runs.transfer.wide import narrow_expert, narrow_learner
 from dail.scenarios.domains import Domain, blaming
 from dail.scenarios.file import Scenario
@@ -165,6 +166,7 @@ class TransferRun:
             details["frame notes"] = self.frame_notes
         with runs.claim(self.folder, self.making, details):
             self.stages.begin()
+            keep_watched(self.expert, self.folder)
             if self.learner.recipe and self.learner.recipe.cameras:
                 perception = self.learner.live.robot.env.get_wrapper_attr("sight").perception
                 if not perception_file(self.folder).exists():
@@ -234,6 +236,7 @@ class TransferRun:
         """Learn and evaluate what the `earlier` results lack."""
         lost = self._lost()
         rows = {name: row for name, row in earlier.get("success", {}).items() if name not in lost}
+        rows |= {"expert": self.expert.score} if self.expert.score else {}
         data, *narrowed = self.data()
         domains = self.expert, narrowed[1]
         missing = [
