@@ -10,6 +10,7 @@ from dail.config import Settings
 from dail.control.arm_fit import ExpertArmFit, LearnerArmFit
 from dail.control.body_fit import BodyFit, NoEffectorFit
 from dail.control.gait.fit import GaitFit
+from dail.control.lowering_fit import lowered
 from dail.control.reference import Retargeting
 from dail.control.servo.fit import ServoArmFit
 from dail.core.episodes import count_steps
@@ -209,4 +210,7 @@ class RetargetingMethod(Method):
         """The source, with the learner's body controller."""
         body = data.body.controller()
         fitted = self.source(data)
-        return replace(fitted, controller=Retargeting(fitted.controller, body))
+        source = fitted.controller
+        if self.needs_policy and data.learner.domain.arm_model:
+            source = lowered(source, data.expert, data.learner.layout, data.body.play())
+        return replace(fitted, controller=Retargeting(source, body))

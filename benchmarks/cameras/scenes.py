@@ -33,7 +33,9 @@ _GRIPS = {"gripper": "observation[9:11]", "closing_axis": [0, 1, 0]}
 EXPERTS = {
     "script": _FETCH | _GRIPS | {"policy": "fetch_script:pick"},
     "trained": _FETCH | _GRIPS | {"policy": str(DATA / "experts" / "fetch-pick")},
-    "push": _FETCH | {"env": "FetchPush-v4", "policy": str(DATA / "experts" / "fetch-push")},
+    "push": _FETCH
+    | _GRIPS
+    | {"env": "FetchPush-v4", "policy": str(DATA / "experts" / "fetch-push")},
     "stack": {"suite": "robosuite"},
 }
 # The shape of the cube, its colour, and that of the block that it is stacked on.
@@ -88,7 +90,7 @@ def write_scenario(file: Path, arm: str, expert: str, seed: int, bench: dict, **
         "objects": objects,
         "frame": "auto",
     }
-    top = {"task": "stack"} if expert == "stack" else {}
+    top = {"task": "stack", "methods": ["direct"]} if expert == "stack" else {}
     learner |= {} if top else {"goal": "goal"}
     shutil.copy(HERE.parent / "maps" / "fetch_script.py", file.parent)
     file.write_text(tomlkit.dumps(top | {"expert": EXPERTS[expert], "learner": learner}))

@@ -56,7 +56,8 @@ class Studio:
 
     @cached_property
     def _contexts(self) -> tuple[Any, Any]:
-        is_headless = sys.platform == "linux" and not {"DISPLAY", "MUJOCO_GL"} & set(os.environ)
+        is_headless = sys.platform == "linux" and not os.environ.get("DISPLAY")
+        is_headless &= os.environ.get("MUJOCO_GL") != "osmesa"
         try:
             backend = importlib.import_module("mujoco.egl") if is_headless else mujoco
             opengl = backend.GLContext(*self.size)

@@ -12,9 +12,10 @@ from dail.perception.opencv import cv
 from dail.perception.painted import LEVELS, colour_cells
 
 _SMALLEST, _LARGEST, _WORKED_AT = 12, 4096, 160  # pixels along a side
+_CONTRAST = 12  # of 255, from the table
 _SAMPLES = 200_000
 _DARKEST, _BRIGHTEST = 0.3, 2.2  # times as bright as in the picture
-_TINT = 0.06  # by which the light's red, green and blue may each differ
+_TINT = 0.07  # by which the light's red, green and blue may each differ
 _RARE = 0.004  # of an object's pixels may have colours that are not taken for its own
 _ODDS = 6.0  # a colour must be this much more common on the object than around it
 
@@ -38,16 +39,21 @@ def read_picture(path: Path) -> np.ndarray:
     picture.thumbnail((_WORKED_AT, _WORKED_AT))
     image = np.array(picture)
     height, width = image.shape[:2]
-    labels = np.full((height, width), cv.GC_BGD, np.uint8)
-    labels[1:-1, 1:-1] = cv.GC_PR_BGD
-    labels[height // 3 : -height // 3, width // 3 : -width // 3] = cv.GC_PR_FGD
+    # Only its corners are surely not the object, since people also crop tightly.
+    corners = np.ix_([0, 1, -2, -1], [0, 1, -2, -1])
+    table = np.median(image[corners], axis=(0, 1))
+    labels = np.where(_is_table(image, table), cv.GC_PR_BGD, cv.GC_PR_FGD).astype(np.uint8)
+    labels[2 * height // 5 : 3 * height // 5, 2 * width // 5 : 3 * width // 5] = cv.GC_PR_FGD
+    labels[height // 2 - 1 : height // 2 + 1, width // 2 - 1 : width // 2 + 1] = cv.GC_FGD
+    labels[corners] = cv.GC_BGD
     cv.setRNGSeed(0)
     cv.grabCut(image, labels, None, None, None, 4, cv.GC_INIT_WITH_MASK)
-    own = cv.erode((labels == cv.GC_PR_FGD).astype(np.uint8), np.ones((3, 3)))
+    parts = cv.connectedComponents(labels & cv.GC_FGD)[1]
+    own = cv.erode((parts == parts[height // 2, width // 2]).astype(np.uint8), np.ones((3, 3)))
     colours = image[own > 0]
-    rim = np.vstack([image[0], image[-1], image[:, 0], image[:, -1]])
-    colours = _unlike(colours, np.median(rim, axis=0))
-    if len(colours) < _SMALLEST:
+    if (is_shadow := _is_table(colours, table)).sum() < 0.7 * len(colours):
+        colours = colours[~is_shadow]
+    if len(colours) < _SMALLEST or np.median(np.abs(colours - table).max(axis=1)) < _CONTRAST:
         raise InputError(
             f"nothing stands out in the middle of {path.name}; crop it so that the object is in "
             "the middle with some table all round, or use a `marker`"
@@ -55,12 +61,11 @@ def read_picture(path: Path) -> np.ndarray:
     return colours
 
 
-def _unlike(colours: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """`colours` without the object's shadow, which has the `table`'s colour but is darker."""
+def _is_table(colours: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Flags of those [..., 3] `colours` that the `table` has, in light or in shadow."""
     shade = colours @ table / (table @ table + 1)
-    is_shadow = np.linalg.norm(colours - shade[:, None] * table, axis=1) < 12
-    is_shadow &= (shade > 0.3) & (shade < 1.1)
-    return colours if is_shadow.mean() > 0.7 else colours[~is_shadow]
+    is_same_hue = np.linalg.norm(colours - shade[..., None] * table, axis=-1) < _CONTRAST
+    return is_same_hue & (shade > 0.3) & (shade < 1.1)
 
 
 def own_colours(

@@ -90,4 +90,4 @@ def _is_clear(pixels: np.ndarray, view: View) -> np.ndarray:
     scale = _WIDTH / view.image.shape[1]
     centres, sizes, _ = view.discs
     away = np.abs((pixels @ [1, 1j])[:, None] - scale * (centres @ [1, 1j]))
-    return (away > 0.7 * scale * sizes + 3).all(axis=1)
+    return (away > 0.7 * scale * sizes + 3)[:, view.arm.links > 0].all(axis=1)

@@ -8,6 +8,7 @@ from dail.control.chain.controller import ChainController
 from dail.control.gait.controller import Base, Gait, Room, Walker
 from dail.control.gripper.model import Fingers, GripperModel
 from dail.control.learned.controller import LearnedController
+from dail.control.lowering import Lowering
 from dail.control.pacing import Pacing
 from dail.control.reference import Reaching, Retargeting
 from dail.control.servo.controller import Carried, ServoArm
@@ -62,7 +63,18 @@ _KINDS = kinds_of(
     *(ServoArm, Carried, ArmLimits, Drive, Reading, ModelClearance, FittedClearance, Box),
     *(Guarded, Finite, Looking, Limited, Completion),
     *(Pacing, GripperModel, Fingers, CartesianModel, WristModel),
-    *(Reaching, Direct, Grip, Steering, Shadow, StepwiseShadow, VirtualExpert, Hand, Recovery),
+    *(
+        Reaching,
+        Lowering,
+        Direct,
+        Grip,
+        Steering,
+        Shadow,
+        StepwiseShadow,
+        VirtualExpert,
+        Hand,
+        Recovery,
+    ),
     *(Grasping, Replay, Pieces, Mishaps, Pushing, Anchors, Grasp, Paced, Stroke),
     *(Mapped, FingerMap, Geometry, Residual, ActionMap, Grounded),
 )

@@ -60,9 +60,9 @@ class _TableReader:
 
     def columns(self, key: str, text: str | None, *, observed: bool = False) -> list[int]:
         found = _columns(key, text, self.spec, self.owner)
-        if key != "robot" and max(found, default=0) >= self.spec.desired.start:
+        if key != "robot" and max(found, default=-1) >= self.spec.desired.start:
             raise InputError(f'{key} = "{text}" overlaps the goal; name other columns')
-        if observed and max(found, default=0) >= self.spec.achieved.start:
+        if observed and max(found, default=-1) >= self.spec.achieved.start:
             raise InputError(f'{key} = "{text}" must lie outside achieved_goal')
         return found
 

@@ -26,7 +26,7 @@ def arm_shape(twin: Any, readings: np.ndarray) -> ArmShape:
     coarse = _OF_A_LINK * reach_of(poses[0], joints, chain.home[:3, 3])
     fine = _OF_A_HAND * twin.sweep.gaps[-1]
     rigid, links, fingers = [], [], []
-    for body in arm:
+    for body in sorted({*arm, *ancestors(model, min(arm))} - {0}):
         axes = np.array([each.xmat[body].reshape(3, 3) for each in poses])
         origins = np.array([each.xpos[body] for each in poses])
         moves = np.ptp(axes, axis=0).max() > 0.03 or np.ptp(origins, axis=0).max() > 0.002

@@ -18,6 +18,7 @@ from dail.references.direct.steering_fit import fit_steering, why_not_steering
 _ASKED_EPISODES = 4
 _PER_LATE_STEP = 0.2  # by which the clock slows down, since foresight misses every change of course
 _WHEN_LIMITED = 0.7  # of that clock; limits hold back each change of speed, and a script swings
+_SLOW_CLOCK = 0.5
 _DEEPER = 0.3  # steps below its floor, where the expert swings to; scripts wait for such a grip
 _EXACT = 0.01  # an expert whose actions change less than this reads only what the robots share
 
@@ -50,7 +51,7 @@ class DirectMethod(RetargetingMethod):
             scale = opening_scale(widest_opening(layout, data.body.play()), fingers.widest)
             firmness = known.get("finger_speed", 0) / (clock * scale * fingers.speed + 1e-12)
             # At a slow clock, a whole command would otherwise be within the slack.
-            slack = Grip.slack * min(1.0, 2 * clock)
+            slack = Grip.slack * (clock if clock < _SLOW_CLOCK else 1.0)
             grip = Grip(fingers, scale, max(firmness, 1.0), slack)
         lower = _DEEPER * expert.arm.speed * (np.arange(layout.position_dim) == 2)
         arm = replace(expert.arm, low=(expert.arm.low - lower).astype(np.float32))
