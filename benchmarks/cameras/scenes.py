@@ -33,9 +33,7 @@ _GRIPS = {"gripper": "observation[9:11]", "closing_axis": [0, 1, 0]}
 EXPERTS = {
     "script": _FETCH | _GRIPS | {"policy": "fetch_script:pick"},
     "trained": _FETCH | _GRIPS | {"policy": str(DATA / "experts" / "fetch-pick")},
-    "push": _FETCH
-    | _GRIPS
-    | {"env": "FetchPush-v4", "policy": str(DATA / "experts" / "fetch-push")},
+    "push": _FETCH | _GRIPS | {"env": "FetchPush-v4", "policy": "fetch_script:push"},
     "stack": {"suite": "robosuite"},
 }
 # The shape of the cube, its colour, and that of the block that it is stacked on.

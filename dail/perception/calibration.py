@@ -1,29 +1,27 @@
 """A camera's pose and lens, from what changes in its images as a known arm moves.
 
-Three changed pixels and the parts that moved give a guess (P3P, as in RANSAC). The best guesses are
-drawn onto the changed pixels, and then refined as an edge-based tracker does (Harris, RAPiD, 1990).
+The best first guesses are refined as an edge-based tracker does it (Harris, RAPiD, 1990).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from dail.core.errors import InputError
 from dail.perception.camera import Camera
 from dail.perception.changes import Change, Edges
+from dail.perception.guessing import guesses
 from dail.perception.opencv import cv
 
 FEWEST_CHANGES = 8
 _FEWEST_PIXELS = 30  # that changed
-_GUESSES, _DRAWN, _REFINED = 4000, 10, 3
-_FOCALS = (0.55, 1.8)  # in image widths: views of 85 to 30 degrees
+_REFINED = 3  # guesses
 # How far a webcam is from the guess: its focal length's logarithm, its centre in image widths, its
 # distortion, and pixels by which all edges are found too far out.
-_DOUBT = np.array([0.5, 0.015, 0.015, 0.15, 1.0])
-_ZEROS = 0.05  # radians, the same for a joint's zero
+_DOUBT = np.array([0.5, 0.008, 0.008, 0.08, 0.5])
+_ZEROS = 0.025  # radians, the same for a joint's zero
 _REACHES = (12, 8, 6, 4, 3, 3)  # pixels of an image that is 640 wide
 _ROUNDS, _NUDGE, _DAMPING = 6, 1e-5, 1e-7
 _TOGETHER = 30  # edge points of a pose that err as one
@@ -52,9 +50,8 @@ def calibrate(
             "the table below that"
         )
     fit = _Fit(changes, _ZEROS if finds_zeros else 1e-6)
-    drawn = [fit.drawn(each) for each in fit.guesses(floor, rng)[:_DRAWN]]
-    drawn.sort(key=fit.distance)
-    refined = [fit.refined(each, _REACHES[:3], changes[::2]) for each in drawn[:_REFINED]]
+    first = np.pad(guesses(changes, floor, rng)[:_REFINED], [(0, 0), (0, 4 + fit.joints)])
+    refined = [fit.refined(each, _REACHES[:3], changes[::2]) for each in first]
     best = max(refined, key=lambda each: fit.judged(each)[0])
     best = fit.refined(best, _REACHES[1:2], changes)
     # An arm with backlash or wrong zeros is a few pixels off in each pose, however good the fit.
@@ -83,8 +80,6 @@ class _Fit:
         self.size = np.array(changes[0].amount.shape[::-1])
         self.scale = self.size.max() / 640
         self.spots = np.array([each.spots for each in changes])
-        self.distances = np.array([each.distances for each in changes])
-        self.rows = np.repeat(np.arange(len(changes)), self.spots.shape[1])
 
     def camera(self, values: np.ndarray) -> Camera:
         rotation = cv.Rodrigues(values[:3])[0]
@@ -92,44 +87,6 @@ class _Fit:
         focal = float(width * np.exp(values[6]))
         centre = (self.size - 1) / 2 + width * values[7:9]
         return Camera(rotation, -rotation.T @ values[3:6], focal, centre, float(values[9]))
-
-    def guesses(self, floor: float, rng: np.random.Generator) -> list[np.ndarray]:
-        """The best first."""
-        changed = [np.argwhere(each.mask)[:, ::-1] for each in self.changes]
-        found = []
-        for _ in range(_GUESSES):
-            three = rng.choice(len(changed), 3, replace=False)
-            samples = rng.choice([1, 3, 20])  # one pixel avoids the shadows, and many the noise
-            pixels = [changed[i][rng.integers(len(changed[i]), size=samples)] for i in three]
-            focal = rng.uniform(*np.log(_FOCALS))
-            flat = (np.mean(pixels, axis=1) - self.size / 2) / self.size.max() / np.exp(focal)
-            points = self.spots[three].mean(axis=1)
-            _, turns, shifts = cv.solveP3P(points, flat, np.eye(3), None, cv.SOLVEPNP_AP3P)
-            for turn, shift in zip(turns, shifts, strict=True):
-                values = np.r_[turn.ravel(), shift.ravel(), focal, np.zeros(4 + self.joints)]
-                if np.isfinite(values).all() and self.camera(values).position[2] > floor:
-                    found.append(values)
-        return sorted(found, key=self.distance)
-
-    def distance(self, values: np.ndarray) -> float:
-        """How far the parts that moved are from the pixels that changed."""
-        pixels = self.camera(values).project(self.spots).reshape(-1, 2)
-        inside = pixels.clip(0, self.size - 1)
-        x, y = inside.astype(int).T
-        distances = self.distances[self.rows, y, x] + np.abs(pixels - inside).sum(axis=1)
-        return float(np.log1p(np.minimum(distances / self.scale, 60) / 4).mean())
-
-    def drawn(self, values: np.ndarray) -> np.ndarray:
-        """With the parts that moved drawn onto the pixels that changed."""
-
-        def misses(values: np.ndarray) -> np.ndarray:
-            x, y = self.camera(values).project(self.spots).reshape(-1, 2).T
-            return map_coordinates(self.distances, [self.rows, y, x], order=1, mode="nearest")
-
-        for width in (30, 12, 5):
-            new = self._solved(values, misses, width * self.scale, 0.01)
-            values = min(values, new, key=self.distance) if np.isfinite(new).all() else values
-        return values
 
     def edges(self, values: np.ndarray, reach: float, changes: Sequence[Change]) -> Edges:
         camera = self.camera(values)
@@ -176,19 +133,10 @@ class _Fit:
         return edges.misses(self.camera(values), values[11:]) + values[10]
 
     def _onto(self, values: np.ndarray, edges: Edges, reach: float) -> np.ndarray:
-        return self._solved(values, partial(self.misses, edges), reach * self.scale / 4, 0.5)
-
-    def _solved(
-        self,
-        values: np.ndarray,
-        misses: Callable[[np.ndarray], np.ndarray],
-        width: float,
-        freedom: float,
-    ) -> np.ndarray:
-        """Robust Gauss-Newton for `misses` of about this `width`; `freedom` scales the doubt."""
-        doubt = np.r_[
-            [1e3] * 6, _DOUBT[0], freedom * _DOUBT[1:], [freedom * self.zeros] * self.joints
-        ]
+        """Robust Gauss-Newton, for `edges` that were found within this `reach`."""
+        misses = partial(self.misses, edges)
+        width = reach * self.scale / 4
+        doubt = np.r_[[1e3] * 6, _DOUBT, [self.zeros] * self.joints]
         doubt[11] = 1e-6  # the first joint's zero and the camera's pose cannot be told apart
         for _ in range(_ROUNDS):
             own = misses(values) / width

@@ -91,11 +91,6 @@ class Change:
         """[H, W] bytes, with 1 where something changed."""
         return cv.morphologyEx((self.amount > 1).astype(np.uint8), cv.MORPH_OPEN, np.ones((2, 2)))
 
-    @cached_property
-    def distances(self) -> np.ndarray:
-        """[H, W] pixels to the nearest that changed."""
-        return cv.distanceTransform(1 - self.mask, cv.DIST_L2, 3)
-
     def edges(self, camera: Camera, zeros: np.ndarray, reach: float) -> Edges:
         """Where the change ends, within `reach` pixels of each edge that `camera` expects."""
         moves = self.travel > max(_MOVED, 0.05 * self.travel.max())

@@ -321,4 +321,7 @@ def _episode_steps(data: TransferData) -> int:
     paths = effector_paths(data.expert.layout, data.expert.examples)
     way = np.percentile([np.linalg.norm(np.diff(each, axis=0), axis=1).sum() for each in paths], 75)
     steps = _TIME_MARGIN * way / data.body.controller().stride
+    if data.expert.policy:  # which takes its own time, however short its path
+        usual = np.percentile([len(each) for each in data.expert.examples], 75)
+        steps = max(steps, _TIME_MARGIN / 2 * usual / data.body.clock(1.0))
     return int(np.clip(steps, _SHORTEST / data.learner.sampler.care.period, LONGEST_EPISODE))
