@@ -23,7 +23,9 @@ from dail.core.storage import write_bytes
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PAGES = {"results.md": "", "suites.md": "Results", "speed.md": ""}  # and how their sections begin
 # These need MuJoCo 3.3.
-OUTSIDE = re.compile("metaworld|robosuite|panda-gym|family|people|runs/shown|learner_steps.py")
+OUTSIDE = re.compile(
+    "metaworld|robosuite|panda-gym|family|people|ur5e-stack|runs/shown|learner_steps.py"
+)
 
 
 class Block(NamedTuple):

@@ -199,3 +199,19 @@ def test_look_gives_an_image_to_crop_and_overwrites_none(folder, dail, tmp_path)
 )
 def test_mistakes(refusal, tmp_path, seen, cause):
     assert cause in refusal("check", write_scenario(tmp_path, SCENARIO.replace(SEEN, seen)))
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_an_environment_with_a_model_and_a_camera(folder, tmp_path):
+    shutil.copy(folder / "cube.png", tmp_path)
+    arm = (DOCS / "tutorial" / "ur5e.toml").read_text().partition("[learner]")[2]
+    learner = arm.replace("mjcf", "model").replace('scene = "pick"', "") + (
+        f'env = "webcam_arm:Bench-v0"\njoints = "angles"\ngoal = "goal"\nobjects = [{SEEN}]\n'
+        'gripper = { columns = "jaw", closed = 1, open = 0, width = 0.085 }\n'
+    )
+    scenario = write_scenario(tmp_path, f"{SCENARIO.partition('[learner]')[0]}[learner]{learner}")
+    results = package.transfer(
+        scenario, tmp_path / "run", method="shadow", episodes=5, baselines=False
+    )
+    assert results["success"]["shadow"]["rate"] >= 0.8
