@@ -61,6 +61,9 @@ class Track:
         self.pose, evidence = found.pose, found.evidence
         is_held = bool(self._grasp)
         if self._grasp:
+            # The hand knows its distance better than its size in an image does, which would drift.
+            ray = expected[:3, 3] - views[0].camera.position
+            self.pose[:3, 3] -= ray * (ray @ (self.pose - expected)[:3, 3]) / (ray @ ray)
             self._grasp.in_hand = np.linalg.inv(arm.hand) @ self.pose
         # Fingers that have stopped at its width are evidence too.
         is_gripped = is_held and arm.gap > _GRIPPED * np.ptp(self.finder.corners, axis=0).min()
