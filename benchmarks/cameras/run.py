@@ -21,6 +21,7 @@ CASES = (
     *("so101-script", "so101-trained", "ur5e-script", "ur5e-trained"),
     *("ur5e-push", "ur5e-stack"),
 )
+HELD = 38  # steps: a second and a half
 
 
 def robot_of(run: Path) -> gym.Env:
@@ -30,7 +31,7 @@ def robot_of(run: Path) -> gym.Env:
 
 
 def play(run: Path, episodes: int) -> dict:
-    """Success counts at an episode's last step."""
+    """Drawing is slow, so an episode ends once success has lasted. Its last step counts."""
     policy = dail.load_policy(run)
     env = robot_of(run)
     outcomes, touches = [], 0
@@ -38,8 +39,10 @@ def play(run: Path, episodes: int) -> dict:
         observation, _ = env.reset()
         policy.reset()
         is_over = touched = False
-        while not is_over:
+        lasted = 0
+        while not is_over and lasted < HELD:
             observation, _, _, is_over, info = env.step(list(policy(observation).values()))
+            lasted = (lasted + 1) * info["is_success"]
             touched |= info[CONTACT]
         outcomes.append("done" if info["is_success"] else policy.fault or "failed")
         touches += touched

@@ -131,7 +131,7 @@ class Painted:
 
 def coloured(colours: np.ndarray, view: View, window: Window, floor: float) -> np.ndarray:
     """A mask of what has these `colours` in a `window`, and is not seen to lie on the `floor`."""
-    own = colours[colour_cells(window.of(view.image))] & view.is_raised(window, floor + 0.002)
+    own = colours[colour_cells(window.of(view.image))] & view.is_raised(window, floor)
     return cv.medianBlur(own, 3)
 
 
@@ -140,7 +140,7 @@ def patches(colours: np.ndarray, view: View, floor: float) -> list[tuple[float, 
     whole = Window(np.zeros(2, int), np.array(view.image.shape[1::-1]))
     own = colours[colour_cells(view.image[::2, ::2])]
     if view.depth is not None:
-        own &= view.is_raised(whole, floor + 0.002)[::2, ::2]
+        own &= view.is_raised(whole, floor)[::2, ::2]
     own = cv.medianBlur(own, 3)
     if own.any():
         x, y, width, height = 2 * np.array(cv.boundingRect(own))

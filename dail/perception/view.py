@@ -11,6 +11,7 @@ from dail.perception.camera import Camera
 from dail.perception.opencv import cv
 
 _SUBPIXEL = 4  # bits
+_FOOT = 0.004  # metres
 
 
 class Window(NamedTuple):
@@ -68,7 +69,7 @@ class View:
         return window.covered_by(self.camera.project(self.arm.pieces[chosen]))
 
     def is_raised(self, window: Window, height: float) -> np.ndarray:
-        """A mask with 0 where the `depth` shows something that is no higher than this."""
+        """A mask with 0 where the `depth` shows a level surface at this `height`."""
         if self.depth is None:
             return np.ones(window.of(self.image).shape[:2], np.uint8)
         depth = window.of(self.depth)
@@ -76,7 +77,9 @@ class View:
         rises = self.camera.rays(window.low + corners)[:, 2].reshape(2, 2)
         across, down = (np.linspace([1, 0], [0, 1], size) for size in depth.shape[::-1])
         heights = self.camera.position[2] + depth * (down @ rises @ across.T)
-        return (~((depth > 0) & (heights < height))).astype(np.uint8)
+        is_raised = ~((depth > 0) & (heights < height + _FOOT))
+        foot = self.pixels_in(_FOOT, self.arm.middle)  # of an object, which is as low as its table
+        return grown(cv.medianBlur(is_raised.astype(np.uint8), 3), foot)
 
     def pixels_in(self, metres: float, point: np.ndarray) -> float:
         """How long that many `metres` look at a [3] `point`."""
