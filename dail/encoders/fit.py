@@ -13,11 +13,11 @@ import numpy as np
 from dail.controllers.behaviours import Play
 from dail.controllers.vision import Encoder
 from dail.core.seeding import Rng
+from dail.encoders.graph import Autoencoder
 from dail.experience.robot import Experience
 from dail.nn.block import Block
 from dail.nn.fitting import batches, descend
 from dail.nn.mlp import FIXED_OUTPUT_STD
-from dail.encoders.graph import Autoencoder
 from dail.robots.robot import Robot, Step
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain

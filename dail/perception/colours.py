@@ -84,7 +84,7 @@ def own_colours(
 
 def _shares(colours: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     drawn = colours[rng.integers(len(colours), size=_SAMPLES)]
-    light = np.exp(rng.uniform(*np.log([_DARKEST, _BRIGHTEST]), (_SAMPLES, 1)))
+    light = np.exp(rng.uniform(np.log(_DARKEST), np.log(_BRIGHTEST), (_SAMPLES, 1)))
     lit = (drawn * light * rng.normal(1, _TINT, drawn.shape)).clip(0, 255).astype(np.uint8)
     counts = np.bincount(colour_cells(lit), minlength=LEVELS**3).reshape([LEVELS] * 3)
     return gaussian_filter(counts / _SAMPLES, 0.6).ravel()

@@ -76,7 +76,7 @@ def _from_triples(masks: np.ndarray, centres: np.ndarray, rng: np.random.Generat
 def _upright(changed: np.ndarray, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Cameras that look at the motion from all round. A whole arm is too large for P3P."""
     angles = rng.uniform([0, np.pi / 2, -0.15], [2 * np.pi, np.pi, 0.15], (_TRIPLES, 3))
-    focal = rng.uniform(*_FOCALS, (_TRIPLES, 1))
+    focal = rng.uniform(_FOCALS[0], _FOCALS[1], (_TRIPLES, 1))
     scale = changed.std(axis=0).mean() / centres.std(axis=0).mean()
     depth = np.exp(focal + rng.uniform(-0.4, 1.4, focal.shape)) / scale
     flat = (changed.mean(axis=0) + changed.std(axis=0) * rng.normal(size=(_TRIPLES, 2))) / np.exp(

@@ -116,7 +116,7 @@ class Marked:
         if not is_on_top:  # then the object's z is the marker's axis that points up
             up = np.median(poses[:, 2, :2], axis=0)
             up = np.append(np.sign(up) * (np.abs(up) == np.abs(up).max()), 0)
-            marker[:3, :3] = [[0, 0, 1], np.cross(up, [0, 0, 1]), up]
+            marker[:3, :3] = np.array([[0, 0, 1], np.cross(up, [0, 0, 1]), up])
         marker[:3, 3] = half * marker[:3, 2]
         return cls(family, number, side, marker, _CUBE * [*[max(half, side / 2)] * 2, half])
 

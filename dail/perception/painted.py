@@ -60,7 +60,7 @@ class Painted:
     def search(self, view: View, floor: float) -> list[np.ndarray]:
         """See `Finder`. The best comes first."""
         half = self.corners[:, 2].max()
-        found = []
+        found: list[tuple[float, np.ndarray]] = []
         for area, pixel in patches(self.colours, view, floor):
             pose = upright(view.camera.at_height(pixel[None], floor + half)[0], 0)
             outline = view.camera.project(moved(pose, self.corners)).astype(np.float32)

@@ -26,6 +26,7 @@ _BALL = np.array(
     ]
 )
 _SMALLEST = 80  # pixels of area
+_TRIES = 8
 _ASPECT = 0.4  # how far the logarithm of the ratio of two sides is expected to be from 0
 _FARTHEST = 0.75  # from the arm's hand, in the camera's own distances from it
 
@@ -39,9 +40,8 @@ def painted_object(
     """
     shown = [(*each, view) for view in views for each in patches(colours, view, floor)]
     shown = [each for each in shown if each[0] > _SMALLEST and _is_near(*each[1:], floor)]
-    for area, pixel, view in sorted(
-        shown, key=lambda each: -each[0] / _scale(*each[1:], floor) ** 2
-    )[:8]:
+    shown.sort(key=lambda each: -each[0] / _scale(each[1], each[2], floor) ** 2)
+    for area, pixel, view in shown[:_TRIES]:
         window = Window.around(pixel[None], 2 * np.sqrt(area), view.image)
         arm = view.arm_in(window)
         _, labels, figures, _ = cv.connectedComponentsWithStats(

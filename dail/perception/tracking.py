@@ -14,6 +14,7 @@ from dail.perception.view import View
 _RESTING = np.array([0.008, 0.008, 0, 0, 0, 0.15])
 _CARRIED = np.array([0.001, 0.001, 0.001, 0.02, 0.02, 0.02])
 _PATIENCE = 4  # frames for which it may be absent, as it is while it falls
+_KNOCKED = 2  # of its own size; what turns up farther from where it is hidden is another
 _PAD = 0.008  # metres, half of a pad's width
 _PADS = 0.012  # metres by which the gap may exceed what it holds: soft pads are in no model
 _LET_GO = 0.003  # metres
@@ -68,11 +69,16 @@ class Track:
         # Fingers that have stopped at its width are evidence too.
         is_gripped = is_held and arm.gap > _GRIPPED * np.ptp(self.finder.corners, axis=0).min()
         self._absent = self._absent + 1 if evidence == Evidence.ABSENT and not is_gripped else 0
-        if evidence == Evidence.ABSENT or (evidence == Evidence.HIDDEN and not is_held):
+        if evidence == Evidence.ABSENT:
             self._search(views)
+        elif evidence == Evidence.HIDDEN and not is_held:  # the hand may have knocked it aside
+            self._search(views, _KNOCKED * np.ptp(self.finder.corners, axis=0).max())
 
-    def _search(self, views: Sequence[View]) -> None:
+    def _search(self, views: Sequence[View], within: float = np.inf) -> None:
+        """Take the only thing that looks like it, if that is `within` so many metres."""
         found = max((self._on_the_table(each) for each in views), key=len)
+        if (pose := self.pose) is not None:
+            found = [each for each in found if np.linalg.norm((each - pose)[:3, 3]) < within]
         if len(found) == 1:
             self.pose, self.fault, self._grasp, self._absent = found[0], Fault.NONE, None, 0
         elif self.fault or self._absent > _PATIENCE:

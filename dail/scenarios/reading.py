@@ -15,7 +15,7 @@ from dail.datasets.clock import at_one_rate
 from dail.datasets.conversion import alike, arranged, by_index, named, takes_digest
 from dail.datasets.takes import PART_KINDS, ROTATION, Selection, Take
 from dail.datasets.units import DEGREES
-from dail.scenarios.file import DomainFile, Point, Scenario, as_point
+from dail.scenarios.file import DomainFile, Point, Scenario, SeenFile, as_point
 from dail.scenarios.seen_objects import image_keys, seen_objects
 
 
@@ -120,7 +120,7 @@ def with_own_keys(file: DomainFile, take: Take) -> DomainFile:
     """`file`, with columns that it names by the recording's own keys as those of `observation`."""
     keys = dict(take.keys)
 
-    def with_rotation(point: Point) -> Point:
+    def with_rotation(point: Point | SeenFile) -> Point | SeenFile:
         table = as_point(point)
         rotation = table.position.strip() + ROTATION
         if table.rotation or rotation not in keys:

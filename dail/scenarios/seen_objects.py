@@ -10,7 +10,15 @@ from dail.core.errors import InputError
 from dail.core.sources import Sources, digest
 from dail.core.specs import Spec
 from dail.perception.keys import object_keys
-from dail.scenarios.file import DomainFile, GripperFile, Point, PointFile, Scenario, SeenFile
+from dail.scenarios.file import (
+    DomainFile,
+    GripperFile,
+    LearnerFile,
+    Point,
+    PointFile,
+    Scenario,
+    SeenFile,
+)
 
 
 def seen_objects(file: DomainFile) -> list[SeenFile]:
@@ -45,12 +53,12 @@ def picture_sources(file: DomainFile, scenario: Scenario) -> Sources:
     return {f"picture {path.name}": digest(path.read_bytes()) for path in paths}
 
 
-def with_object_keys(file: DomainFile, turning: list[bool]) -> DomainFile:
+def with_object_keys(file: LearnerFile, turning: list[bool]) -> LearnerFile:
     """The table with those objects as columns; with a rotation, for each that is `turning`."""
-    if not (file.gripper and (file.model or file.mjcf)):
+    if not (file.gripper and file.model):
         raise InputError(
             "has an object with a `camera`, which the arm's fingers calibrate; that needs the "
-            "arm's `model` and its `gripper`, beside a `driver`, an `env` or `recordings`"
+            "arm's `model` and its `gripper`, beside its `driver` or `env`"
         )
     objects: list[Point | SeenFile] = []
     for each, turns in zip(file.objects, [*turning, *[False] * len(file.objects)], strict=False):
@@ -58,7 +66,11 @@ def with_object_keys(file: DomainFile, turning: list[bool]) -> DomainFile:
             position, rotation = object_keys(
                 sum(isinstance(e, SeenFile) for e in file.objects[: len(objects)])
             )
-            pose = {"rotation": rotation, "format": "matrix", "symmetric": each.marker is None}
+            pose: dict[str, Any] = {
+                "rotation": rotation,
+                "format": "matrix",
+                "symmetric": each.marker is None,
+            }
             pose |= {"turn_degrees": each.turn_degrees}
             each = PointFile(position=position, offset=each.offset, **(pose if turns else {}))
         objects.append(each)

@@ -80,6 +80,8 @@ def test_an_object_behind_the_arm_is_kept_and_one_that_is_gone_is_lost(finder):
     cube = lying(0, 0)
     track = tracking(finder, view(cube), *[view(cube, cover=[BOX * 0.035 + [0, -0.1, 0.12]])] * 8)
     assert not track.fault and np.abs(track.pose - cube)[:3, 3].max() < 0.002
+    track.update([view(cube, lying(0.15, -0.05), cover=[BOX * 0.035 + [0, -0.1, 0.12]])], [])
+    assert np.abs(track.pose - cube)[:3, 3].max() < 0.002  # and not its double
     assert tracking(finder, view(cube), *[view()] * 8).fault == Fault.MISSING
     assert tracking(finder, view(cube, lying(0.1, 0))).fault == Fault.ALIKE
 
