@@ -1,6 +1,7 @@
 """An environment's reward and termination for goals that it never set."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -8,7 +9,8 @@ import numpy as np
 
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
-from dail.core.specs import Spec
+from dail.core.observations import ObservationForm, Part
+from dail.core.specs import GOAL_KEYS, Spec
 from dail.robots.guard import guarded
 
 Infos = Mapping[str, np.ndarray]
@@ -29,7 +31,8 @@ class GoalReward:
                 f"{name} has no compute_reward(achieved_goal, desired_goal, info); "
                 "add it, or pass --ddpg.relabel 0"
             )
-        self._name, self._reward = name, env.get_wrapper_attr("compute_reward")
+        self._name = name
+        self._reward = _with_own_goals(env.get_wrapper_attr("compute_reward"), spec)
         achieved, desired = example.states[1:, spec.achieved], example.states[:-1, spec.desired]
         # Rows with both outcomes, in a number that no broadcast can confuse with the goal's size.
         rows = np.arange(spec.goal_dim + 5) % len(example)
@@ -48,7 +51,7 @@ class GoalReward:
         self._batched, self._compared = not self.reads_info, 0
         self._terminated: Callable | None = None
         if env.has_wrapper_attr("compute_terminated"):
-            function = env.get_wrapper_attr("compute_terminated")
+            function = _with_own_goals(env.get_wrapper_attr("compute_terminated"), spec)
             function, ends = _for_one_row(function, achieved, desired, infos)
             if np.any(ends):
                 self._terminated = function
@@ -78,6 +81,31 @@ class GoalReward:
         rows = np.r_[: len(rewards) : every, rewards.argmin(), rewards.argmax()]
         self._compared += len(rows)
         return _same(rewards[rows], _by_row(self._single, achieved[rows], desired[rows], {}))
+
+
+def _with_own_goals(function: Callable, spec: Spec) -> Callable:
+    """`function` for flat goals, if the environment's own are dicts or tuples of arrays."""
+    forms = [
+        [
+            replace(part, path=part.path[1:])
+            for part in spec.own_form.parts
+            if part.path[:1] == (key,)
+        ]
+        for key in GOAL_KEYS[1:]
+    ]
+    if not any(part.path for parts in forms for part in parts):
+        return function
+
+    def nested(goal: np.ndarray, parts: list[Part]) -> Any:
+        form = ObservationForm(tuple(parts), np.arange(spec.goal_dim))
+        values = (goal[..., form.spans[part.name]] for part in parts)
+        return form.nest(
+            [v.reshape(*v.shape[:-1], *p.shape) for v, p in zip(values, parts, strict=True)]
+        )
+
+    return lambda achieved, desired, info: function(
+        nested(achieved, forms[0]), nested(desired, forms[1]), info
+    )
 
 
 def _for_one_row(function: Callable, *rows: Any) -> tuple[Callable, Any]:

@@ -21,6 +21,7 @@ from dail.sampling.sampler import Sampler
 _HORIZON = 100
 _HOLD = 24  # steps at each end of an action's range; fingers reach their stops in fewer
 _PROBES, _PROBED_POINTS = 5, 3  # episodes in which the effector is steered at each resting point
+_MOST_MOTORS = 12  # of an arm with a gripper, even on wheels
 _WIDEST_HAND = 0.25  # metres
 
 
@@ -37,7 +38,9 @@ def draft_table(recipe: Recipe, steps: int, seed: int) -> str:
         columns = Columns(spec, play)
         effector, goal = columns.effector_and_goal()
         objects, gripper = [], None
-        if effector:
+        is_hand = spec.action_dim > _MOST_MOTORS and not columns.is_achieved(effector)
+        effector, goal = (None, None) if is_hand else (effector, goal)
+        if effector and len(effector.columns) <= 3:
             places = effector.columns, goal.columns if goal else []
             probes = [
                 episode
@@ -63,7 +66,12 @@ def draft_table(recipe: Recipe, steps: int, seed: int) -> str:
         table = tomlkit.inline_table()
         table.update(recipe.kwargs)
         lines.append(f"kwargs = {table.as_string()}")
-    if not effector:
+    if is_hand:
+        lines.append(
+            f"# With {spec.action_dim} motors, too many columns move like an effector or a "
+            "gripper for play to tell them apart: name them yourself."
+        )
+    elif not effector:
         lines.append(
             "# No two or three neighbouring columns move like an effector: name it yourself."
         )
@@ -81,7 +89,11 @@ def draft_table(recipe: Recipe, steps: int, seed: int) -> str:
         "object": objects,
         "goal": goal,
     }
-    if effector and (missing := [name for name, role in roles.items() if not role]):
+    if (
+        effector
+        and len(effector.columns) <= 3
+        and (missing := [name for name, role in roles.items() if not role])
+    ):
         lines.append(f"# Found no {', no '.join(missing)}.")
     return "\n".join(lines)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from dail.core.episodes import Episode
 from dail.core.specs import Spec
+from dail.geometry.frame import is_spatial
 
 _SETTLED = 10  # steps after a reset, by which dropped objects have come to rest
 _MOSTLY = 0.6  # the share of steps in which a driven column moves
@@ -80,7 +81,11 @@ class Columns:
         """The driven point that keeps nearest the goal; with no goal, nearest a resting point."""
         achieved, desired = self.own("achieved_goal"), self.own("desired_goal")
         goal = Role(desired, "it is the desired_goal") if desired else None
-        if len(achieved) in (2, 3) and self.moving[achieved].min() > _MOSTLY:
+        if (
+            len(achieved) > 1
+            and is_spatial(len(achieved))
+            and self.moving[achieved].min() > _MOSTLY
+        ):
             return Role(achieved, "the achieved goal moves at nearly every step"), goal
         starts = np.stack([each.states[0] for each in self.play])
         drawn = np.ptp(starts, axis=0) > 1e-4 * (np.abs(starts).max(axis=0) + 1e-3)
@@ -101,6 +106,10 @@ class Columns:
                 )
                 return Role(window, evidence), goal
         return None, goal
+
+    def is_achieved(self, role: Role | None) -> bool:
+        """Whether it is the whole achieved goal."""
+        return bool(role and role.columns == self.own("achieved_goal"))
 
     def _misfit(self, window: list[int], anchor: list[int]) -> float:
         """A point that hardly moves is near the goal by chance, so it counts as that far off."""

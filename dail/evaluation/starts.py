@@ -5,6 +5,7 @@ from typing import TypeGuard
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from dail.geometry.frame import is_spatial
 from dail.geometry.frame_estimate import Estimate, estimate_frame, yaw_between
 from dail.geometry.rotations import nearer_half_turn, nearest_rotation
 from dail.scenarios.column_groups import RotationColumns
@@ -29,6 +30,11 @@ def frame_of_starts(
     `size` is the scale, if it is known and the units turn out to be the same.
     """
     first, second = expert.in_own_frame(), learner.in_own_frame()
+    if not is_spatial(expert.position_dim):
+        return Estimate(learner.frame, 1.0, turn_decided=True, alike=True)
+    if expert.position_dim > 3:
+        points = (e.scenes(s).reshape(len(s), -1, 3) for e, s in ((first, theirs), (second, ours)))
+        return estimate_frame(next(points), next(points), 0, rng)
     reads = (
         (first.object_rotations, second.object_rotations),
         (first.hand_rotation, second.hand_rotation),

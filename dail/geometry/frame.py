@@ -24,7 +24,12 @@ class Frame(Group):
         )
 
     def affine(self, size: int) -> Affine:
-        """The map from the learner's [N, size] positions to the expert's."""
+        """The map from the learner's [N, size] positions to the expert's. 3n are n points."""
+        if size > 3 and not size % 3:
+            one = self.affine(3)
+            return Affine(
+                np.kron(np.eye(size // 3, dtype="f"), one.matrix), np.tile(one.offset, size // 3)
+            )
         yaw = np.radians(self.yaw_degrees)
         matrix = np.eye(size)
         offset = np.zeros(size)
@@ -32,3 +37,8 @@ class Frame(Group):
             matrix[:2, :2] = [[np.cos(yaw), np.sin(yaw)], [-np.sin(yaw), np.cos(yaw)]]
         offset[: len(self.offset)] = self.offset[:size]
         return Affine((self.scale * matrix).astype(np.float32), offset.astype(np.float32))
+
+
+def is_spatial(size: int) -> bool:
+    """Whether so many columns can be a position, or several in space."""
+    return size <= 3 or not size % 3

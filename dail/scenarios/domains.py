@@ -24,6 +24,7 @@ from dail.envs import DRIVER
 from dail.envs.derived import Derived
 from dail.envs.making import Recipe, is_simulation
 from dail.envs.spaces import describe, require_continuous
+from dail.geometry.frame import is_spatial
 from dail.geometry.poses import Poses
 from dail.perception.keys import SIGHT, Fault
 from dail.robots.arm import ArmModel
@@ -286,6 +287,11 @@ def _open(
     layout = parse_layout(file, with_named_goal(file, spec, owner, same_body), owner)
     if not layout.has_effector and getattr(file, "frame", None) == "auto":
         raise InputError('needs an `effector` for frame = "auto"; declare the frame')
+    if not is_spatial(layout.position_dim) and getattr(file, "frame", None) == "auto":
+        raise InputError(
+            f"has an effector of {layout.position_dim} columns, which are no positions, so frame = "
+            '"auto" cannot work; name the `effector`, or leave `frame` out'
+        )
     notes: list[str] = []
     if recordings:
         units = np.append(state_units(takes[0], spec), "")

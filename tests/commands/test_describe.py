@@ -71,3 +71,13 @@ def test_check_names_the_keys_that_are_not_read(dail, tmp_path):
     assert "the learner's remark is not read" in dail(
         "check", write_scenario(tmp_path, EXPERT + learner)
     )
+
+
+@pytest.mark.parametrize(
+    ("env", "effector"), [("HandReach-v3", "achieved_goal"), ("HandManipulateBlock-v1", None)]
+)
+def test_a_hand_is_drafted_rightly_or_not_at_all_and_can_be_checked(dail, tmp_path, env, effector):
+    draft = tomllib.loads(dail("describe", env, "--steps", 300))
+    assert draft.get("effector") == effector and "gripper" not in draft
+    scenario = write_scenario(tmp_path, f'[expert]\nenv = "{env}"\n[learner]\nenv = "{env}"\n')
+    assert "warning" not in dail("check", scenario)

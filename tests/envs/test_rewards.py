@@ -48,3 +48,13 @@ def test_rewards_are_right_whatever_the_batched_form_does(function):
     achieved, desired = 1.02 * rng.random((2, 1000, 2))
     rewards = GoalReward(env, "Point", describe(env, "Point"), example)(achieved, desired, {})
     np.testing.assert_allclose(rewards, -np.linalg.norm(achieved - desired, axis=1), 1e-6)
+
+
+def test_nested_goals_reach_the_reward_as_the_environment_has_them():
+    env = Recipe("FrankaKitchen-v1", {"tasks_to_complete": ["microwave", "kettle"]}).make()
+    spec = describe(env, "it")
+    states = np.stack([spec.to_state(env.reset(seed=0)[0])] * 3)
+    reward = GoalReward(env, "it", spec, Episode(states, *np.zeros((2, 2, 9))))
+    desired = states[:, spec.desired]
+    achieved = desired + 5 * np.array([[0] * 8, [0] * 7 + [1], [1] * 8])
+    assert reward(achieved, desired, {}).tolist() == [2, 1, 0]

@@ -47,3 +47,9 @@ def test_a_declared_scale_is_believed_from_a_few_starts():
         seen = estimate_frame(theirs, ours, 0, rng), theirs, ours, 0
         assert "units differ" not in (frame_mismatch(Frame(scale=0.25), *seen) or "")
         assert "units differ" in frame_mismatch(Frame(scale=25), *seen)
+
+
+def test_a_frame_moves_each_of_several_points():
+    frame = Frame(yaw_degrees=90, offset=(1, 0, 0), scale=2)
+    moved = frame.affine(6)(np.array([[1.0, 0, 0, 0, 1, 3]]))
+    np.testing.assert_allclose(moved, [[1, 2, 0, -1, 0, 6]], atol=1e-6)
