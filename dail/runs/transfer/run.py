@@ -323,5 +323,5 @@ def _episode_steps(data: TransferData) -> int:
     steps = _TIME_MARGIN * way / data.body.controller().stride
     if data.expert.policy:  # which takes its own time, however short its path
         usual = np.percentile([len(each) for each in data.expert.examples], 75)
-        steps = max(steps, _TIME_MARGIN / 2 * usual / data.body.clock(1.0))
+        steps = max(steps, _TIME_MARGIN * usual / data.body.clock(1.0))
     return int(np.clip(steps, _SHORTEST / data.learner.sampler.care.period, LONGEST_EPISODE))
