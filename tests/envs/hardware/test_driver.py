@@ -235,3 +235,18 @@ def test_a_functions_robot_keeps_its_torque_and_must_have_the_scenarios_units(tm
     assert not arm.config.disable_torque_on_disconnect
     with pytest.raises(package.InputError, match="use_degrees=False"):
         make_driver("bench:make", {}, "degrees", str(tmp_path))
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_a_script_that_waits_for_its_fingers_is_answered_at_a_slow_clock(tmp_path):
+    script = TUTORIAL.parents[1] / "benchmarks" / "maps" / "fetch_script.py"
+    (tmp_path / script.name).write_text(script.read_text())
+    scenario = SCENARIO.replace(f"{DATA.as_posix()}/experts/fetch-pick", "fetch_script:pick")
+    package.transfer(
+        write_scenario(tmp_path, scenario), tmp_path / "run", method="direct", episodes=2
+    )
+    for seed in range(4):
+        arm = opened(seed=seed)
+        perform(package.load_policy(tmp_path / "run"), arm, 300)
+        assert arm.get_observation()["is_success"]
