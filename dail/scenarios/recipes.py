@@ -8,6 +8,7 @@ from dail.core.errors import InputError
 from dail.core.specs import LONGEST_EPISODE
 from dail.envs import DRIVER, MJCF, MJCF_ARM, derived
 from dail.envs.making import Recipe
+from dail.scenarios.column_groups import RotationColumns
 from dail.scenarios.file import DomainFile, LearnerFile, Scenario, as_point
 from dail.scenarios.layout import Layout
 from dail.scenarios.seen_objects import image_keys, seen_objects, with_object_keys
@@ -59,7 +60,7 @@ def recipe_of(
             file, [bool(each) for each in expert.rotations[1:]] if expert else []
         )
     if file.model or isinstance(file.goal, tuple):
-        return _with_derived(recipe, file, scenario, bool(expert and expert.hand.rotation))
+        return _with_derived(recipe, file, scenario, expert.hand.rotation if expert else None)
     return recipe, file
 
 
@@ -136,9 +137,9 @@ def _driver_kwargs(file: LearnerFile, scenario: Scenario) -> dict[str, Any]:
 
 
 def _with_derived(
-    recipe: Recipe, file: LearnerFile, scenario: Scenario, turns: bool
+    recipe: Recipe, file: LearnerFile, scenario: Scenario, turns: RotationColumns | None
 ) -> tuple[Recipe, DomainFile]:
-    """If the expert's hand `turns`, so does one whose pose a model gives."""
+    """If the expert's hand `turns`, so does one whose pose a model gives, and as symmetrically."""
     arguments: dict[str, Any] = {}
     keys: dict[str, Any] = {}
     if isinstance(file.goal, tuple):
@@ -160,5 +161,7 @@ def _with_derived(
         arguments |= {"joints": file.joints, "effector": point.position if is_name else None}
     if is_name:
         pose = {"rotation": derived.ROTATION, "format": "matrix"} if turns or point.offset else {}
+        if turns and turns.symmetric and "symmetric" not in point.model_fields_set:
+            point = point.model_copy(update={"symmetric": True})
         keys["effector"] = point.model_copy(update={"position": derived.EFFECTOR} | pose)
     return replace(recipe, derived=arguments), file.model_copy(update=keys)
