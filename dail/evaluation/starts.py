@@ -35,10 +35,12 @@ def frame_of_starts(
     if expert.position_dim > 3:
         points = (e.scenes(s).reshape(len(s), -1, 3) for e, s in ((first, theirs), (second, ours)))
         return estimate_frame(next(points), next(points), 0, rng)
-    reads = (
+    reads = [
         (first.object_rotations, second.object_rotations),
         (first.hand_rotation, second.hand_rotation),
-    )
+    ]
+    if any(each and each.symmetric for each in (*expert.rotations[1:], *learner.rotations[1:])):
+        reads = reads[1:]  # of the turns that look alike, a camera always gives the least
     hints = (yaw_between(a(theirs), b(ours)) for a, b in reads if a.size)
     hint = next((each for each in hints if each is not None), None)
     axes = [complex(*each.hand.closing_axis[:2]) for each in (expert, learner)]
