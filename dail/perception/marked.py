@@ -10,7 +10,7 @@ import numpy as np
 from dail.core.errors import InputError
 from dail.perception.arm_shape import moved
 from dail.perception.camera import Camera
-from dail.perception.finder import Evidence, Sighting, adjusted, placed
+from dail.perception.finder import Evidence, Sighting, adjusted, placed, upright
 from dail.perception.keys import Fault
 from dail.perception.opencv import cv
 from dail.perception.view import View, Window, grown
@@ -126,10 +126,8 @@ class Marked:
         for pixels in detected(view.image, self.family, self.number):
             misses = partial(self._misses, [(view.camera, pixels)])
             free = _marker_pose(view.camera, pixels, self.side) @ np.linalg.inv(self.marker)
-            flat = np.eye(4)
             yaw = np.arctan2(free[1, 0] - free[0, 1], free[0, 0] + free[1, 1])
-            flat[:3, :3] = cv.Rodrigues(np.array([0, 0, yaw]))[0]
-            flat[:3, 3] = *free[:2, 3], floor + self.corners[:, 2].max()
+            flat = upright(np.append(free[:2, 3], floor + self.corners[:, 2].max()), yaw)
             flat, left = adjusted(flat, misses, _FLAT)
             poses.append(flat if np.abs(left).mean() < _FITS else free)
         return poses

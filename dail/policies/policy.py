@@ -31,6 +31,7 @@ class Policy:
     def __init__(self, spec: Spec, controller: Controller, sight: Any = None) -> None:
         self.spec = spec
         self.sight = sight
+        self._sight_columns = spec.columns_by_key.get(SIGHT)
         self.controller = with_guard(spec, controller)
         self.reset()
 
@@ -60,7 +61,7 @@ class Policy:
             action, self._memory = act_repeatably(self.controller, state, self._memory)
         if FAULT in self._memory:
             fault = FAULTS[int(self._memory[FAULT].item())]
-        if (columns := self.spec.columns_by_key.get(SIGHT)) and state[0, columns[0]] > 0:
+        if (columns := self._sight_columns) and state[0, columns[0]] > 0:
             # Whoever looked has logged it.
             fault = self.sight.problem if self.sight else Fault(int(state[0, columns[0]])).text()
         elif fault and fault != self.fault:

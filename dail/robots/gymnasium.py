@@ -63,9 +63,13 @@ class GymnasiumRobot(Robot):
     def _reset(self, seeds: Sequence[int]) -> np.ndarray:
         while self._make and len(self._copies) < len(seeds):
             self._copies.append(self._make())
+        self.observations = []
+        states = []
         with guarded(self.name):
-            self.observations = list(map(_seeded_reset, self._copies, seeds))
-            return np.stack([self.spec.to_state(each) for each in self.observations])
+            for observation in map(_seeded_reset, self._copies, seeds):
+                self.observations.append(observation)
+                states.append(self.spec.to_state(observation))  # copies may share its arrays
+        return np.stack(states)
 
     def _step(self, actions: np.ndarray, active: np.ndarray) -> Step:
         count = len(actions)
