@@ -13,6 +13,7 @@ from dail.perception.painted import LEVELS, colour_cells
 
 _SMALLEST, _LARGEST, _WORKED_AT = 12, 4096, 160  # pixels along a side
 _CONTRAST = 12  # of 255, from the table
+_OTHER_HUE = 0.3  # between colours of unit length; a face in shadow differs by half as much
 _SAMPLES = 200_000
 _DARKEST, _BRIGHTEST = 0.3, 2.2  # times as bright as in the picture
 _TINT = 0.07  # by which the light's red, green and blue may each differ
@@ -49,7 +50,8 @@ def read_picture(path: Path) -> np.ndarray:
     cv.setRNGSeed(0)
     cv.grabCut(image, labels, None, None, None, 4, cv.GC_INIT_WITH_MASK)
     parts = cv.connectedComponents(labels & cv.GC_FGD)[1]
-    own = cv.erode((parts == parts[height // 2, width // 2]).astype(np.uint8), np.ones((3, 3)))
+    own = _without_neighbours(image, parts == parts[height // 2, width // 2])
+    own = cv.erode(own.astype(np.uint8), np.ones((3, 3)))
     colours = image[own > 0]
     if (is_shadow := _is_table(colours, table)).sum() < 0.7 * len(colours):
         colours = colours[~is_shadow]
@@ -59,6 +61,19 @@ def read_picture(path: Path) -> np.ndarray:
             "the middle with some table all round, or use a `marker`"
         )
     return colours
+
+
+def _without_neighbours(image: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """The mask `own`, less what has another hue than its middle and is cut off by the crop."""
+    height, width = own.shape
+    hues = image / (np.linalg.norm(image, axis=2, keepdims=True) + 1)
+    middle = np.median(hues[height // 2 - 1 :, width // 2 - 1 :][:3, :3], axis=(0, 1))
+    is_other = np.linalg.norm(hues - middle, axis=2) > _OTHER_HUE
+    rim = np.pad(np.zeros((height - 2, width - 2), bool), 1, constant_values=True)
+    if (own & ~is_other & rim).any():  # a tight crop, which cuts the object itself
+        return own
+    parts = cv.connectedComponents((own & is_other).astype(np.uint8))[1]
+    return own & ~(is_other & np.isin(parts, parts[rim]))
 
 
 def _is_table(colours: np.ndarray, table: np.ndarray) -> np.ndarray:

@@ -172,6 +172,8 @@ class Sight:
             if usable := [views[key] for key in thing.cameras if not faults[key]]:
                 track.update(usable, [each for each in self.tracks if each is not track])
             fault = track.fault if usable else faults[thing.cameras[0]]
+            if not fault and any(track.overlaps(each) for each in self.tracks):
+                fault = track.fault = Fault.ALIKE
             if fault:
                 problems.append((fault, fault.text(f"camera {thing.cameras[0]}", thing.name)))
         return max(problems, default=(Fault.NONE, None))

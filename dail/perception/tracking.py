@@ -74,6 +74,13 @@ class Track:
         elif evidence == Evidence.HIDDEN and not is_held:  # the hand may have knocked it aside
             self._search(views, _KNOCKED * np.ptp(self.finder.corners, axis=0).max())
 
+    def overlaps(self, other: "Track") -> bool:
+        """Whether both are in one place, so that one has taken the other's object for its own."""
+        if other is self or self.pose is None or other.pose is None or other.fault:
+            return False
+        least = min(np.ptp(each.finder.corners, axis=0).min() for each in (self, other))
+        return bool(np.linalg.norm((self.pose - other.pose)[:3, 3]) < least / 3)
+
     def _search(self, views: Sequence[View], within: float = np.inf) -> None:
         """Take the only thing that looks like it, if that is `within` so many metres."""
         found = max((self._on_the_table(each) for each in views), key=len)

@@ -8,6 +8,9 @@ from dail.core.arrays import Affine, side_by_side
 from dail.core.episodes import Episode
 from dail.scenarios.layout import Layout
 
+_EXACT, _ROUGH = 1e-3, 0.7  # errors, as shares of a column's spread
+_NEARLY = 1.3  # times the error
+
 
 def shared_columns(layout: Layout) -> Affine:
     """What both robots have: the effector, any opening, `scene`, and any rotation of the hand."""
@@ -46,12 +49,28 @@ def fit_fill(layout: Layout, episodes: Sequence[Episode]) -> Affine:
     scaled = centred / np.where(spread > 1e-6, spread, np.inf)
     targets = states - states.mean(axis=0)
     is_open = states.std(axis=0) > 1e-6
-    # The fewest inputs that explain a column: the shared ones alone, if they do so exactly.
-    for count, tolerance in ((read.size, 1e-3), (2 * read.size, 1e-3), (inputs.shape[1], 0.7)):
-        weights = np.linalg.lstsq(scaled[:, :count], targets, rcond=tolerance / 30)[0]
-        error = (scaled[:, :count] @ weights - targets).std(axis=0)
-        fits = is_open & (error <= tolerance * states.std(axis=0))
-        matrix[:count, fits] = weights[:, fits] / np.maximum(spread[:count, None], 1e-6)
+    is_scene = np.repeat(
+        [0, 1, 0], [layout.effector.size, scene(layout).size, layout.hand_rotation.size]
+    )
+    index = np.arange(inputs.shape[1])
+    is_own = np.pad(np.tile(is_scene, 2), (0, layout.spec.action_dim)) == 0
+
+    def fit(used: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+        weights = np.linalg.lstsq(scaled[:, used], targets, rcond=tolerance / 30)[0]
+        return weights, (scaled[:, used] @ weights - targets).std(axis=0)
+
+    # The fewest inputs that explain a column: the shared ones alone, if they do so exactly. What
+    # the robot's own explain nearly as well must not read the objects, whose sensors jitter.
+    exact, rough = _EXACT * states.std(axis=0), _ROUGH * states.std(axis=0)
+    for used, tolerance, allowed in (
+        (index < read.size, _EXACT, exact),
+        (index < 2 * read.size, _EXACT, exact),
+        (is_own, _ROUGH, np.minimum(rough, _NEARLY * fit(index >= 0, _ROUGH)[1])),
+        (index >= 0, _ROUGH, rough),
+    ):
+        weights, error = fit(used, tolerance)
+        fits = is_open & (error <= allowed)
+        matrix[np.ix_(used, fits)] = weights[:, fits] / np.maximum(spread[used, None], 1e-6)
         is_open &= ~fits
     offset = np.where(is_open, np.median(states, axis=0), states.mean(axis=0))
     offset -= inputs.mean(axis=0) @ matrix
