@@ -10,6 +10,9 @@ from dail.config import Settings
 from dail.control.arm_fit import ExpertArmFit, LearnerArmFit
 from dail.control.body_fit import BodyFit, NoEffectorFit
 from dail.control.gait.fit import GaitFit
+from dail.control.limbs.arms_fit import ArmsFit
+from dail.control.limbs.coordination_fit import coordinated
+from dail.control.limbs.hand_fit import HandFit, PinchFit
 from dail.control.lowering_fit import lowered
 from dail.control.reference import Retargeting
 from dail.control.servo.fit import ServoArmFit
@@ -115,12 +118,24 @@ class TransferData:
             kind = NoEffectorFit
         elif self.learner.domain.arm_model:
             kind = ServoArmFit
-        return kind(self.learner, self.expert, self.budget.body, self.budget.covers_workspace)
+        return self._fit_of(self.learner, kind, self.budget.body)
 
     @cached_property
-    def expert_body(self) -> ExpertArmFit:
+    def expert_body(self) -> BodyFit:
         """The same for the expert's own robot."""
-        return ExpertArmFit(self.expert, self.expert, 0, self.budget.covers_workspace)
+        return self._fit_of(self.expert, ExpertArmFit, 0)
+
+    def _fit_of(self, robot: Experience, for_one: type[BodyFit], steps: int) -> BodyFit:
+        given = robot, self.expert, steps, self.budget.covers_workspace
+        layout = robot.layout
+        if layout.hands[0].fingers:
+            return PinchFit(*given)
+        if len(layout.hands) == 1 or not layout.has_effector:
+            return for_one(*given)
+        arms = ArmsFit(*given)
+        is_bare = not (layout.has_gripper or any(each.rotation for each in layout.hands))
+        is_hand = not layout.may_be_arms or (is_bare and arms.wiring.is_shared)
+        return HandFit(*given) if is_hand else arms
 
     def once(self, make: Callable[[Self], Value]) -> Value:
         """`make(self)`, worked out only once in each process."""
@@ -161,12 +176,14 @@ class Method(ABC):
         needs_body: Whether it asks for `TransferData.body`, whose steps then count as its own.
         needs_policy: Whether it asks the expert's policy, which is cloned if need be.
         trains_networks: Whether `fit` takes long enough to be worth a spare core.
+        several_effectors: Whether it serves a robot that has more than one.
     """
 
     controllers: ClassVar[tuple[type, ...]] = ()
     needs_body: ClassVar[bool] = True
     needs_policy: ClassVar[bool] = True
     trains_networks: ClassVar[bool] = False
+    several_effectors: ClassVar[bool] = False
 
     def is_default(self, setup: Setup) -> bool:
         """Whether it is tried when no method is named. A plug-in never is."""
@@ -213,4 +230,6 @@ class RetargetingMethod(Method):
         source = fitted.controller
         if self.needs_policy and data.learner.domain.arm_model:
             source = lowered(source, data.expert, data.learner.layout, data.body.play())
+        if isinstance(data.body, ArmsFit):
+            source = coordinated(source, data.expert)
         return replace(fitted, controller=Retargeting(source, body))

@@ -20,6 +20,8 @@ class DDPGSettings(Group):
     """Critic updates per environment step. Default: 1, or 0.25 with batched stepping."""
     relabel: Share = 0.8
     """Share of a batch that gets a later achieved goal. At 0, the recorded rewards are used."""
+    closeness: Weight | None = None
+    """Weight of the distance to the goal in the reward. Default: 0, or 1 with over 8 motors."""
     action_penalty: Weight = 0.5
     """Weight of the actor's mean squared action."""
     noise: Weight = 0.2

@@ -29,14 +29,13 @@ class Situation(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArmController(ABC):
-    """A `BodyController` for one effector on an arm.
+class Effector:
+    """What a reference source knows of one effector: where it is, and how fast it can go.
 
     Attributes:
         robot: Reads the robot's columns, ending with the effector's position and any opening.
         effector_dim: How many columns those two have.
         stride: A fast step of the effector, in the expert's unit of length.
-        history: How many of its last actions it remembers.
         rotation: Reads the hand's matrix. With it, the hand is turned too.
         turn_stride: A fast turn of the hand, in radians.
         symmetric: Whether the hand is the same after half a turn about its z axis.
@@ -47,8 +46,6 @@ class ArmController(ABC):
     robot: Any  # an `Affine` or a `Reading`
     effector_dim: int
     stride: float
-    action_dim: int
-    history: int
     rotation: Affine | None = None
     turn_stride: float | None = None
     symmetric: bool = False
@@ -69,6 +66,19 @@ class ArmController(ABC):
         actual = self.hand_rotation(state)
         wanted = nearer_half_turn(rotation, actual) if self.symmetric else rotation
         return turn_between(actual, wanted)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmController(Effector, ABC):
+    """A `BodyController` for one effector. It remembers a `history` of so many actions."""
+
+    action_dim: int
+    history: int
+
+    @property
+    def effectors(self) -> tuple[Effector, ...]:
+        """Itself."""
+        return (self,)
 
     def feasible(self, reference: Reference, state: Array) -> Array:
         xp = state.__array_namespace__()

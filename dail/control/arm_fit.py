@@ -22,7 +22,6 @@ from dail.control.chain.identify import (
 from dail.control.chain.practice import ROUNDS, ChainPractice
 from dail.control.learned.controller import LearnedController
 from dail.control.learned.practice import REHEARSAL, TRIAL, Practice
-from dail.control.limits_fit import fitted_limits
 from dail.control.tool_point import lowered_effector
 from dail.control.tours import at_clock, at_own_pace, rim_tours, with_turns, workspace_tours
 from dail.core.arrays import Affine
@@ -31,6 +30,7 @@ from dail.core.seeding import Rng, stream
 from dail.core.startup import start_tensorflow
 from dail.core.storage import load_arrays, save_arrays
 from dail.evaluation.motion import effector_paths, fast_step
+from dail.experience.robot import Experience
 from dail.geometry.chain import Chain
 from dail.safety.drive import Reading
 from dail.scenarios.layout import Layout
@@ -38,7 +38,7 @@ from dail.scenarios.layout import Layout
 if TYPE_CHECKING:
     from dail.control.learned.trainer import TrackerTrainer
 
-_FIRST_PLAY = 800  # steps, from which an arm is identified
+FIRST_PLAY = 800  # steps, from which an arm is identified
 _ROUND, _TRIAL = 200, 200  # steps of its practice. With a few to check it, all stay under 2,000.
 _POOR_MOTORS = 0.6  # of a joint's usual step
 _PLAY_BEFORE_ROUNDS = 0.3  # of the learner's budget
@@ -48,6 +48,16 @@ _TIME_MARGIN = 1.7
 # Times the updates, which halves the tracking error over so many poses. With no rehearsal to
 # correct its model, a controller would spend them on exploiting that model's mistakes.
 _WHOLE_WORKSPACE = 3
+
+
+def target_slews(robot: Experience) -> np.ndarray:
+    """[action_dim], the most that the limits let an absolute target change in a step."""
+    slews = np.full(robot.spec.action_dim, np.inf)
+    if robot.domain.is_limited and (limits := robot.sampler.robot.arm):
+        drive = limits.drive
+        targets = np.flatnonzero(drive.absolute[: drive.joints])
+        slews[drive.mixing[targets].argmax(axis=1)] = np.abs(limits.steps / drive.scale)[targets]
+    return slews
 
 
 class ArmFit(BodyFit):
@@ -87,15 +97,7 @@ class ArmFit(BodyFit):
         return may_be_chain(robot.layout)
 
     def _slews(self) -> np.ndarray:
-        """[action_dim], the most that the limits let an absolute target change in a step."""
-        slews = np.full(self.robot.spec.action_dim, np.inf)
-        if self.robot.domain.is_limited and (limits := self.robot.sampler.robot.arm):
-            drive = limits.drive
-            targets = np.flatnonzero(drive.absolute[: drive.joints])
-            slews[drive.mixing[targets].argmax(axis=1)] = np.abs(limits.steps / drive.scale)[
-                targets
-            ]
-        return slews
+        return target_slews(self.robot)
 
     def _fit(self) -> ArmController:
         return self._from_chain(self.identified) if self.identified else self._learned()
@@ -214,12 +216,8 @@ class LearnerArmFit(ArmFit):
     def controller(self) -> Any:
         """With a limited chain's tool point as low as this expert needs it."""
         arm = super().controller()
-        domain, layout = self.robot.domain, self.robot.layout
-        if not (
-            isinstance(arm, ChainController) and domain.is_limited and layout.position_dim == 3
-        ):
-            return arm
-        limits = domain.live.robot.arm and fitted_limits(domain, self.play())[0]
+        layout = self.robot.layout
+        limits = isinstance(arm, ChainController) and layout.position_dim == 3 and self.limits()
         if not (limits and limits.clearance):
             return arm
         start = self.play()[0].states[:1]
@@ -277,7 +275,7 @@ class LearnerArmFit(ArmFit):
         return fast_step(effector_paths(self.robot.layout, self.play()))
 
     def _first_play(self) -> list[Episode]:
-        return self.robot.play(min(_FIRST_PLAY // self._sparing, self._most_play))
+        return self.robot.play(min(FIRST_PLAY // self._sparing, self._most_play))
 
     def _paths(self) -> list[np.ndarray]:
         if not self.expert.has_few_demonstrations:

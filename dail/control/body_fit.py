@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from dail.control.limits_fit import fitted_limits
 from dail.controllers.behaviours import Play
 from dail.controllers.network import Network
 from dail.controllers.storage import kinds_of, load_stored, save_controller
 from dail.core.arrays import Affine
-from dail.core.episodes import Episode
+from dail.core.episodes import Episode, count_steps
 from dail.core.errors import InputError
 from dail.core.observations import ObservationForm, Part
 from dail.core.specs import Spec
 from dail.core.storage import load_arrays
 from dail.experience.expert import ExpertExperience
 from dail.experience.robot import Experience, short_horizon
+from dail.safety.arm_limits import ArmLimits
+from dail.scenarios.layout import Layout
 
 MODEL = "tracking"  # the part that holds the robot's model, and the notes on its errors
 _IN_NUMPY = "tracker"  # so that reusing an alignment need not start TensorFlow
@@ -39,7 +42,7 @@ class BodyFit(ABC):
     kinds: ClassVar[tuple[type, ...]] = ()  # the classes of its stored controller
 
     def controller(self) -> Any:
-        """The `BodyController`: an `ArmController`, or a `Walker` for a robot with a `base`."""
+        """The `BodyController`: an `ArmController`, `Arms`, `Fingertips` or a `Walker`."""
 
         def write(path: Path) -> None:
             save_controller(path, self.robot.spec, self._fit())
@@ -51,6 +54,28 @@ class BodyFit(ABC):
         """How well its model and its controller did on data that they were not fitted to."""
         self.controller()
         return load_arrays(self.robot.path(MODEL))[1]
+
+    @property
+    def parts(self) -> "list[BodyFit]":
+        """Those with a model each: itself, or its arms."""
+        return [self]
+
+    def part_of(self, index: int) -> "BodyFit":
+        """The one of `parts` that has the effector with this `index`."""
+        return self.parts[index % len(self.parts)]
+
+    def steps(self) -> int:
+        """How many its controller needed."""
+        return count_steps(self.motion())
+
+    def limits(self) -> ArmLimits | None:
+        """Those of a limited arm, with its servos fitted to its play."""
+        domain = self.robot.domain
+        return fitted_limits(domain, self.play())[0] if domain.is_limited else None
+
+    def controller_for(self, layout: Layout) -> Any:
+        """The controller, for states of the same robot that have another `layout`."""
+        raise InputError("this robot's controller serves only its own task; use --method shadow")
 
     def clock(self, wanted: float = 1.0) -> float:
         """How many of the expert's steps one of the robot's stands for."""

@@ -22,9 +22,11 @@ def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, n
     reading = care.reading(layout.spec, play[0].states, is_real=True)
     assert reading
     count = len(care.model.endless) if care.model else reading.linear.size
-    adds_gripper = layout.has_gripper and reading.linear.size == count
+    adds_gripper = (
+        layout.has_gripper and reading.linear.size == count and not layout.hands[0].fingers
+    )
     if adds_gripper:
-        reading = reading.beside(layout.followed[1].read)
+        reading = reading.beside(layout.openings)
     values = [reading(each.states) for each in play]
     actions = [each.actions for each in play]
     known = care.model.drive if care.model else None
@@ -36,7 +38,8 @@ def fitted_limits(domain: Domain, play: Sequence[Episode]) -> tuple[ArmLimits, n
     steps = np.where(drive.absolute, _WITH_TARGETS, _WITH_SPEEDS).astype("f") * limits.steps
     presses = limits.presses.copy()
     if adds_gripper:  # which grips as hard as it can, but is not told to go faster than it can
-        presses[-1] = FAR
-        fastest = np.percentile(np.abs(np.hstack([np.diff(each[:, -1]) for each in values])), 98)
-        steps[-1] = min(steps[-1], fastest / drive.response[-1] + 1e-6)
+        presses[count:] = FAR
+        moves = np.vstack([np.diff(each[:, count:], axis=0) for each in values])
+        fastest = np.percentile(np.abs(moves), 98, axis=0)
+        steps[count:] = np.minimum(steps[count:], fastest / drive.response[count:] + 1e-6)
     return replace(limits, steps=steps, presses=presses), misses

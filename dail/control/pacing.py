@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dail.control.arm import ArmController
+from dail.control.arm import Effector
 from dail.core.arrays import Array, clip, length
 
 
@@ -43,9 +43,7 @@ class Pacing:
         limit = self.speed_strides * stride + self.speed_per_room * room
         return patience * limit / xp.maximum(length(step), limit)
 
-    def turning_share(
-        self, arm: ArmController, state: Array, rotation: Array, turn: Array
-    ) -> Array:
+    def turning_share(self, arm: Effector, state: Array, rotation: Array, turn: Array) -> Array:
         """The same for the expert's [N, 3] `turn`, from the [N, 9] `rotation` that it has now."""
         lag = length(arm.turn_to(state, rotation))
         return self.share(lag, turn, arm.turn_stride or 1.0)

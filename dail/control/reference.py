@@ -3,14 +3,14 @@
 Positions are in the expert's frame and unit of length, openings in metres, and turns in radians.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from dail.controllers.interface import Memory
 from dail.core.arrays import Affine, Array, no_longer_than
 
-EFFECTOR = "effector"  # the name of a robot's only one
+EFFECTOR = "effector"  # the name of a robot's first one
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,24 @@ class Target:
     turn: Array = None
 
 
-Reference = Mapping[str, Target]  # by the effector's name
+Reference = Mapping[str, Target]  # by the effector's name, in the scenario's order
+
+
+def effector_name(index: int) -> str:
+    """What references and messages call an effector."""
+    return f"{EFFECTOR} {index + 1}" if index else EFFECTOR
+
+
+def reference_of(targets: Iterable[Target]) -> Reference:
+    """From a target for each effector, in order."""
+    return {effector_name(index): each for index, each in enumerate(targets)}
 
 
 class BodyController(Protocol):
-    """Turns references into one robot's actions. It knows nothing of the task."""
+    """Turns references into one robot's actions. It knows nothing of the task.
+
+    One that follows positions has `effectors` too: a `dail.control.arm.Effector` for each.
+    """
 
     def memory(self, count: int) -> Memory:
         """Zeros for `count` episodes. Its entry "started" is 1 from the second step on."""
@@ -67,7 +80,7 @@ class ReferenceSource(Protocol):
 
         Args:
             state: The learner's [N, state_dim] states.
-            body: Its body controller, which reads its effector and knows how fast it can go.
+            body: Its body controller, whose `effectors` read the state and know their speeds.
             memory: The source's entries and the body controller's.
         """
 
@@ -94,7 +107,7 @@ class Retargeting:
 
 @dataclass(frozen=True)
 class Reaching:
-    """The simplest source: the effector should be at the `goal`, which is read from the state."""
+    """The simplest source: each effector should be at its point of the `goal` in the state."""
 
     goal: Affine
 
@@ -103,17 +116,23 @@ class Reaching:
         return {}
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
-        """The goal, as a target that stands still."""
+        """A target for each point."""
         goal = self.goal(state)
-        return {EFFECTOR: Target(goal, 0.0 * goal)}, {}
+        size = self.goal.size // len(body.effectors)
+        return reference_of(
+            self._target(goal[:, index * size : (index + 1) * size], each, state)
+            for index, each in enumerate(body.effectors)
+        ), {}
+
+    def _target(self, goal: Array, effector: Any, state: Array) -> Target:
+        return Target(goal, 0.0 * goal)
 
 
 @dataclass(frozen=True)
 class Stepping(Reaching):
-    """The effector goes to the `goal` in steps of a stride, and in one if it is that near."""
+    """Each effector goes to its goal in steps of a stride, and in one if it is that near."""
 
-    def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
-        """The next place on the way."""
-        place = body.effector(state)[:, : self.goal.size]
-        step = no_longer_than(self.goal(state) - place, body.stride)
-        return {EFFECTOR: Target(place + step, step)}, {}
+    def _target(self, goal: Array, effector: Any, state: Array) -> Target:
+        place = effector.effector(state)[:, : goal.shape[1]]
+        step = no_longer_than(goal - place, effector.stride)
+        return Target(place + step, step)

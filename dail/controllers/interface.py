@@ -42,12 +42,16 @@ def nested(prefix: str, memory: Memory) -> Memory:
     return {prefix + name: value for name, value in memory.items()}
 
 
+def unnested(prefix: str, memory: Memory) -> Memory:
+    """The inverse of `nested`, for a `memory` that has other entries too."""
+    return {name.removeprefix(prefix): memory[name] for name in memory if name.startswith(prefix)}
+
+
 def act_nested(
     prefix: str, inner: Controller, state: Array, memory: Memory
 ) -> tuple[Array, Memory]:
     """Let `inner` act on its `nested` part of `memory`. Returns its action and that part."""
-    own = {name.removeprefix(prefix): memory[name] for name in memory if name.startswith(prefix)}
-    action, after = inner.act(state, own)
+    action, after = inner.act(state, unnested(prefix, memory))
     return action, nested(prefix, after)
 
 

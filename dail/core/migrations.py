@@ -146,7 +146,7 @@ _IMPLIED: dict[str, Fields] = {
         "overshoot": 1.05,
     },
     "Keypoints": {"sharpness": 4.0},
-    "Mapped": {"rewrite": None, "readout": None, "fingers": None},
+    "Mapped": {"rewrite": None, "readout": None, "fingers": []},
     "Operation": {"width": 0},
     "Paced": {"goal": None, "by_goal": None},
     "Part": {"dtype": "float64"},
@@ -224,7 +224,8 @@ def _direct(fingers: Fields | None, widest: float, **fields: Any) -> Fields:
     if fingers:
         theirs = fingers["fields"]["widest"]
         grip = _node("Grip", fingers=fingers, scale=widest / theirs if theirs else 1.0, **_GRIP)
-    return _retargeting("Direct", grip=grip, **fields)
+    own = {key: fields.pop(key) for key in ("arm", "wrist", "fast", "least_finger_pace")}
+    return _retargeting("Direct", hands=[_node("DirectHand", grip=grip, **own)], **fields)
 
 
 def _fingers(step: Fields, sharpness: float, inertia: float, **fields: Any) -> Fields:
@@ -249,7 +250,8 @@ def _hand(model: Fields, **fields: Any) -> Fields:
     return _node("Hand", model=_node("GripperModel", network=model, inertia=0.0), **fields)
 
 
-def _shadow(**fields: Any) -> Fields:
+def _shadow(hand: Fields | None, **fields: Any) -> Fields:
+    fields |= {"hands": [hand], "turning": [bool(fields["expert"]["fields"]["rotation"])]}
     tuning = {"pacing": _node("Pacing", **_PACING), "recovery": _node("Recovery", **_RECOVERY)}
     return _retargeting("Shadow", **tuning, **fields)
 

@@ -57,6 +57,11 @@ for _name, _on_walls in (("Reach", False), ("ReachWall", True)):
         max_episode_steps=50,
         kwargs={"on_walls": _on_walls},
     )
+gym.register(
+    "dail/AdroitReach-v0",
+    entry_point="dail.envs.builtin.adroit:AdroitReachEnv",
+    max_episode_steps=50,
+)
 gym.register(MJCF, entry_point="dail.envs.builtin.mjcf:MjcfEnv", max_episode_steps=100)
 gym.register(MJCF_ARM, entry_point="dail.envs.builtin.mjcf_arm:MjcfArmEnv", max_episode_steps=100)
 gym.register(

@@ -85,7 +85,7 @@ def goal_unit_mismatch(
 
 def gripper_mismatch(layout: Layout, episodes: Sequence[Episode], name: str) -> str | None:
     """Whether the opening of the domain called `name` can be in metres."""
-    if not layout.has_gripper:
+    if not layout.has_gripper or layout.hand.fingers:
         return None
     openings = np.concatenate([layout.effector(each.states)[:, -1] for each in episodes])
     low, high = np.percentile(openings, [2, 98])  # fingers that hit something bend past their stops

@@ -10,6 +10,7 @@ from dail.core.episodes import Episode
 from dail.core.errors import RunError
 from dail.envs.spaces import first_steps_failed
 from dail.evaluation.safety import safety_of
+from dail.robots.guard import ARMS_TOUCH
 from dail.sampling.sampler import Sampler
 
 Score = dict[str, Any]
@@ -72,6 +73,8 @@ def share_of(row: Score, home: Score) -> float | None:
 def score_in(sampler: Sampler, episodes: Sequence[Episode]) -> Score:
     """`score`, judged if the environment reports success; with the `safety` of a limited arm."""
     row = score(episodes, judged=any(each.successes is not None for each in episodes))
+    if touches := [each.infos[ARMS_TOUCH].any() for each in episodes if ARMS_TOUCH in each.infos]:
+        row[ARMS_TOUCH] = int(sum(touches))  # episodes
     return row | ({"safety": safety} if (safety := safety_of(episodes)) else {})
 
 

@@ -39,11 +39,13 @@ def frame_of_starts(
         (first.object_rotations, second.object_rotations),
         (first.hand_rotation, second.hand_rotation),
     ]
-    if any(each and each.symmetric for each in (*expert.rotations[1:], *learner.rotations[1:])):
+    if any(
+        each and each.symmetric for each in (e.rotation for e in (*expert.things, *learner.things))
+    ):
         reads = reads[1:]  # of the turns that look alike, a camera always gives the least
     hints = (yaw_between(a(theirs), b(ours)) for a, b in reads if a.size)
     hint = next((each for each in hints if each is not None), None)
-    axes = [complex(*each.hand.closing_axis[:2]) for each in (expert, learner)]
+    axes = [complex(*each.hands[0].closing_axis[:2]) for each in (expert, learner)]
     closing = round(np.angle(axes[0] / axes[1], deg=True)) if all(axes) else None
     scenes = first.scenes(theirs), second.scenes(ours)
     return estimate_frame(*scenes, expert.object_count, rng, hint, closing, size)

@@ -44,7 +44,9 @@ def tolerance(
         moves: [position_dim, state_dim], what a step of its hand adds to a state.
         spread: How widely its hand ranges.
     """
-    horizon = int(_PATIENCE * max(map(len, examples))) if sampler.any_step else None
+    lengths = [len(each) for each in examples]  # one that failed has run to the time limit
+    longest = min(max(lengths), 2 * np.median(lengths))
+    horizon = int(_PATIENCE * longest) if sampler.any_step else None
     ways = rng.standard_normal((len(_SIZES), len(moves)))
     ways *= spread * _SIZES[:, None] / np.linalg.norm(ways, axis=1, keepdims=True)
     wins = 0

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from dail.config import Settings
-from dail.controllers.behaviours import Behaviour, Play
+from dail.controllers.behaviours import Behaviour
 from dail.core.episodes import Episode, load_motion, save_motion
 from dail.core.seeding import Rng, stream
 from dail.core.specs import Spec
@@ -30,11 +30,15 @@ class Experience:
     """All that a method may know of one robot.
 
     Episodes leave here without rewards or successes, so no method can read them.
+
+    Attributes:
+        suffix: Ends the names of its parts, if it is one of a robot's limbs.
     """
 
     domain: Domain
     stages: Stages
     settings: Settings
+    suffix: str = field(default="", kw_only=True)
     _known: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -116,7 +120,7 @@ class Experience:
 
     def play(self, steps: int, name: str = "play") -> list[Episode]:
         """So many `steps` of random actions; recordings stand in for them."""
-        collect = partial(self.in_short_episodes, Play(self.spec.action_dim), steps)
+        collect = partial(self.in_short_episodes, self.domain.play(), steps)
         return self.recordings or self.episodes(name, collect)
 
     def in_short_episodes(self, behaviour: Behaviour, steps: int, rng: Rng) -> list[Episode]:
@@ -129,7 +133,12 @@ class Experience:
         return [self.sampler.episodes(each, 1, rng, steps)[0] for each in behaviours]
 
     def _output(self, part: str) -> str:
-        return f"{self.domain.name}/{part}"
+        return f"{self.domain.name}/{part}{self.suffix}"
+
+
+def limb_suffix(index: int) -> str:
+    """The `Experience.suffix` of the limb with this `index`."""
+    return f"-effector-{index + 1}"
 
 
 def short_horizon(spec: Spec) -> int:

@@ -64,7 +64,7 @@ def build_compgraph(
     # A save group is stored by position, so the order of these modules is part of its format.
     if layout := env.get("expert", {}).get("layout"):
         rng = partial(stream, settings.seed, "expert")
-        sizes = observation_dim(env["expert"]), layout.position_dim
+        sizes = observation_dim(env["expert"]), layout.position.size
         with frozen_if(is_transfer):
             built.graph["expert"]["models"] = ExpertModels(layout, settings.model, rng("models"))
             built.graph["expert"]["readout"] = Regressor(*sizes, settings.model, rng("readout"))

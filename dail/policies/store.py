@@ -3,11 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+from dail.control.arm import Effector
 from dail.control.cartesian.model import CartesianModel, WristModel
 from dail.control.chain.controller import ChainController
 from dail.control.gait.controller import Base, Gait, Room, Walker
 from dail.control.gripper.model import Fingers, GripperModel
 from dail.control.learned.controller import LearnedController
+from dail.control.limbs.arms import Arms
+from dail.control.limbs.coordination import Coordinated
+from dail.control.limbs.hand import Fingertips, Pinch
 from dail.control.lowering import Lowering
 from dail.control.pacing import Pacing
 from dail.control.reference import Reaching, Retargeting
@@ -32,10 +36,12 @@ from dail.geometry.poses import Conversion, Poses, Unposed
 from dail.maps.gama.controller import FingerMap, Mapped
 from dail.maps.grounded.controller import ActionMap, Grounded
 from dail.references.direct.grip import Grip
+from dail.references.direct.hand import DirectHand
 from dail.references.direct.source import Direct
 from dail.references.direct.steering import Steering
 from dail.references.pace.source import Paced, Stroke
 from dail.references.replay.anchors import Anchors
+from dail.references.replay.ensemble import Ensemble, Phases
 from dail.references.replay.mishaps import Mishaps
 from dail.references.replay.pieces import Pieces
 from dail.references.replay.pushing import Pushing
@@ -60,6 +66,7 @@ _KINDS = kinds_of(
     *(Viewed, Rearranged, Rebounded, Conversion, Poses, Unposed),
     *(Convolutions, ImageNetwork, Keypoints, Encoder),
     *(Retargeting, LearnedController, ChainController, Chain, Walker, Gait, Base, Room),
+    *(Arms, Effector, Fingertips, Pinch, Coordinated, Ensemble, Phases),
     *(ServoArm, Carried, ArmLimits, Drive, Reading, ModelClearance, FittedClearance, Box),
     *(Guarded, Finite, Looking, Limited, Completion),
     *(Pacing, GripperModel, Fingers, CartesianModel, WristModel),
@@ -67,6 +74,7 @@ _KINDS = kinds_of(
         Reaching,
         Lowering,
         Direct,
+        DirectHand,
         Grip,
         Steering,
         Shadow,

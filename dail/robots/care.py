@@ -27,7 +27,8 @@ class Care:
     Attributes:
         table: The scenario's `limits`.
         columns: Its keys `joints`, `effector` and `places` (the objects and the goal), if any;
-            and `depth`, how far the tool point may be below the effector's columns.
+            `depth`, how far the tool point may be below the effector's columns; and `arms`, the
+            number of effectors, if there are several.
         period: Seconds in a step.
     """
 
@@ -40,6 +41,24 @@ class Care:
     def is_asked_for(self) -> bool:
         """Whether the limits hold even in a simulation."""
         return bool(self.model or self.table)
+
+    @property
+    def arms(self) -> int:
+        """How many effectors the scenario names."""
+        return self.columns.get("arms", 1)
+
+    def motors(self, spec: Spec, count: int) -> np.ndarray:
+        """The likely action of each of `count` channels. Each arm's gripper follows its joints."""
+        texts = self.columns.get("joints")
+        sizes = [count // self.arms] * self.arms
+        if isinstance(texts, list | tuple):
+            sizes = [len(parse_columns(each, spec, "it")) for each in texts]
+        if len(sizes) < 2 or not sum(sizes) == count == spec.action_dim - len(sizes):
+            return np.arange(count)
+        between = np.cumsum(sizes) + np.arange(len(sizes))
+        spans = (spec.action_high - spec.action_low).ravel()
+        are_last = np.ptp(spans[between]) > 0 == np.ptp(spans[count:])  # grippers have equal bounds
+        return np.arange(count) if are_last else np.delete(np.arange(spec.action_dim), between)
 
     def reading(self, spec: Spec, state: np.ndarray, is_real: bool) -> Reading | None:
         """The channels to limit, given a first [1, state_dim] `state`; None for no limits.
@@ -58,7 +77,12 @@ class Care:
         guesses = filter(None, [joints] if joints else [*_blocks(spec, state), effector])
         readings = {tuple(each): _in_radians(each, state)(state)[0] for each in guesses}
         columns = next(
-            (list(g) for g, v in readings.items() if as_targets(spec, v) is not None), []
+            (
+                list(g)
+                for g, v in readings.items()
+                if as_targets(spec, v, self.motors(spec, len(v))) is not None
+            ),
+            [],
         )
         if not (joints or len(columns) >= 3):
             columns = []
@@ -98,12 +122,23 @@ class Care:
             steps[:count] = (np.where(drive.absolute, 0.05, 1) * np.abs(drive.scale))[:count]
         ranges = np.repeat([[-FAR], [FAR]], len(steps), axis=1)
         ranges[:, :count] = narrowed(ranges[:, :count], self.table)
-        box = self._box(spec, effector, states[:1]) if effector.size else None
+        box = None
+        if effector.size:
+            boxes = [
+                self._box(spec, each, states[:1])
+                for each in np.split(effector(states[0]), self.arms)
+            ]
+            box = Box(
+                *(
+                    np.concatenate(each)
+                    for each in zip(*((e.low, e.high) for e in boxes), strict=True)
+                )
+            )
         clearance = box and FittedClearance.fit(box, values, effector(states))
         return arm_limits(drive, reading, effector, ranges, steps, clearance)
 
-    def _box(self, spec: Spec, effector: Affine, start: np.ndarray) -> Box:
-        """With no `floor`, the effector goes hardly lower than the objects and the goal start."""
+    def _box(self, spec: Spec, effector: np.ndarray, start: np.ndarray) -> Box:
+        """With no `floor`, it goes hardly lower than the `effector`, objects and goal start."""
         box = workspace(self.table, effector.size)
         places = [
             start[0, parse_columns(text, spec, "it")] for text in self.columns.get("places", ())
@@ -115,7 +150,7 @@ class Care:
         if "floor" in self.table:
             floor = self.table["floor"] + _ABOVE_FLOOR
         elif places and effector.size == 3 and "workspace" not in self.table:
-            hand = effector(start)[0] - [0, 0, depth]
+            hand = effector - [0, 0, depth]
             floor = np.min([hand, *places], axis=0)[2] - 0.03 * np.linalg.norm(places[0] - hand)
         else:
             return box
@@ -123,6 +158,7 @@ class Care:
 
     def _named(self, key: str, spec: Spec) -> list[int]:
         text = {**self.columns, **(self.model.columns if self.model else {})}.get(key)
+        text = ", ".join(text) if isinstance(text, list | tuple) else text
         return parse_columns(text, spec, "it") if text else []
 
 

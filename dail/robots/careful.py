@@ -112,6 +112,7 @@ class CarefulRobot(GymnasiumRobot):
                 lambda: GymnasiumRobot.reset(self, [seed]),
                 self._probe,
                 care.ranges(),
+                care.motors(self.spec, reading.size),
             )
             self._seen.extend(seen)
         self.arm = care.limits(self.spec, reading, drive, seen)

@@ -13,6 +13,7 @@ from dail.core.errors import InputError, RobotError
 from dail.core.user_code import failure
 
 log = logging.getLogger(__name__)
+ARMS_TOUCH = "arms_touch"  # in the `info` of a simulator that has several
 SUCCESS_KEYS = ("is_success", "success", "succeed", "succeeded")
 _MOST_NUMBERS = 1000  # in one entry of `info`; more is a picture, and would fill the memory
 _MAYBE_NUMBERS = (float, int, np.generic, np.ndarray, list, tuple)

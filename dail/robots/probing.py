@@ -22,18 +22,20 @@ def probing_steps(spec: Spec) -> int:
     return 2 * _LISTENING + len(_WIGGLE) * spec.action_dim
 
 
-def as_targets(spec: Spec, values: np.ndarray) -> np.ndarray | None:
-    """The action that asks for these [channels] radians, if the bounds suggest targets."""
-    low, high = spec.action_low.ravel(), spec.action_high.ravel()
-    count = len(values)
-    if count > len(low) or np.allclose(np.abs([low[:count], high[:count]]), 1):
+def as_targets(spec: Spec, values: np.ndarray, motors: np.ndarray) -> np.ndarray | None:
+    """The action that asks these [channels] `motors` for `values` (radians), if they take such."""
+    if len(values) > spec.action_dim:
         return None
-    is_degrees = np.ptp([low, high], axis=0)[:count].min() > 20
-    values = np.degrees(values) if is_degrees else values
-    margin = 0.02 * (high - low)[:count]
-    if (values < low[:count] - margin).any() or (values > high[:count] + margin).any():
+    low, high = spec.action_low.ravel()[motors], spec.action_high.ravel()[motors]
+    if np.allclose(np.abs([low, high]), 1):
         return None
-    return spec.from_env_actions(np.append(values, ((low + high) / 2)[count:])[None])[0]
+    values = np.degrees(values) if (high - low).min() > 20 else values
+    margin = 0.02 * (high - low)
+    if (values < low - margin).any() or (values > high + margin).any():
+        return None
+    action = (spec.action_low.ravel() / 2 + spec.action_high.ravel() / 2).astype(np.float64)
+    action[motors] = values
+    return spec.from_env_actions(action[None])[0]
 
 
 def find_drive(
@@ -42,6 +44,7 @@ def find_drive(
     reset: Callable[[], np.ndarray],
     step: Callable[[np.ndarray], tuple[np.ndarray, bool]],
     ranges: np.ndarray | None,
+    motors: np.ndarray,
 ) -> tuple[Drive | None, np.ndarray]:
     """The drive of the channels that `read` gives, or None if they are not servos'; and the states.
 
@@ -52,6 +55,7 @@ def find_drive(
         reset: Gives the first [1, state_dim] state.
         step: From an [action_dim] action to the next state, and whether the episode is over.
         ranges: [2, channels], over which actions in [-1, 1] may be targets.
+        motors: [channels], the action of each, if they are targets.
     """
     episodes: list[tuple[list, list]] = [([reset()], [])]
 
@@ -62,7 +66,7 @@ def find_drive(
         if ranges is None or len(values) > spec.action_dim:
             return None
         unit = (2 * values - ranges.sum(axis=0)) / np.ptp(ranges, axis=0)
-        return np.pad(unit, (0, spec.action_dim - len(unit)))
+        return unit @ np.eye(spec.action_dim)[motors]
 
     def as_speeds(_: np.ndarray) -> np.ndarray:
         return np.zeros(spec.action_dim)
@@ -85,7 +89,11 @@ def find_drive(
                 start = now()
         return True
 
-    guesses: list[Callable] = [lambda values: as_targets(spec, values), as_speeds, normalised]
+    guesses: list[Callable] = [
+        lambda values: as_targets(spec, values, motors),
+        as_speeds,
+        normalised,
+    ]
     guesses = [each for each in guesses if each(now()) is not None]
     listening = np.zeros((_LISTENING, 1))
     # A position servo may sag at first, and then stays.
@@ -98,7 +106,7 @@ def find_drive(
         act(hold, np.kron(np.eye(spec.action_dim), wiggle[:, None]), np.inf)
         values = [read(np.vstack(states)) for states, actions in episodes if actions]
         sent = [np.array(actions) for _, actions in episodes if actions]
-        known = None if hold is as_speeds else _of_targets(hold, values[0][0])
+        known = None if hold is as_speeds else _of_targets(hold, values[0][0], motors)
         drive, misses = fit_drive(values, sent, len(now()), known)
         is_one_each = drive.mixing.sum(axis=0).max() == 1
         poor = POOR_DRIVE if hold is as_speeds else _POOR_TARGETS
@@ -106,15 +114,17 @@ def find_drive(
     return drive, np.vstack([state for states, _ in episodes for state in states])
 
 
-def _of_targets(hold: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> Drive:
+def _of_targets(
+    hold: Callable[[np.ndarray], np.ndarray], values: np.ndarray, motors: np.ndarray
+) -> Drive:
     """What the actions mean, if `hold` gives the one for [channels] `values`, as it has shown.
 
     A wiggle is too brief to show their scale, and an error there would pass for an obstacle.
     """
     count = len(values)
     here = hold(values)
-    inwards = -np.copysign(_STILL, here[:count])
-    scale = inwards / (hold(values + inwards) - here)[:count]
+    inwards = -np.copysign(_STILL, here[motors])
+    scale = inwards / (hold(values + inwards) - here)[motors]
     unfitted: dict = dict.fromkeys(("absolute", "response", "sag", "give"), np.ones(count))
-    zero = values - scale * here[:count]
-    return Drive(mixing=np.eye(count, len(here)), scale=scale, zero=zero, joints=count, **unfitted)
+    zero = values - scale * here[motors]
+    return Drive(mixing=np.eye(len(here))[motors], scale=scale, zero=zero, joints=count, **unfitted)

@@ -28,6 +28,10 @@ def inspect_cuts(path: Path, plot: Path | None) -> dict[str, Any]:
     expert = open_recordings(scenario)
     if expert.layout.position_dim not in (2, 3):
         raise InputError("[expert] needs an `effector` that is a position in a plane or in space")
+    if len(expert.layout.hands) > 1:
+        raise InputError(
+            "[expert] has several effectors, and cuts are drawn for one; name only that"
+        )
     starts = [episode.states[0] for episode in expert.recordings[:STARTS]]
     expert = posed_pair(expert, expert, lambda _: np.stack(starts))[0]
     found = analyse(expert.layout, expert.recordings, expert.labels)

@@ -98,12 +98,14 @@ class FittedClearance:
         return cls(box, centre.astype("f"), np.linalg.solve(square, terms.T @ places).astype("f"))
 
     def __call__(self, joints: Array, measured: Array, effector: Array) -> Array:
+        return self.box(self.places(joints, measured, effector))
+
+    def places(self, joints: Array, measured: Array, effector: Array) -> Array:
+        """The effector's [N, K, position_dim] for the poses of a call."""
         xp = joints.__array_namespace__()
         there = _terms(xp.reshape(joints, (-1, self.centre.shape[0])) - self.centre) @ self.weights
         there = xp.reshape(there, (-1, joints.shape[1], self.weights.shape[1]))
-        return self.box(
-            there + (effector - _terms(measured - self.centre) @ self.weights)[:, None, :]
-        )
+        return there + (effector - _terms(measured - self.centre) @ self.weights)[:, None, :]
 
 
 def _terms(joints: Array) -> Array:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from dail.controllers.behaviours import Decide, Play
+from dail.robots.careful import CarefulRobot
 from dail.robots.robot import Robot
-from dail.safety.arm_limits import ArmLimits
-from dail.safety.room import ModelClearance
+from dail.safety.room import FittedClearance, ModelClearance
 
 _FIRST, _WIDEST, _GROWTH = 1.5, 8.0, 1.6  # how far a pose is from home, in the joints' full steps
 _SURPRISE = 0.5  # of the way to a pose; an arm that strays more from its model goes no farther
@@ -30,7 +31,7 @@ class GentlePlay:
         joints = drive.joints
         others = Play(drive.mixing.shape[1]).start(count, rng)
         memory = drive.memory(count)
-        good = self.robot.states
+        good = start = self.robot.states
         home = goal = arm.reading(good)
         reach = np.full((count, 1), _FIRST)
         surprise = np.zeros((count, 1))
@@ -49,7 +50,8 @@ class GentlePlay:
                 reach = reach.clip(_FIRST, _WIDEST)
                 surprise = 0 * surprise
             if step % _LEG == 0:
-                goal = _pose_near(arm, home, reach, rng)
+                poses = home + reach * arm.steps * rng.uniform(-1, 1, (_TRIES, *home.shape))
+                goal = _clearest(self.robot, poses.clip(arm.low, arm.high), start)
                 goal[:, joints:] = (arm.low if step // _LEG % 3 == 2 else arm.high)[joints:]
                 pace = np.minimum(rng.uniform(0.6, 1.2, (count, 1)) * reach / _WIDEST, 0.9)
             if self.horizon - step <= _LEG < step:
@@ -63,16 +65,26 @@ class GentlePlay:
         return decide
 
 
-def _pose_near(
-    arm: ArmLimits, home: np.ndarray, reach: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """With a model, one in which the hand is no lower than at `home`, and so above the scene."""
-    poses = home + reach * arm.steps * rng.uniform(-1, 1, (_TRIES, *home.shape))
-    poses = poses.clip(arm.low, arm.high)
-    if not isinstance(arm.clearance, ModelClearance):
-        return poses[0]
+def _clearest(robot: Robot, poses: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """For each episode that began in `start`, one of [tries, episodes, channels] `poses`.
+
+    With a model, one in which the hand is no lower than at first, and so above the scene. With
+    several arms, one in which they are no nearer each other.
+    """
+    arm = robot.arm
+    assert arm
     joints = arm.drive.joints
-    chain = arm.clearance.chain
-    heights = chain(poses[..., :joints].reshape(-1, joints))[0][:, 2, 3].reshape(_TRIES, -1)
-    rises = np.minimum(heights - chain(home[:, :joints])[0][:, 2, 3], 0)
-    return poses[rises.argmax(axis=0), range(len(home))]
+    home = arm.reading(start)[:, :joints]
+    arms = robot.care.arms if isinstance(robot, CarefulRobot) else 1
+    if isinstance(arm.clearance, ModelClearance):
+        chain = arm.clearance.chain
+        heights = chain(poses[..., :joints].reshape(-1, joints))[0][:, 2, 3].reshape(_TRIES, -1)
+        gains = heights - chain(home)[0][:, 2, 3]
+    elif isinstance(arm.clearance, FittedClearance) and arms > 1:
+        tried = np.concatenate([home[None], poses[..., :joints]]).swapaxes(0, 1)
+        places = arm.clearance.places(tried, home, arm.effector(start))
+        distances = np.apply_along_axis(lambda e: pdist(e.reshape(arms, -1)).min(), 2, places).T
+        gains = distances[1:] - distances[0]
+    else:
+        return poses[0]
+    return poses[np.minimum(gains, 0).argmax(axis=0), range(len(home))]

@@ -48,9 +48,14 @@ class ReplayBuffer:
         return min(self.added, self.capacity)
 
     @property
+    def usual_way(self) -> float:
+        """How far from its goal an episode starts, in the goal's own unit."""
+        return float(self._goal_distance[0] / max(self._goal_distance[1], 1))
+
+    @property
     def move_threshold(self) -> float:
         """How far the achieved goal must go to count as moved, in its own unit."""
-        return float(_MOVE * self._goal_distance[0] / max(self._goal_distance[1], 1))
+        return _MOVE * self.usual_way
 
     def add(self, episode: Episode) -> bool:
         """Store `episode`; return whether it moved the achieved goal."""

@@ -69,16 +69,25 @@ class EffectorColumns(PointColumns):
     Attributes:
         closing_axis: The [position_dim] unit vector along which the fingers close, or zeros.
         is_observed: If not, the achieved goal's columns only hold the position's place.
+        fingers: Of a hand that pinches, the positions of the fingertips. `position` is then the
+            thumb's, and the effector lies midway between that and their mean.
     """
 
     gripper: GripperColumns
     closing_axis: np.ndarray
     is_observed: bool = True
+    fingers: tuple[list[int], ...] = ()
+
+    @property
+    def places(self) -> list[int]:
+        """All columns that hold a position."""
+        return [column for each in (self.position, *self.fingers) for column in each]
 
     def moved(self, places: Places) -> Self:
         """The same, in a state whose columns have these new `places`."""
         gripper = replace(self.gripper, columns=_moved(self.gripper.columns, places))
-        return replace(super().moved(places), gripper=gripper)
+        fingers = tuple(_moved(each, places) for each in self.fingers)
+        return replace(super().moved(places), gripper=gripper, fingers=fingers)
 
 
 @dataclass(frozen=True, kw_only=True)

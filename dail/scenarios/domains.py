@@ -11,6 +11,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from dail.controllers.behaviours import Play
 from dail.controllers.scripted import ACTING_METHODS
 from dail.core.columns import split_key
 from dail.core.episodes import Episode
@@ -30,10 +31,12 @@ from dail.perception.keys import SIGHT, Fault
 from dail.robots.arm import ArmModel
 from dail.robots.guard import close, guarded
 from dail.robots.proxy import reach_spec
+from dail.sampling.apart import PlayApart
 from dail.sampling.sampler import Sampler
 from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.file import DomainFile, Scenario
 from dail.scenarios.fingers import with_both_fingers
+from dail.scenarios.hands import matched
 from dail.scenarios.layout import Layout, framed
 from dail.scenarios.mixing import read_mixed
 from dail.scenarios.parsing import (
@@ -50,6 +53,7 @@ from dail.scenarios.recorded import Label, in_one_unit, labels_of, recorded, sta
 from dail.scenarios.seen_objects import picture_sources, seen_objects
 
 _STARTS_OF_AN_ARM, _STARTS_IF_REAL, _MORE_STARTS = 4, 20, 3
+_USUAL_STARTS = 9
 
 
 @dataclass(frozen=True)
@@ -132,12 +136,25 @@ class Domain:
             raise InputError(self.live.robot.env.get_wrapper_attr("sight").problem)
         return starts[starts[:, sight] == Fault.NONE]
 
+    def play(self, strength: float = 1.0) -> Play:
+        """Random actions of this `strength`, under which its arms keep apart."""
+        layout = self.layout
+        if len(layout.hands) < 2 or not (layout.may_be_arms and layout.has_effector):
+            return Play(self.spec.action_dim, strength)
+        positions = tuple(each.position for each in layout.limbs)
+        return PlayApart(self.spec.action_dim, strength, positions=positions, poses=self.poses)
+
+    def usual_start(self) -> np.ndarray:
+        """The [state_dim] median of a few first states, which are the same in every run."""
+        starts = self.starts(self.start_count(_USUAL_STARTS), np.random.default_rng(0))
+        return np.median(starts, axis=0)
+
     @property
     def proxy_layout(self) -> Layout:
         """Its layout on the proxy task."""
         if self.proxy_sampler:
             return self.layout.for_proxy(self.proxy_sampler.spec)
-        return self.layout.for_proxy(reach_spec(self.spec, self.layout.hand.position))
+        return self.layout.for_proxy(reach_spec(self.spec, self.layout.position_columns))
 
 
 @contextmanager
@@ -211,7 +228,11 @@ def open_domains(
                     "the learner has `objects` and the recordings have none. Name them under "
                     "[expert]; or leave the learner's out, and only the motion itself transfers"
                 )
-            check_pair(expert.layout, learner.layout)
+            layouts = matched(
+                expert.layout, learner.layout, expert.usual_start, learner.usual_start
+            )
+            check_pair(*layouts)
+        expert, learner = replace(expert, layout=layouts[0]), replace(learner, layout=layouts[1])
         yield expert, learner
 
 
@@ -303,12 +324,13 @@ def _open(
         if not expert:
             layout = with_both_fingers(layout, np.vstack([each.states for each in recordings]))
     if expert and layout.has_gripper and not expert.has_gripper:
-        layout = replace(layout, hand=replace(layout.hand, gripper=GripperColumns([])))
+        hands = (replace(each, gripper=GripperColumns([])) for each in layout.hands)
+        layout = replace(layout, hands=tuple(hands))
         notes.append("the expert has no `gripper`, so the learner's is not used")
     sampler = sample(recipe, env, layout.spec) if recipe else None
     if expert and sampler and (arm := sampler.care.model):
         closing = arm.closing[: layout.position_dim]
-        layout = replace(layout, hand=replace(layout.hand, closing_axis=closing))
+        layout = replace(layout, hands=(replace(layout.hand, closing_axis=closing),))
         layout = framed(layout, layout.frame, is_in_metres=True)
     proxy = None
     if file.proxy:
@@ -366,7 +388,7 @@ def _proxy_spec(file: DomainFile, spec: Spec, layout: Layout) -> Spec:
     if spec.form or file.goal:
         spec = with_named_goal(file.model_copy(update={"objects": ()}), spec, str(file.proxy))
     found = (spec.observation_dim, spec.action_dim, spec.goal_dim)
-    wanted = (layout.spec.observation_dim, layout.spec.action_dim, layout.position_dim)
+    wanted = (layout.spec.observation_dim, layout.spec.action_dim, layout.position.size)
     if found != wanted:
         raise InputError(
             f"proxy = {file.proxy!r} has {found} observation, action and goal columns, not "

@@ -27,6 +27,7 @@ from dail.envs.suites import adapter
 from dail.geometry.frame import Frame
 
 MAX_BYTES = 1_000_000
+MOST_EFFECTORS = 24
 _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")  # pasted with the text from a manual
 _IN_PACKAGE = re.compile(r"([A-Za-z_]\w+):(\w.*/.*|\w+\.xml)")  # two letters, as a drive has one
 _BEFORE_ANY_TEXT = re.compile(r"^[^\"'\n]*", re.MULTILINE)
@@ -113,7 +114,42 @@ class GripperFile(Group):
     weights: tuple[float, ...] = ()
 
 
-Point = Annotated[str | PointFile, text_or(PointFile)]
+Point = str | PointFile
+Gripper = str | GripperFile
+
+
+def _for_each_effector(read: Any) -> BeforeValidator:
+    """For a key that has one value, or a list with one for each effector."""
+
+    def check(value: Any) -> Any:
+        if not isinstance(value, list | tuple):
+            return read(value)
+        if not 1 <= len(value) <= MOST_EFFECTORS:
+            raise ValueError(f"must list between 1 and {MOST_EFFECTORS}, one for each effector")
+        return tuple(map(read, value)) if len(value) > 1 else read(value[0])
+
+    return BeforeValidator(check)
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("must be text")
+    return value
+
+
+Effectors = Annotated[Point | tuple[Point, ...], _for_each_effector(text_or(PointFile).func)]
+Grippers = Annotated[Gripper | tuple[Gripper, ...], _for_each_effector(text_or(GripperFile).func)]
+Joints = Annotated[str | tuple[str, ...], _for_each_effector(_text)]
+
+
+def listed(value: Any) -> tuple:
+    """The values of a key that may have none, one, or one for each effector."""
+    return value if isinstance(value, tuple) else (value,) * (value is not None)
+
+
+def is_none(value: Any) -> bool:
+    """Whether a key's `value` is the word "none"."""
+    return isinstance(value, str) and value.strip().lower() == "none"
 
 
 def _object(value: Any) -> Any:
@@ -140,11 +176,11 @@ def as_point(point: str | PointFile | SeenFile) -> PointFile:
     return PointFile(position=point) if isinstance(point, str) else point
 
 
-def _listed(value: Any) -> Any:
+def _in_a_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-EpisodeChoice = Annotated[tuple[StrictInt | StrictStr, ...], BeforeValidator(_listed)]
+EpisodeChoice = Annotated[tuple[StrictInt | StrictStr, ...], BeforeValidator(_in_a_list)]
 
 
 class RecordingFile(Group):
@@ -157,10 +193,10 @@ class RecordingFile(Group):
     episodes: EpisodeChoice = ()
     task: Texts = ()
     mjcf: str | None = None
-    effector: Point = "achieved_goal"
+    effector: Effectors = "achieved_goal"
     objects: Points = ()
     goal: str | None = None
-    gripper: Annotated[str | GripperFile, text_or(GripperFile)] | None = None
+    gripper: Grippers | None = None
     columns: Columns = Columns()
     frame: Frame = Frame()
 
@@ -175,19 +211,20 @@ class DomainFile(Group):
     hand: str | None = None
     scene: Literal["push", "pick"] | None = None
     kwargs: dict[str, Any] = {}
-    effector: Point = "achieved_goal"
+    effector: Effectors = "achieved_goal"
     objects: Points = ()
     goal: str | None = None
-    gripper: Annotated[str | GripperFile, text_or(GripperFile)] | None = None
+    gripper: Grippers | None = None
     base: BaseFile | None = None
     velocity: str | None = None
-    joints: str | None = None
+    joints: Joints | None = None
     steady: str | None = None
     robot: Texts | None = None
     success: Literal["last_step", "any_step"] = "last_step"
     proxy: str | None = None
     recordings: Annotated[
-        tuple[Annotated[str | RecordingFile, text_or(RecordingFile)], ...], BeforeValidator(_listed)
+        tuple[Annotated[str | RecordingFile, text_or(RecordingFile)], ...],
+        BeforeValidator(_in_a_list),
     ] = ()
     episodes: EpisodeChoice = ()
     task: Texts = ()
@@ -198,14 +235,27 @@ class DomainFile(Group):
         """Its `recordings`, each as a table."""
         return [RecordingFile(path=e) if isinstance(e, str) else e for e in self.recordings]
 
+    @property
+    def effectors(self) -> list[PointFile]:
+        """Each one as a table."""
+        return [as_point(each) for each in listed(self.effector)]
+
+    @property
+    def only_effector(self) -> PointFile:
+        """For a robot whose kinematics a model gives."""
+        if any(isinstance(each, tuple) for each in (self.effector, self.gripper, self.joints)):
+            raise InputError(
+                "has a list as its effector, gripper or joints, and a `model` describes one arm; "
+                "leave the model out, and name each effector's columns in an `env` or a recording"
+            )
+        return self.effectors[0]
+
     def named_columns(self) -> list[str]:
         """Every text in this table that names columns."""
-        points = [
-            as_point(e) for e in (self.effector, *self.objects) if not isinstance(e, SeenFile)
-        ]
+        points = self.effectors + [as_point(e) for e in self.objects if not isinstance(e, SeenFile)]
         texts = [text for point in points for text in (point.position, point.rotation)]
-        gripper = self.gripper.columns if isinstance(self.gripper, GripperFile) else self.gripper
-        texts += [gripper, self.goal, self.joints, self.steady, *(self.robot or ())]
+        texts += [getattr(e, "columns", e) for e in listed(self.gripper) if not is_none(e)]
+        texts += [self.goal, *listed(self.joints), self.steady, *(self.robot or ())]
         texts += [self.base.rotation if self.base else None, self.velocity]
         return [text for text in texts if text and isinstance(text, str)]
 
@@ -216,7 +266,7 @@ class DomainFile(Group):
             if isinstance(value, PointFile | GripperFile | BaseFile):
                 keys = {"position", "rotation", "columns"} & value.model_fields_set
                 return value.model_copy(update={key: renamed(getattr(value, key)) for key in keys})
-            if isinstance(value, SeenFile):
+            if isinstance(value, SeenFile) or is_none(value):
                 return value
             return (
                 tuple(map(renamed, value)) if isinstance(value, tuple) else value and rename(value)

@@ -23,7 +23,7 @@ from dail.envs.builtin.mjcf_model import names
 from dail.envs.builtin.mjcf_shape import arm_shape
 from dail.perception.footage import Footage, learn_from, tracked
 from dail.perception.perception import Perception
-from dail.scenarios.file import DomainFile, PointFile, Scenario, SeenFile, as_point
+from dail.scenarios.file import DomainFile, PointFile, Scenario, SeenFile
 from dail.scenarios.seen_objects import gripper_in_metres, picture_sources, sought
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def with_filmed_poses(
         raise InputError("has a `camera`, which needs a `gripper`, and LeRobot sets with videos")
     floor = getattr(file, "floor", 0.0)
     path = scenario.resolve(str(file.mjcf))
-    point = as_point(file.effector)
+    point = file.only_effector
     mounted = file.hand and str(scenario.resolve(file.hand))
     twin = MjcfArmEnv(
         str(path), point.position, hand=mounted, scene="pick", grips=True, table_height=floor
@@ -147,7 +147,7 @@ def _table(file: DomainFile, width: int) -> DomainFile:
 
     keys: dict[str, Any] = {
         "gripper": f"observation[{width}]",
-        "effector": point(as_point(file.effector), True),
+        "effector": point(file.only_effector, True),
     }
     keys["objects"] = tuple(
         point(e, e.marker is None) if isinstance(e, SeenFile) else e for e in file.objects

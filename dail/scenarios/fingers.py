@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.layout import Layout
 
 log = logging.getLogger(__name__)
@@ -20,20 +21,26 @@ def mirror_each_other(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def with_both_fingers(layout: Layout, states: np.ndarray) -> Layout:
-    """`layout`, whose opening is the gap between such fingers in the [N, state_dim] `states`.
+    """`layout`, whose openings are the gaps between such fingers in the [N, state_dim] `states`.
 
     Their sum says nothing, and one alone reads where the object sits as much as how wide it is.
     """
-    gripper = layout.hand.gripper
+    observed = states[:, : layout.spec.observation_dim]
+    hands = (replace(each, gripper=_gap(each.gripper, observed)) for each in layout.hands)
+    return replace(layout, hands=tuple(hands))
+
+
+def _gap(gripper: GripperColumns, observed: np.ndarray) -> GripperColumns:
     if gripper.weights or len(gripper.columns) not in (1, 2):
-        return layout
+        return gripper
     first, *named = gripper.columns
-    beside = [each for each in (first + 1, first - 1) if 0 <= each < layout.spec.observation_dim]
+    beside = [each for each in (first + 1, first - 1) if 0 <= each < observed.shape[1]]
     for other in named or beside:
-        if mirror_each_other(states[:, first], states[:, other]):
-            weight = float(np.sign(np.mean(states[:, first] - states[:, other]))) if named else 0.5
+        if mirror_each_other(observed[:, first], observed[:, other]):
+            weight = (
+                float(np.sign(np.mean(observed[:, first] - observed[:, other]))) if named else 0.5
+            )
             if named:
                 log.warning("warning: the gripper's columns cancel, so their difference is read")
-            gripper = replace(gripper, columns=[first, other], weights=(weight, -weight))
-            return replace(layout, hand=replace(layout.hand, gripper=gripper))
-    return layout
+            return replace(gripper, columns=[first, other], weights=(weight, -weight))
+    return gripper

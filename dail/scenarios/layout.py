@@ -26,29 +26,63 @@ class Layout:
     """State columns by meaning. The maps give positions in the expert's frame.
 
     Attributes:
-        hand: The effector's columns.
+        hands: Each effector's columns. Their maps give them side by side, in this order.
         things: Each object's.
         body: The robot's.
         frame: How this domain's world lies in the expert's.
         goal_offset: Added to the goal, in this domain's unit.
+        goal_points: From the goal's points to those that the expert's has, if they are others.
     """
 
     spec: Spec
-    hand: EffectorColumns
+    hands: tuple[EffectorColumns, ...]
     things: tuple[PointColumns, ...]
     body: BodyColumns
     frame: Frame
     goal_offset: tuple[float, ...] = ()
+    goal_points: Affine | None = None
+
+    @property
+    def hand(self) -> EffectorColumns:
+        """The only effector's columns, for what is done to each of `limbs`."""
+        [hand] = self.hands
+        return hand
+
+    @property
+    def limbs(self) -> list["Layout"]:
+        """A layout for each effector alone, with its own point of a goal that has one for each."""
+        size = self.position_dim
+        count = len(self.hands)
+        limbs = [replace(self, hands=(each,)) for each in self.hands]
+        if count == 1 or self.goal_points or self.spec.goal_dim != count * size:
+            return limbs
+        points = (picking(range(i * size, (i + 1) * size), count * size) for i in range(count))
+        return [replace(limb, goal_points=next(points)) for limb in limbs]
+
+    @property
+    def may_be_arms(self) -> bool:
+        """Whether each effector may have an arm of its own. Many bare points are fingertips."""
+        return len(self.hands) <= 2 or any(e.rotation or e.gripper.columns for e in self.hands)
 
     @property
     def has_effector(self) -> bool:
-        """Whether the observation says where the effector is."""
-        return self.hand.is_observed
+        """Whether the observation says where the effectors are."""
+        return self.hands[0].is_observed
 
     @property
     def has_gripper(self) -> bool:
-        """Whether the effector has an opening."""
-        return bool(self.hand.gripper.columns)
+        """Whether any effector has an opening."""
+        return bool(self.gripper_columns)
+
+    @property
+    def position_columns(self) -> list[int]:
+        """Those of every effector's position."""
+        return [column for each in self.hands for column in each.places]
+
+    @property
+    def gripper_columns(self) -> list[int]:
+        """Those of every gripper."""
+        return [column for each in self.hands for column in each.gripper.columns]
 
     @property
     def object_columns(self) -> list[list[int]]:
@@ -57,8 +91,8 @@ class Layout:
 
     @property
     def rotations(self) -> list[RotationColumns | None]:
-        """The effector's, and then each object's."""
-        return [each.rotation for each in (self.hand, *self.things)]
+        """Each effector's, and then each object's."""
+        return [each.rotation for each in (*self.hands, *self.things)]
 
     @property
     def walks(self) -> bool:
@@ -68,27 +102,44 @@ class Layout:
     @property
     def position_dim(self) -> int:
         """The number of coordinates in a position."""
-        return len(self.hand.position)
+        return len(self.hands[0].position)
 
     @property
     def position(self) -> Affine:
-        """The effector's position."""
-        return self.followed[0].read
+        """The effectors' positions."""
+        return side_by_side(*(each.read for each in self.followed if isinstance(each, Point)))
+
+    @property
+    def openings(self) -> Affine:
+        """The grippers' openings, in metres."""
+        reads = [each.read for each in self.followed if isinstance(each, Opening)]
+        return side_by_side(self.pick([]), *reads)
 
     @property
     def followed(self) -> list[Feature]:
-        """What a body controller follows: the effector's position, then any gripper's opening."""
-        features: list[Feature] = [self._point(self.hand)]
-        if self.has_gripper:
-            gripper = self.hand.gripper
-            read = self.pick(gripper.columns)
-            features.append(
-                Opening.of(read, gripper.closed, gripper.metres_per_unit, gripper.weights)
-            )
+        """What a body controller follows: each effector's position, and then any opening."""
+        features: list[Feature] = []
+        for hand in self.hands:
+            features.append(self._between(hand) if hand.fingers else self._point(hand))
+            if (gripper := hand.gripper).columns:
+                read = self.pick(gripper.columns)
+                features.append(
+                    Opening.of(read, gripper.closed, gripper.metres_per_unit, gripper.weights)
+                )
         return [feature.transform(self.frame) for feature in features]
 
+    @property
+    def is_position(self) -> np.ndarray:
+        """Flags of the columns of `effector` that are no opening."""
+        return np.concatenate([[isinstance(each, Point)] * each.size for each in self.followed])
+
+    def _between(self, hand: EffectorColumns) -> Point:
+        thumb = self.pick(hand.position)
+        fingers = np.mean([self.pick(each).matrix for each in hand.fingers], axis=0)
+        return Point.of(replace(thumb, matrix=(thumb.matrix + fingers) / 2), hand.offset)
+
     def rotation(self, index: int) -> Affine | None:
-        """The matrix of the effector (0) or of an object (from 1), if that is posed."""
+        """The matrix of the one of `rotations` with this `index`, if that is posed."""
         found = self.rotations[index] if index < len(self.rotations) else None
         if not (found and found.posed):
             return None
@@ -96,8 +147,8 @@ class Layout:
 
     @property
     def turns_hand(self) -> bool:
-        """Whether the effector's rotation is transferred."""
-        return bool(self.hand.rotation and self.hand.rotation.shared)
+        """Whether any effector's rotation is transferred."""
+        return any(each.rotation and each.rotation.shared for each in self.hands)
 
     @property
     def is_symmetric(self) -> bool:
@@ -106,13 +157,13 @@ class Layout:
 
     @property
     def hand_rotation(self) -> Affine:
-        """The effector's matrix, if that is transferred; otherwise no columns."""
-        return self._shared_rotations(range(1))
+        """The matrices of the effectors whose rotation is transferred."""
+        return self._shared_rotations(range(len(self.hands)))
 
     @property
     def object_rotations(self) -> Affine:
         """The matrices of the objects that have one in both domains, side by side."""
-        return self._shared_rotations(range(1, len(self.rotations)))
+        return self._shared_rotations(range(len(self.hands), len(self.rotations)))
 
     @property
     def pose(self) -> Affine:
@@ -150,7 +201,7 @@ class Layout:
         groups = (
             (self.body.joints, posture_weight),
             (self.body.steady, steady_weight),
-            (() if self.rotation(0) else self.hand.turn, rotation_weight),
+            ([c for e in self.limbs if not e.rotation(0) for c in e.hand.turn], rotation_weight),
         )
         return [
             Posture(picking(list(map(self.body.columns.index, columns)), self.robot.size), weight)
@@ -189,7 +240,8 @@ class Layout:
     def goal(self) -> Affine:
         """The desired goal; no columns if there is none."""
         columns = list(range(self.spec.state_dim)[self.spec.desired])
-        return self.points([columns], [self.goal_offset] if self.goal_offset else [])
+        goal = self.points([columns], [self.goal_offset] if self.goal_offset else [])
+        return goal.then(self.goal_points) if self.goal_points else goal
 
     @property
     def observation(self) -> Affine:
@@ -207,29 +259,35 @@ class Layout:
         return side_by_side(self.observation, self.achieved, self.goal)
 
     def scenes(self, states: np.ndarray) -> np.ndarray:
-        """[N, points, position_dim]: the effector, each object, and the goal if it is a place."""
-        maps = (self.position, self.objects, self.goal)
+        """[N, points, position_dim]: an effector, each object, other effectors, and any goal."""
+        first, *others = (each.position for each in self.limbs)
+        maps = (first, self.objects, *others, self.goal)
         places = side_by_side(*(each for each in maps if each.size % self.position_dim == 0))
         return places(states).reshape(len(states), -1, self.position_dim)
 
     def for_proxy(self, spec: Spec) -> "Layout":
-        """The layout on the proxy task, whose achieved goal is the effector."""
-        hand = replace(self.hand, position=list(range(spec.state_dim)[spec.achieved]))
-        return replace(self, spec=spec, hand=hand, things=(), goal_offset=())
+        """The layout on the proxy task, whose achieved goal is the effectors."""
+        columns = np.reshape(range(spec.state_dim)[spec.achieved], (len(self.hands), -1))
+        hands = tuple(
+            replace(e, position=own) for e, own in zip(self.hands, columns.tolist(), strict=True)
+        )
+        return replace(self, spec=spec, hands=hands, things=(), goal_offset=())
 
     def moved(self, spec: Spec, places: Places) -> "Layout":
         """The layout for states of `spec`, which have some of our columns at new `places`."""
         return replace(
             self,
             spec=spec,
-            hand=self.hand.moved(places),
+            hands=tuple(each.moved(places) for each in self.hands),
             things=tuple(each.moved(places) for each in self.things),
             body=self.body.moved(places),
         )
 
     def in_own_frame(self) -> "Layout":
         """The same columns, with positions left in this domain's frame."""
-        return replace(self, frame=Frame())
+        points = self.goal_points  # one that it lacks becomes zeros, as padding is
+        points = points and replace(points, offset=0 * points.offset)
+        return replace(self, frame=Frame(), goal_points=points)
 
     def pick(self, columns: list[int]) -> Affine:
         """These state columns, as they are."""
@@ -248,12 +306,9 @@ class Layout:
 
 def framed(layout: Layout, frame: Frame, is_in_metres: bool) -> Layout:
     """`layout` in `frame`. If it `is_in_metres`, a modest scale enlarges its hand too."""
+    if not (is_in_metres and 1 < frame.scale < 4):
+        return replace(layout, frame=frame)
     gripper = layout.hand.gripper
-    if (
-        is_in_metres
-        and not gripper.weights
-        and gripper.metres_per_unit == 1
-        and 1 < frame.scale < 4
-    ):
+    if not gripper.weights and gripper.metres_per_unit == 1:
         gripper = replace(gripper, weights=(frame.scale,) * len(gripper.columns))
-    return replace(layout, frame=frame, hand=replace(layout.hand, gripper=gripper))
+    return replace(layout, frame=frame, hands=(replace(layout.hand, gripper=gripper),))

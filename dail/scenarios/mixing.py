@@ -10,7 +10,8 @@ from dail.core.specs import take_columns
 from dail.datasets.clock import at_one_rate
 from dail.datasets.conversion import infer_spec, to_episodes
 from dail.datasets.takes import ROTATION, Take, widths
-from dail.scenarios.file import DomainFile, PointFile, RecordingFile, Scenario, as_point
+from dail.scenarios.column_groups import PointColumns
+from dail.scenarios.file import DomainFile, PointFile, RecordingFile, Scenario
 from dail.scenarios.fingers import with_both_fingers
 from dail.scenarios.layout import Layout
 from dail.scenarios.parsing import parse_layout, with_named_goal
@@ -65,10 +66,13 @@ def _poses(reading: Reading, table: RecordingFile) -> list[dict[str, np.ndarray]
 
 def _read(layout: Layout, states: np.ndarray) -> dict[str, np.ndarray]:
     poses = {"goal": layout.goal(states)} if layout.goal.size else {}
-    if layout.has_gripper:
-        poses["gripper"] = layout.effector(states)[:, -1:]
-    for index, point in enumerate((layout.hand, *layout.things)):
-        key = f"object {index}" if index else "effector"
+    points: dict[str, PointColumns] = {}
+    for index, limb in enumerate(layout.limbs):
+        points[f"effector {index}"] = limb.hand
+        if limb.has_gripper:
+            poses[f"gripper {index}"] = limb.openings(states)
+    points |= {f"object {index + 1}": each for index, each in enumerate(layout.things)}
+    for key, point in points.items():
         poses[key], matrices = layout.pose_of(point, states)
         if matrices is not None:
             poses[key + ROTATION] = matrices
@@ -77,7 +81,7 @@ def _read(layout: Layout, states: np.ndarray) -> dict[str, np.ndarray]:
 
 def _of_poses(take: Take, poses: dict[str, np.ndarray]) -> Take:
     """The robots' own actions have nothing in common, so the effector's steps stand for them."""
-    steps = np.diff(poses["effector"], axis=0)
+    steps = np.diff(poses["effector 0"], axis=0)
     rewards = None if take.rewards is None else take.rewards[-len(steps) :]
     observations = np.hstack(list(poses.values()))
     facts = {"period": take.period, "succeeded": take.succeeded}
@@ -85,9 +89,18 @@ def _of_poses(take: Take, poses: dict[str, np.ndarray]) -> Take:
 
 
 def _table(file: DomainFile, keys: list[str]) -> DomainFile:
-    is_symmetric = as_point(file.effector).symmetric and f"effector{ROTATION}" in keys
-    objects = [key for key in keys if key.startswith("object") and not key.endswith(ROTATION)]
-    table = {"effector": PointFile(position="effector", symmetric=is_symmetric)}
-    others = {key: key if key in keys else None for key in ("gripper", "goal")}
+    hands, objects = (
+        [k for k in keys if k.startswith(kind) and not k.endswith(ROTATION)]
+        for kind in ("effector", "object")
+    )
+    is_symmetric = all(each.symmetric for each in file.effectors)
+    grippers = (key.replace("effector", "gripper") for key in hands)
+    table = {
+        "effector": tuple(
+            PointFile(position=k, symmetric=is_symmetric and k + ROTATION in keys) for k in hands
+        ),
+        "gripper": tuple(key if key in keys else "none" for key in grippers),
+        "goal": "goal" if "goal" in keys else None,
+    }
     unused = dict.fromkeys(("joints", "steady", "robot"))
-    return file.model_copy(update=table | others | unused | {"objects": tuple(objects)})
+    return file.model_copy(update=table | unused | {"objects": tuple(objects)})

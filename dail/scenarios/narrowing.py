@@ -30,7 +30,7 @@ def is_wide(spec: Spec) -> bool:
 
 def named_columns(layout: Layout) -> list[int]:
     """The observation columns that the scenario names, with `robot` if that lists only a few."""
-    groups = [layout.hand.position, *layout.object_columns, layout.hand.gripper.columns]
+    groups = [layout.position_columns, *layout.object_columns, layout.gripper_columns]
     groups += [layout.body.joints, layout.body.steady, layout.body.velocity]
     groups += [list(each.columns) for each in (*layout.rotations, layout.body.base) if each]
     groups += [layout.body.columns] * (len(layout.body.columns) <= WIDE)

@@ -1,7 +1,7 @@
 """From a domain's table to its `Layout`, with clear refusals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,16 @@ from dail.scenarios.column_groups import (
     PointColumns,
     RotationColumns,
 )
-from dail.scenarios.file import DomainFile, GripperFile, LearnerFile, PointFile, as_point
+from dail.scenarios.file import (
+    DomainFile,
+    Gripper,
+    GripperFile,
+    LearnerFile,
+    PointFile,
+    as_point,
+    is_none,
+    listed,
+)
 from dail.scenarios.layout import Layout
 
 
@@ -30,11 +39,11 @@ def parse_layout(file: DomainFile, spec: Spec, owner: str) -> Layout:
         owner: What errors call that environment.
     """
     reader = _TableReader(file, spec, owner)
-    hand = reader.hand()
+    hands = reader.hands()
     things = tuple(reader.point("objects", as_point(each)) for each in file.objects)
     frame = getattr(file, "frame", None)
     frame = frame if isinstance(frame, Frame) else Frame()
-    size = len(hand.position)
+    size = len(hands[0].position)
     if frame.yaw_degrees and size < 2:
         raise InputError("frame.yaw_degrees needs an effector of two or three columns")
     goal_offset = getattr(file, "goal_offset", ())
@@ -42,9 +51,9 @@ def parse_layout(file: DomainFile, spec: Spec, owner: str) -> Layout:
         raise InputError(f"goal_offset must have {size} numbers, and the goal must be one position")
     layout = Layout(
         spec=spec,
-        hand=hand,
+        hands=hands,
         things=things,
-        body=reader.body(hand, things),
+        body=reader.body(hands, things),
         frame=frame,
         goal_offset=goal_offset,
     )
@@ -73,23 +82,45 @@ class _TableReader:
         rotation = RotationColumns(tuple(turn), str(file.format), file.turn_degrees, file.symmetric)
         return PointColumns(position, file.offset, rotation if turn else None)
 
-    def hand(self) -> EffectorColumns:
+    def hands(self) -> tuple[EffectorColumns, ...]:
+        points = self.file.effectors
+        grippers = listed(self.file.gripper) or (None,) * len(points)
+        if len(grippers) != len(points):
+            raise InputError(
+                f"has {len(points)} as `effector` and {len(grippers)} as `gripper`; list one "
+                'gripper for each effector, in the same order, with "none" for one that has none'
+            )
+        hands = [each for pair in zip(points, grippers, strict=True) for each in self.hand(*pair)]
+        if len({len(each.position) for each in hands}) > 1:
+            raise InputError("its effectors must each have as many columns; correct `effector`")
+        columns = [c for each in hands for c in (*each.position, *each.turn, *each.gripper.columns)]
+        if len(hands) > 1 and len(set(columns)) < len(columns):
+            raise InputError("names a column for two effectors; give each its own")
+        return tuple(hands)
+
+    def hand(self, file: PointFile, gripper: Gripper | None) -> list[EffectorColumns]:
+        """The effector; or several, if it has 3n columns and nothing else."""
         is_observed = not lacks_effector(self.file, self.spec)
         stand_in = None if is_observed else list(range(self.spec.state_dim)[self.spec.achieved])
-        point = self.point("effector", as_point(self.file.effector), stand_in)
+        point = self.point("effector", file, stand_in)
+        fingers = self.gripper(gripper)
+        is_several = len(point.position) > 3 and not (len(point.position) % 3 or fingers.columns)
+        places = np.reshape(point.position, (-1, 3)).tolist() if is_several else [point.position]
+        point = replace(point, position=places[0])
         size = len(point.position)
         axis = np.array(getattr(self.file, "closing_axis", ()) or [0] * size, np.float32)
         if len(axis) != size:
             raise InputError(f"closing_axis must have {size} numbers, like the effector")
-        return EffectorColumns(
+        hand = EffectorColumns(
             **vars(point),
-            gripper=self.gripper(),
+            gripper=fingers,
             closing_axis=axis / (np.linalg.norm(axis) or 1),
             is_observed=is_observed,
         )
+        return [replace(hand, position=each) for each in places]
 
-    def gripper(self) -> GripperColumns:
-        file = self.file.gripper
+    def gripper(self, file: Gripper | None) -> GripperColumns:
+        file = None if is_none(file) else file
         if not isinstance(file, GripperFile):
             return GripperColumns(self.columns("gripper", file, observed=True))
         if file.open == file.closed:
@@ -102,9 +133,9 @@ class _TableReader:
         metres_per_unit = file.width / (file.open - file.closed)
         return GripperColumns(columns, file.closed, metres_per_unit, file.weights)
 
-    def body(self, hand: PointColumns, things: Sequence[PointColumns]) -> BodyColumns:
+    def body(self, hands: Sequence[PointColumns], things: Sequence[PointColumns]) -> BodyColumns:
         file = self.file
-        joints = self.columns("joints", file.joints, observed=True)
+        joints = self.columns("joints", ", ".join(listed(file.joints)) or None, observed=True)
         steady = self.columns("steady", file.steady, observed=True)
         own = set(range(self.spec.observation_dim))
         if file.robot is None:
@@ -116,7 +147,7 @@ class _TableReader:
             turn = self.columns("base", file.base.rotation, observed=True)
             base = RotationColumns(tuple(turn), file.base.format)
         return BodyColumns(
-            columns=sorted(own | {*joints, *steady, *hand.turn}),
+            columns=sorted(own | {*joints, *steady, *(c for each in hands for c in each.turn)}),
             joints=joints,
             steady=steady,
             velocity=self.columns("velocity", file.velocity, observed=True),
@@ -127,7 +158,7 @@ class _TableReader:
 def lacks_effector(file: DomainFile, spec: Spec) -> bool:
     """Whether the table says so, or names none for an observation with no achieved goal."""
     if "effector" in file.model_fields_set:
-        return isinstance(file.effector, str) and file.effector.strip().lower() == "none"
+        return is_none(file.effector)
     return "achieved_goal" not in spec.columns_by_key
 
 
@@ -141,11 +172,11 @@ def with_named_goal(file: DomainFile, spec: Spec, owner: str, same_body: bool = 
     has_proxy = isinstance(file, LearnerFile) and file.proxy and file.env and goal
     if unseen and not (same_body or has_proxy or file.velocity):
         raise needs_effector(owner)
-    named = [
-        *(("objects", each) for each in file.objects),
-        *[("effector", file.effector)] * (not unseen),
+    named = [_columns("objects", as_point(each).position, spec, owner) for each in file.objects]
+    hands = [
+        _columns("effector", each.position, spec, owner) for each in file.effectors * (not unseen)
     ]
-    return spec.with_goal(goal, [_columns(k, as_point(p).position, spec, owner) for k, p in named])
+    return spec.with_goal(goal, [*named, [column for each in hands for column in each]])
 
 
 def needs_effector(owner: str) -> InputError:
@@ -195,7 +226,7 @@ def _check_walker(layout: Layout) -> None:
     if not layout.body.base:
         return
     _check_format("base", layout.body.base.format, len(layout.body.base.columns))
-    if not layout.has_effector or layout.position_dim not in (2, 3):
+    if not layout.has_effector or layout.position.size not in (2, 3):
         raise InputError("with a `base`, name the body's position as `effector`: 2 or 3 columns")
     if layout.has_gripper or layout.hand.rotation:
         raise InputError(
@@ -209,7 +240,7 @@ def check_pair(expert: Layout, learner: Layout) -> None:
     for what, sizes, fix in (
         (
             "goals",
-            [each.spec.goal_dim for each in (expert, learner)],
+            [each.goal.size for each in (expert, learner)],
             "both need the same goal: say where it is with `goal`",
         ),
         (
@@ -218,6 +249,11 @@ def check_pair(expert: Layout, learner: Layout) -> None:
             "give both the same `velocity`",
         ),
         ("effectors", [each.position_dim for each in (expert, learner)], "correct `effector`"),
+        (
+            "effectors",
+            [each.position.size for each in (expert, learner)],
+            "list the same ones, in the same order",
+        ),
         (
             "objects",
             [[len(columns) for columns in each.object_columns] for each in (expert, learner)],
@@ -229,5 +265,6 @@ def check_pair(expert: Layout, learner: Layout) -> None:
                 f"the {what} have different sizes: {sizes[0]} columns for the expert and "
                 f"{sizes[1]} for the learner; {fix}"
             )
-    if learner.has_effector and expert.has_gripper != learner.has_gripper:
+    pairs = zip(expert.limbs, learner.limbs, strict=True)
+    if learner.has_effector and any(a.has_gripper != b.has_gripper for a, b in pairs):
         raise InputError("only the expert has a `gripper`; give the learner one, or leave both out")

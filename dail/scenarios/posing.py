@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,10 +22,11 @@ STARTS = 8  # resets that show how a domain writes its rotations
 NEAR_ZERO = 0.3  # radians
 _FASTEST_TURN = 0.5  # radians in a step
 _UNIT = 0.1  # how far a quaternion's length, or a matrix's rows, may be from those of a rotation
+Located = TypeVar("Located", bound=PointColumns)
 
 
 def shared_rotations(expert: Layout, learner: Layout) -> list[bool]:
-    """For the effector and each object: whether both domains have its rotation."""
+    """For each effector and each object: whether both domains have its rotation."""
     return [all(pair) for pair in zip_longest(expert.rotations, learner.rotations)]
 
 
@@ -47,13 +49,13 @@ def posed_pair(
 
 def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
     layout, spec = domain.layout, domain.spec
+    count = len(layout.hands)
+    keys = [
+        f"[{domain.name}] {key}" for key in ["effector"] * count + ["objects"] * len(layout.things)
+    ]
     for index, each in enumerate(layout.rotations):
         if each:
-            _check(
-                each,
-                starts[:, each.columns],
-                f"[{domain.name}] {('effector', 'objects')[index > 0]}",
-            )
+            _check(each, starts[:, each.columns], keys[index])
     if layout.body.base:
         _check(layout.body.base, starts[:, layout.body.base.columns], f"[{domain.name}] base")
     chosen = {
@@ -64,7 +66,7 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
     if not chosen:
         return domain
 
-    check = partial(_check_angles, domain.name, chosen)
+    check = partial(_check_angles, keys, chosen)
     check(domain.recordings)
 
     # Matrices go after the observation, which loses the columns that they stand for.
@@ -95,13 +97,13 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
         columns = tuple(matrices[index].tolist())
         rotations[index] = replace(each, columns=columns, posed=True, shared=shared[index])
     robot = [column for column in layout.body.columns if column < len(kept)]
-    robot += matrices[0].tolist() if 0 in matrices else []
+    robot += [c for index, own in matrices.items() if index < count for c in own.tolist()]
     return replace(
         domain,
         layout=replace(
             layout,
-            hand=replace(layout.hand, rotation=rotations[0]),
-            things=tuple(map(_with_rotation, layout.things, rotations[1:])),
+            hands=tuple(map(_with_rotation, layout.hands, rotations)),
+            things=tuple(map(_with_rotation, layout.things, rotations[count:])),
             body=replace(layout.body, columns=robot),
         ),
         sampler=domain.sampler and ViewedSampler(domain.sampler, poses, spec, check),
@@ -111,7 +113,7 @@ def _posed(domain: Domain, starts: np.ndarray, shared: list[bool]) -> Domain:
     )
 
 
-def _with_rotation(point: PointColumns, rotation: RotationColumns | None) -> PointColumns:
+def _with_rotation(point: Located, rotation: RotationColumns | None) -> Located:
     return replace(point, rotation=rotation)
 
 
@@ -166,7 +168,7 @@ def _check(rotation: RotationColumns, starts: np.ndarray, key: str) -> None:
 
 
 def _check_angles(
-    name: str, rotations: dict[int, RotationColumns], episodes: list[Episode]
+    keys: list[str], rotations: dict[int, RotationColumns], episodes: list[Episode]
 ) -> None:
     """Angles that start near zero show their unit only once they move: by whole turns, and fast."""
     for index, rotation in rotations.items():
@@ -175,7 +177,7 @@ def _check_angles(
             fast = np.percentile(np.abs(np.diff(angles, axis=0)), 75, axis=0)
             if ((np.ptp(angles, axis=0) > 4 * np.pi) & (fast > _FASTEST_TURN)).any():
                 raise InputError(
-                    f"[{name}] {('effector', 'objects')[index > 0]}: its `rotation` runs from "
+                    f"{keys[index]}: its `rotation` runs from "
                     f"{angles.min():.3g} to {angles.max():.3g} in one episode, as degrees would; "
                     f"give it in radians, or end its `format` in {DEGREES}"
                 )

@@ -15,7 +15,7 @@ from dail.datasets.clock import at_one_rate
 from dail.datasets.conversion import alike, arranged, by_index, named, takes_digest
 from dail.datasets.takes import PART_KINDS, ROTATION, Selection, Take
 from dail.datasets.units import DEGREES
-from dail.scenarios.file import DomainFile, Point, Scenario, SeenFile, as_point
+from dail.scenarios.file import DomainFile, Point, Scenario, SeenFile, as_point, listed
 from dail.scenarios.seen_objects import image_keys, seen_objects
 
 
@@ -65,7 +65,7 @@ def _hand(takes: list[Take], file: DomainFile, scenario: Scenario) -> tuple[Any,
     from dail.envs.builtin.mjcf_hand import Convention, Hand  # it imports MuJoCo
 
     columns = file.columns
-    point = as_point(file.effector)
+    point = file.only_effector
     width = takes[0].observations.shape[1]
     if not columns.joints:
         raise InputError("has a `camera`, which the arm's motion calibrates; give columns.joints")
@@ -96,7 +96,7 @@ def _with_hand_poses(
 ) -> tuple[list[Take], DomainFile, Sources]:
     """Takes of joint positions, with the pose of the hand that `mjcf` gives; and their table."""
     hand, joints = _hand(takes, file, scenario)
-    point = as_point(file.effector)
+    point = file.only_effector
     width = takes[0].observations.shape[1]
     units = takes[0].units.get("observations") or [""] * width
     takes = [
@@ -133,7 +133,10 @@ def with_own_keys(file: DomainFile, take: Take) -> DomainFile:
         except InputError as error:
             raise InputError(f'"{text}" {error}') from None
 
-    points = {"effector": with_rotation(file.effector)}
-    points["objects"] = tuple(map(with_rotation, file.objects))  # type: ignore[assignment]
+    hands = tuple(map(with_rotation, listed(file.effector)))
+    points = {
+        "effector": hands if len(hands) > 1 else hands[0],
+        "objects": tuple(map(with_rotation, file.objects)),
+    }
     given = {key: value for key, value in points.items() if key in file.model_fields_set}
     return file.model_copy(update=given).with_columns(indexed)

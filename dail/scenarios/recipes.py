@@ -9,7 +9,7 @@ from dail.core.specs import LONGEST_EPISODE
 from dail.envs import DRIVER, MJCF, MJCF_ARM, derived
 from dail.envs.making import Recipe
 from dail.scenarios.column_groups import RotationColumns
-from dail.scenarios.file import DomainFile, LearnerFile, Scenario, as_point
+from dail.scenarios.file import DomainFile, LearnerFile, Scenario, as_point, is_none
 from dail.scenarios.layout import Layout
 from dail.scenarios.seen_objects import image_keys, seen_objects, with_object_keys
 
@@ -57,24 +57,25 @@ def recipe_of(
         cameras = {"keys": keys, "objects": len(seen_objects(file))}
         recipe = replace(recipe, kwargs=recipe.kwargs | images, cameras=cameras)
         file = with_object_keys(
-            file, [bool(each) for each in expert.rotations[1:]] if expert else []
+            file, [bool(each.rotation) for each in expert.things] if expert else []
         )
     if file.model or isinstance(file.goal, tuple):
-        return _with_derived(recipe, file, scenario, expert.hand.rotation if expert else None)
+        return _with_derived(recipe, file, scenario, expert.hands[0].rotation if expert else None)
     return recipe, file
 
 
 def with_columns(recipe: Recipe, file: DomainFile) -> Recipe:
     """A learner's `recipe`, told where the table has what its limits bind."""
-    hand = as_point(file.effector)
-    is_named = "effector" in file.model_fields_set and hand.position.strip().lower() != "none"
+    hands = file.effectors
+    is_named = "effector" in file.model_fields_set and not is_none(file.effector)
     places = [as_point(each).position for each in file.objects]
     places += [file.goal] if places and file.goal else []
     # An offset that turns with the hand may point straight down.
-    depth = math.hypot(*hand.offset) if hand.rotation else -sum(hand.offset[2:])
+    depth = max(math.hypot(*e.offset) if e.rotation else -sum(e.offset[2:]) for e in hands)
     columns = {
         "joints": file.joints,
-        "effector": is_named and hand.position,
+        "effector": is_named and ", ".join(each.position for each in hands),
+        "arms": len(hands) > 1 and len(hands),
         "places": places,
         "depth": max(depth, 0),
     }
@@ -86,6 +87,8 @@ def _simulated(
 ) -> Recipe:
     if file.env:
         raise InputError("has both env and mjcf; keep one, or call the file its `model`")
+    if len(file.effectors) > 1:
+        raise InputError("with mjcf, there is one effector; give several in an `env` of your own")
     names = file.effector, *file.objects, file.gripper or ""
     if seen_objects(file):
         raise InputError("has an object with a `camera`; add the `driver` or `env` that has that")
@@ -124,7 +127,7 @@ def _driver_kwargs(file: LearnerFile, scenario: Scenario) -> dict[str, Any]:
         "options": file.kwargs,
         "path": str(scenario.resolve(str(file.model))),
         "hand": file.hand and str(scenario.resolve(file.hand)),
-        "effector": as_point(file.effector).position,
+        "effector": file.only_effector.position,
         "gripper": file.gripper,
         "units": file.units,
         "rate": file.rate,
@@ -145,7 +148,7 @@ def _with_derived(
     if isinstance(file.goal, tuple):
         arguments["goal"] = list(file.goal)
         keys["goal"] = derived.GOAL
-    point = as_point(file.effector)
+    point = file.only_effector if file.model else file.effectors[0]
     is_name = bool(file.driver)
     if file.driver:
         keys |= {"joints": derived.JOINTS, "gripper": file.gripper and derived.OPENING}

@@ -92,8 +92,8 @@ def in_one_unit(
     """
     wanted = units.astype(object)
     goals = range(layout.spec.observation_dim, layout.spec.state_dim)
-    places = [*layout.hand.position, *chain(*layout.object_columns), *goals]
-    wanted[places] = next(filter(None, units[layout.hand.position]), "m")
+    places = [*layout.position_columns, *chain(*layout.object_columns), *goals]
+    wanted[places] = next(filter(None, units[layout.position_columns]), "m")
     for rotation in filter(None, (*layout.rotations, layout.body.base)):
         wanted[list(rotation.columns)] = "rad"
     scales = factors(units.tolist(), wanted.tolist()).astype(np.float32)

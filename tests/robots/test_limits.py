@@ -174,5 +174,7 @@ def test_soft_position_servos_that_sag_are_limited_at_the_scale_of_their_bounds(
         joints[:] += 0.1 * (bounds * action - 0.02 - joints)
         return joints.copy(), False
 
-    drive = find_drive(spec, lambda state: state, joints.copy, step, None)[0]
+    drive = find_drive(spec, lambda state: state, joints.copy, step, None, np.arange(joints.size))[
+        0
+    ]
     np.testing.assert_allclose(drive.scale, bounds, rtol=1e-3)

@@ -17,7 +17,7 @@ from dail.control.cartesian.fit import (
 from dail.control.cartesian.model import CartesianModel, WristModel
 from dail.control.gripper.linear import fit_fingers
 from dail.control.gripper.model import Fingers
-from dail.controllers.behaviours import OpenLoop, Play
+from dail.controllers.behaviours import OpenLoop
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
 from dail.evaluation.motion import effector_paths, fast_step, widest_turn
@@ -39,7 +39,6 @@ class CartesianExpert:
     """What is known of an expert whose actions are steps of its effector.
 
     Attributes:
-        fill: From `fit_fill`.
         duration: The steps that its skill takes.
         stride: Its fast step in play, in its own unit of length.
         lowest: [position_dim], the least that each coordinate of its effector was.
@@ -49,7 +48,6 @@ class CartesianExpert:
     arm: CartesianModel
     wrist: WristModel | None
     fingers: Fingers | None
-    fill: Affine
     duration: float
     stride: float
     lowest: np.ndarray
@@ -66,6 +64,11 @@ def cartesian_expert(expert: ExpertExperience) -> CartesianExpert | str:
     return expert.once(_identify)
 
 
+def expert_fill(expert: ExpertExperience) -> Affine:
+    """`fit_fill` for such an expert, with all of its effectors."""
+    return fit_fill(expert.layout, [*expert.examples, *_short_play(expert)])
+
+
 def _identify(expert: ExpertExperience) -> CartesianExpert | str:
     if expert.recordings:
         return NEVER_STEPPED
@@ -80,11 +83,11 @@ def _identify(expert: ExpertExperience) -> CartesianExpert | str:
     arm = steady or arm
     examples = expert.examples
     sweeps = []
-    if wrist:
-        if turn_error > _POOR_WRIST:
-            if widest_turn(layout.hand_rotation, examples) > _TURNING:
-                return f"the expert's actions are not turns of its hand ({turn_error:.0%} off)"
-            wrist = replace(wrist, gain=0 * wrist.gain)
+    if wrist and turn_error > _POOR_WRIST:
+        if widest_turn(layout.hand_rotation, examples) > _TURNING:
+            return f"the expert's actions are not turns of its hand ({turn_error:.0%} off)"
+        wrist = replace(wrist, gain=0 * wrist.gain)
+    if wrist or expert.whole:  # a sweep would run into the other arm
         arm = with_room(arm, layout, [*play, *examples])
     else:
         sweeps = _sweeps(expert, arm)
@@ -93,7 +96,6 @@ def _identify(expert: ExpertExperience) -> CartesianExpert | str:
         arm=arm,
         wrist=wrist,
         fingers=fit_fingers(layout, play, examples) if layout.has_gripper else None,
-        fill=fit_fill(layout, [*examples, *play]),
         duration=float(np.percentile([_duration(layout, each) for each in examples], 75)),
         stride=fast_step(effector_paths(layout, play)),
         lowest=np.concatenate(effector_paths(layout, [*sweeps, *play, *examples])).min(axis=0),
@@ -102,8 +104,8 @@ def _identify(expert: ExpertExperience) -> CartesianExpert | str:
 
 
 def _short_play(expert: ExpertExperience) -> list[Episode]:
-    play = Play(expert.spec.action_dim, _GENTLE if expert.layout.turns_hand else 1.0)
-    behaviours = [play] * _PLAY_EPISODES
+    expert = expert.whole or expert
+    behaviours = [expert.domain.play(_GENTLE if expert.layout.turns_hand else 1.0)] * _PLAY_EPISODES
     return expert.episodes("glance", partial(expert.one_each, behaviours, _PLAY_STEPS))
 
 

@@ -111,6 +111,11 @@ class Walker:
         """The gait's."""
         return self.gait.memory(count)
 
+    @property
+    def effectors(self) -> tuple["Walker"]:
+        """Its body."""
+        return (self,)
+
     def effector(self, state: Array) -> Array:
         """[N, position_dim] positions."""
         return self.position(state)

@@ -15,6 +15,7 @@ class Altered(gym.Wrapper):
 
     Controls: the first two actions are turned by `control_degrees`; actions are in units of
     1 / `control_scale`; `lag` is the share of the last command that lingers; `delay` is in steps.
+    `motors` lists the action that each of the base's gets, from 1, and negative if it is reversed.
     Senses: `noise` is added to the observation and the achieved goal. The `planar_points`
     (pairs of observation columns) and both goals are turned by `world_degrees` and then moved
     by `world_offset`. Last, the observation is multiplied by `scales` and put in `order`.
@@ -29,6 +30,7 @@ class Altered(gym.Wrapper):
         *,
         control_degrees: float = 0.0,
         control_scale: float = 1.0,
+        motors: tuple[int, ...] | None = None,
         lag: float = 0.0,
         delay: int = 0,
         noise: float = 0.0,
@@ -50,6 +52,10 @@ class Altered(gym.Wrapper):
         if sorted(self._order) != list(range(size)):
             raise ValueError(f"order must hold each of the columns 0 to {size - 1} once")
         self._bounds = cast(gym.spaces.Box, self.env.action_space)
+        count = self._bounds.shape[0]
+        self._motors = np.array(motors or range(1, count + 1))
+        if sorted(np.abs(self._motors)) != list(range(1, count + 1)):
+            raise ValueError(f"motors must hold each of 1 to {count} once, with either sign")
         low, high = (bound * control_scale for bound in (self._bounds.low, self._bounds.high))
         self.action_space = gym.spaces.Box(low, high, dtype=low.dtype)
 
@@ -63,6 +69,7 @@ class Altered(gym.Wrapper):
     def step(self, action: np.ndarray) -> tuple[Any, Any, bool, bool, dict]:
         """Pass `action` through the altered controls, and the result through the altered senses."""
         requested = np.array(action, np.float64) / self._scale
+        requested = np.sign(self._motors) * requested[np.abs(self._motors) - 1]
         requested[:2] = self._control @ requested[:2]
         self._queue.append(requested)
         self._command = self._lag * self._command + (1 - self._lag) * self._queue.popleft()

@@ -1,17 +1,17 @@
-"""robosuite (Zhu et al. 2020): four of its tasks, its arms, and what its keys mean."""
+"""robosuite (Zhu et al. 2020): six of its tasks, its arms, and what its keys mean."""
 
 from typing import Any
 
-from dail.core.errors import unknown
+from dail.core.errors import InputError, unknown
 from dail.envs.suites.robosuite_envs import quietly
 
 with quietly():
     import robosuite  # noqa: F401  # so that a missing extra is named before any work
 
-_PANDA = {"columns": "robot0_gripper_qpos[0]", "closed": 0.0, "open": 0.04, "width": 0.08}
+_PANDA = {"columns": "gripper_qpos[0]", "closed": 0.0, "open": 0.04, "width": 0.08}
 # A Robotiq's fingers fold around what they hold, so the gap takes two joints of each. The weights
 # are metres between the pads for each radian, fitted to robosuite's models within 0.5 mm.
-_KNUCKLES: dict[str, Any] = {"columns": "robot0_gripper_qpos[0,1,3,4]"}
+_KNUCKLES: dict[str, Any] = {"columns": "gripper_qpos[0,1,3,4]"}
 _ROBOTIQ_85 = _KNUCKLES | {
     "weights": [-0.0827, -0.0293, -0.0827, -0.0293],
     "closed": -0.076,
@@ -26,6 +26,9 @@ _ROBOTIQ_140 = _KNUCKLES | {
 }
 ARMS = {"Panda": _PANDA, "UR5e": _ROBOTIQ_85, "IIWA": _ROBOTIQ_140, "Kinova3": _ROBOTIQ_85}
 
+# Its pads' middle lies this much farther behind its site than a Panda's does, in metres.
+_PADS = dict.fromkeys(("UR5e", "Kinova3"), {"offset": [0, 0, -0.0065]})
+
 
 def _pose(name: str) -> dict[str, str]:
     return {"position": f"{name}_pos", "rotation": f"{name}_quat", "format": "xyzw"}
@@ -37,37 +40,67 @@ _TASKS = {
     "square": ("NutAssemblySquare", [_pose("SquareNut")]),
     "door": ("Door", ["handle_pos", "door_pos"]),
 }
+_FOR_TWO = {
+    "two-arm-lift": ("TwoArmLift", [_pose("pot")]),
+    "handover": ("TwoArmHandover", [_pose("hammer")]),
+}
 
 
 def tasks() -> list[str]:
-    """Those that dail has a script for."""
+    """Those for one arm, which one alignment serves."""
     return list(_TASKS)
 
 
 def task_name(text: str) -> str:
     """The task that `text` means, by dail's name or by robosuite's, in any case."""
-    for task, (own, _) in _TASKS.items():
+    for task, (own, _) in (_TASKS | _FOR_TWO).items():
         if text.strip().lower() in (task, own.lower()):
             return task
-    raise unknown("robosuite task", text, _TASKS)
+    raise unknown("robosuite task", text, _TASKS | _FOR_TWO)
 
 
 def table(task: str, arm: str | None) -> dict[str, Any]:
-    """The keys of a domain that does `task`; with no `arm`, on a Panda under `OSC_POSE`."""
-    robot = {name.lower(): name for name in ARMS}.get((arm or "Panda").strip().lower())
-    if robot is None:
-        raise unknown("arm", arm, ARMS)
-    hand = _pose("robot0_eef") | {"rotation": "robot0_eef_quat_site", "symmetric": True}
-    keys = {
+    """The keys of a domain that does `task`; with no `arm`, on Pandas under `OSC_POSE`.
+
+    For two arms, `arm` is one name for both, or two with a + between them.
+    """
+    name, objects = (_TASKS | _FOR_TWO)[task]
+    robots = _robots(arm or "Panda", 1 + (task in _FOR_TWO))
+    own = [f"robot{index}" for index in range(len(robots))]
+    kwargs = {"task": name, "robot": robots if len(robots) > 1 else robots[0]}
+    hands = [_pose(f"{e}_eef") | {"rotation": f"{e}_eef_quat_site", "symmetric": True} for e in own]
+    keys: dict[str, Any] = {
         "env": "dail/Robosuite-v0",
-        "kwargs": {"task": _TASKS[task][0], "robot": robot},
-        "effector": hand,
-        "gripper": ARMS[robot],
-        "objects": _TASKS[task][1],
-        "robot": ["robot0_eef_pos"],
+        "kwargs": kwargs,
+        "effector": hands,
+        "gripper": [
+            ARMS[robot] | {"columns": f"{each}_{ARMS[robot]['columns']}"}
+            for each, robot in zip(own, robots, strict=True)
+        ],
+        "objects": objects,
+        "robot": [f"{each}_eef_pos" for each in own],
         "success": "any_step",
     }
+    if task in _FOR_TWO:  # a heavy thing slips from the ends of the pads
+        keys["effector"] = [hand | _PADS.get(e, {}) for hand, e in zip(hands, robots, strict=True)]
     if arm is None:
-        return keys | {"policy": f"dail.envs.suites.robosuite_experts:{task}"}
-    kwargs = {"task": _TASKS[task][0], "robot": robot, "controller": "JOINT_VELOCITY"}
-    return keys | {"kwargs": kwargs, "joints": "robot0_joint_pos", "robot": ["robot0_joint_pos"]}
+        return keys | {"policy": f"dail.envs.suites.robosuite_experts:{task.replace('-', '_')}"}
+    joints = [f"{each}_joint_pos" for each in own]
+    return keys | {
+        "kwargs": kwargs | {"controller": "JOINT_VELOCITY"},
+        "joints": joints,
+        "robot": joints,
+    }
+
+
+def _robots(text: str, count: int) -> list[str]:
+    known = {name.lower(): name for name in ARMS}
+    names = [each.strip() for each in text.split("+")]
+    for name in names:
+        if name.lower() not in known:
+            raise unknown("arm", name, ARMS)
+    if len(names) not in (1, count):
+        raise InputError(
+            f"{text} is {len(names)} arms, and this task is for {count}; name one kind"
+        )
+    return [known[each.lower()] for each in names] * (count // len(names))

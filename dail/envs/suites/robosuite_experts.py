@@ -1,4 +1,4 @@
-"""Scripts for four of robosuite's tasks, on its Panda under `OSC_POSE`.
+"""Scripts for six of robosuite's tasks, on its Pandas under `OSC_POSE`.
 
 Each is a function of one observation, with no memory, so it tries again after a slip. Lengths are
 in metres and angles in radians. The hand's z axis points out between its fingers, which close
@@ -31,27 +31,43 @@ _PIVOT, _LEVER = np.array([-0.175, -0.1, -0.025]), 0.125
 _SLANT = 0.4
 _UNLATCHED, _PRESSED = 1.15, 1.35  # angles of the lever
 
+_POT_HANDLE = np.array([0, 0.155, 0.06])  # in the pot's axes
+_GIVING, _TAKING = 0.038, -0.04  # along the hammer's handle, which may be only 0.1 long
+_MEETING = np.array([0, -0.05, 1.0])
+_OVER_THE_TABLE = 0.88
+
 
 class _Hand(NamedTuple):
     position: np.ndarray
     rotation: Rotation
     opening: float
     opening_speed: float
+    base: Rotation  # in whose axes its actions are
+    full_turn: float = _FULL_TURN
 
     @classmethod
-    def of(cls, observation: Observation) -> "_Hand":
+    def of(cls, observation: Observation, robot: str = "robot0", yaw: float = 0) -> "_Hand":
         return cls(
-            observation["robot0_eef_pos"],
-            Rotation.from_quat(observation["robot0_eef_quat_site"]),
-            2 * observation["robot0_gripper_qpos"][0],
-            2 * observation["robot0_gripper_qvel"][0],
+            observation[f"{robot}_eef_pos"],
+            Rotation.from_quat(observation[f"{robot}_eef_quat_site"]),
+            2 * observation[f"{robot}_gripper_qpos"][0],
+            2 * observation[f"{robot}_gripper_qvel"][0],
+            _about_vertical(yaw),
         )
+
+    @classmethod
+    def pair(cls, observation: Observation) -> list["_Hand"]:
+        """Of two arms that face each other, as robosuite places them unless told otherwise."""
+        hands = cls.of(observation, "robot0", np.pi / 2), cls.of(observation, "robot1", -np.pi / 2)
+        # Near its base or far out, a brisk turn throws the hand about.
+        return [each._replace(full_turn=3 * _FULL_TURN) for each in hands]
 
     def towards(self, position: np.ndarray, rotation: Rotation, grip: float) -> np.ndarray:
         """The action that heads straight for this pose."""
         way, turn = position - self.position, (rotation * self.rotation.inv()).as_rotvec()
+        way, turn = self.base.inv().apply([way, turn])
         way = way / max(np.abs(way).max(), _FULL_STEP)
-        return np.r_[way, turn / max(np.abs(turn).max(), _FULL_TURN), grip]
+        return np.r_[way, turn / max(np.abs(turn).max(), self.full_turn), grip]
 
     def is_around(self, point: np.ndarray) -> bool:
         """Whether the fingers have begun to close on what is at `point`."""
@@ -148,6 +164,61 @@ def door(observation: Observation) -> np.ndarray:
     push = 2 * _FULL_STEP * min(5 * (_PRESSED - angle), 1) * rotation.apply([1, 0, 0])
     pull = 2 * _FULL_STEP * np.clip((angle - _UNLATCHED) / 0.1, 0, 1) * panel.apply([0, -1, 0])
     return hand.towards(point + push + pull, grip_at(min(angle + 0.2, _PRESSED))[1], _CLOSE)
+
+
+def two_arm_lift(observation: Observation) -> np.ndarray:
+    """Each arm grasps the handle on its side, and once both hold, they raise the pot level."""
+    hands = _Hand.pair(observation)
+    pot = Rotation.from_quat(observation["pot_quat"])
+    handles = [observation["pot_pos"] + pot.apply(_POT_HANDLE * [1, side, 1]) for side in (1, -1)]
+    if all(map(_Hand.holds, hands, handles)):
+        height = min(hand.position[2] for hand in hands) + _FULL_STEP
+        return np.concatenate(
+            [
+                hand.towards(np.r_[hand.position[:2], height], hand.rotation, _CLOSE)
+                for hand in hands
+            ]
+        )
+    across = pot.apply([0, 1, 0])
+    return np.concatenate(
+        [
+            hand.grasp(handle, _facing(-_UP, across, hand.rotation))
+            for hand, handle in zip(hands, handles, strict=True)
+        ]
+    )
+
+
+def handover(observation: Observation) -> np.ndarray:
+    """One arm picks the hammer up and holds it out, and lets go once the other holds it too."""
+    giver, taker = _Hand.pair(observation)
+    along = Rotation.from_quat(observation["hammer_quat"]).apply(_UP)
+    given, taken = (observation["hammer_pos"] + each * along for each in (_GIVING, _TAKING))
+    # Both lean towards each other, so that each grips one pair of the square handle's faces.
+    held_out, ready = (Rotation.from_rotvec([side * np.pi / 4, 0, 0]) * _DOWN for side in (1, -1))
+    forward = ready.apply(_UP)
+    if taker.holds(taken):
+        staying = taker.towards(taker.position, taker.rotation, _CLOSE)
+        return np.r_[giver.towards(giver.position, giver.rotation, _OPEN), staying]
+    waiting = taker.towards(_MEETING - 0.2 * forward, ready, _OPEN)
+    has_left = given[2] > _OVER_THE_TABLE and giver.is_around(given)
+    if not (has_left or giver.holds(given)):
+        return np.r_[giver.grasp(given, _facing(-_UP, np.cross(along, _UP), _DOWN)), waiting]
+    risen = np.clip((giver.position[2] - _OVER_THE_TABLE) / 0.03 + 1, 0, 1)
+    place = np.r_[giver.position[:2] + risen * (_MEETING - giver.position)[:2], _MEETING[2]]
+    giving = giver.towards(place, held_out if risen == 1 else giver.rotation, _CLOSE)
+    askew = (held_out * giver.rotation.inv()).magnitude()
+    if np.linalg.norm(_MEETING - giver.position) > 0.06 or askew > 0.25:
+        return np.r_[giving, waiting]
+    facing = _facing(forward - along * (along @ forward), np.cross(along, forward), ready)
+    return np.r_[giving, taker.grasp(taken, facing, 0.15)]
+
+
+def _facing(forward: np.ndarray, closing: np.ndarray, near: Rotation) -> Rotation:
+    """A hand that points `forward` and closes along `closing`, whichever way round is `near`."""
+    forward = forward / np.linalg.norm(forward)
+    closing = closing - forward * (closing @ forward)
+    closing = closing / np.copysign(np.linalg.norm(closing), closing @ near.apply([1, 0, 0]))
+    return Rotation.from_matrix(np.c_[closing, np.cross(forward, closing), forward])
 
 
 def _carried(way: np.ndarray, clearance: float, askew: float, through: float = 0.0) -> np.ndarray:

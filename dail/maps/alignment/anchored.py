@@ -24,13 +24,13 @@ class AnchoredAlignment(Alignment):
         super().__init__(env, settings, rng)
         expert: Layout = env["expert"]["layout"]
         learner: Layout = env["learner"]["layout"]
-        self.position_dim = expert.position_dim
+        self.position_dim = expert.position.size
         # Points that both observations hold can be compared column by column.
         pairs = [
             (theirs, ours)
             for theirs, ours in zip(
-                [expert.hand.position, *expert.object_columns],
-                [learner.hand.position, *learner.object_columns],
+                [each.position for each in (*expert.hands, *expert.things)],
+                [each.position for each in (*learner.hands, *learner.things)],
                 strict=True,
             )
             if theirs[0] < expert.spec.observation_dim and ours[0] < self.size

@@ -40,7 +40,7 @@ def find_passing(
     """
     size, own_size = expert.spec.observation_dim, learner.spec.observation_dim
     pairs = list(zip(expert.things, learner.things, strict=True))
-    pairs += [(expert.hand, learner.hand)] * with_effector
+    pairs += list(zip(expert.hands, learner.hands, strict=True)) * with_effector
     matrix = np.eye(size + own_size, size)
     offset = np.zeros(size)
     for into, source in pairs:
@@ -49,16 +49,16 @@ def find_passing(
             matrix[:, into.position] = np.pad(point.matrix[:own_size], [(size, 0), (0, 0)])
             offset[into.position] = point.offset - (into.offset or 0.0)
     rows = _rows(theirs, size)
-    fingers = expert.hand.gripper.columns
     unread = _about_objects(learner, _rows(ours, own_size))
-    if with_opening and learner.has_gripper and moves_fingers(expert, theirs):
-        unread[list(learner.hand.gripper.columns)] = True
-        opening = expert.followed[1].read
-        widths = rows @ opening.matrix[:size] + opening.offset
-        slope, shut = np.polyfit(widths[:, 0], rows[:, fingers], 1)
-        read = learner.followed[1].read
-        matrix[:, fingers] = np.pad(read.matrix[:own_size], [(size, 0), (0, 0)]) * slope
-        offset[fingers] = read.offset * slope + shut
+    for limb, source_limb in zip(expert.limbs, learner.limbs, strict=True):
+        if with_opening and source_limb.has_gripper and moves_fingers(limb, theirs):
+            fingers = limb.gripper_columns
+            unread[source_limb.gripper_columns] = True
+            widths = rows @ limb.openings.matrix[:size] + limb.openings.offset
+            slope, shut = np.polyfit(widths[:, 0], rows[:, fingers], 1)
+            read = source_limb.openings
+            matrix[:, fingers] = np.pad(read.matrix[:own_size], [(size, 0), (0, 0)]) * slope
+            offset[fingers] = read.offset * slope + shut
     rewrite = Affine(matrix, offset).then(_completion(expert, rows))
     return Passing(Affine(*(each.astype(np.float32) for each in vars(rewrite).values())), unread)
 
@@ -71,7 +71,7 @@ def _rows(episodes: Sequence[Episode], size: int) -> np.ndarray:
 def _named(layout: Layout, size: int) -> tuple[list[int], list[int]]:
     """The effector's and the objects' columns, as far as the observation holds them."""
     objects = [column for group in layout.object_columns for column in group]
-    return [c for c in layout.hand.position if c < size], [c for c in objects if c < size]
+    return [c for c in layout.position_columns if c < size], [c for c in objects if c < size]
 
 
 def _linear_in(rows: np.ndarray, columns: list[int]) -> tuple[Affine, np.ndarray]:

@@ -41,7 +41,7 @@ class Mapped:
 
     `rewrite` maps (f's output, the observation) to the expert's observation, objects included.
     `readout` gives the achieved goal from that, for a learner that does not observe its own.
-    `fingers` gives the gripper's action in place of g.
+    `fingers` give the grippers' actions in place of g.
     """
 
     expert: Controller
@@ -52,7 +52,7 @@ class Mapped:
     action_map_sees_observation: bool
     rewrite: Affine | None = None
     readout: Network | None = None
-    fingers: FingerMap | None = None
+    fingers: tuple[FingerMap, ...] = ()
 
     def memory(self, count: int) -> Memory:
         """The expert's own memory; the maps have none."""
@@ -73,4 +73,6 @@ class Mapped:
         asked, memory = act_nested(_POLICY, self.expert, self.translate(state), memory)
         own = [state[:, : self.observation_dim]] * self.action_map_sees_observation
         action = state.__array_namespace__().tanh(self.action_map(join(asked, *own)))
-        return self.fingers(state, asked, action) if self.fingers else action, memory
+        for each in self.fingers:
+            action = each(state, asked, action)
+        return action, memory

@@ -57,9 +57,8 @@ def scene_geometry(layout: Layout) -> Geometry:
     points = [np.eye(places.size, size, -at, np.float32) for at in range(0, places.size, size)]
     ways = [after - before for before, after in combinations(points, 2)] or points
     matrix = np.hstack(ways)
-    opening = [feature.read for feature in layout.followed[1:]]
     read = places.then(Affine(matrix, np.zeros(matrix.shape[1], np.float32)))
-    return Geometry(side_by_side(read, *opening), len(ways), size)
+    return Geometry(side_by_side(read, layout.openings), len(ways), size)
 
 
 def _scene_steps(

@@ -74,7 +74,7 @@ class Aligner:
             nets.action_map_sees_observation,
             self._passing(nets, maps_fingers).rewrite if diagnosis.pop("passes_objects") else None,
             self.expert.readout() if self._must_estimate_achieved_goal() else None,
-            self._fingers if maps_fingers else None,
+            self._fingers if maps_fingers else (),
         )
         return Fitted(mapped, diagnosis, self.learner.learner_steps())
 
@@ -132,14 +132,15 @@ class Aligner:
         layout, play = self.data.expert.layout, self.data.expert.random_episodes
         spread = proxy.raw_action.std(axis=0)
         unused = np.flatnonzero(spread < _UNUSED * spread.max()).tolist()
-        return unused + [gripper_action(layout, play)] * moves_fingers(layout, play)
+        return unused + [gripper_action(e, play) for e in layout.limbs if moves_fingers(e, play)]
 
     @cached_property
-    def _fingers(self) -> FingerMap | None:
+    def _fingers(self) -> tuple[FingerMap, ...]:
         data = self.data
         if not data.learner.layout.has_effector:
-            return None
-        return fit_finger_map(data.expert, data.learner.layout, data.body.play())
+            return ()
+        pairs = zip(data.expert.limbs, data.learner.layout.limbs, strict=True)
+        return tuple(filter(None, (fit_finger_map(*each, data.body.play()) for each in pairs)))
 
     def _passing(self, nets: Alignment, with_opening: bool = True) -> Passing:
         expert = self.data.expert
@@ -156,5 +157,5 @@ class Aligner:
         """Whether the task's achieved goal is an effector that the learner does not observe."""
         layout = self.data.expert.layout.in_own_frame()
         states = self.data.expert.demonstrations[0].states
-        is_effector = np.array_equal(layout.achieved(states), states[:, layout.hand.position])
+        is_effector = np.array_equal(layout.achieved(states), states[:, layout.position_columns])
         return is_effector and not self.data.learner.layout.has_effector

@@ -24,6 +24,7 @@ class AnchoredMethod(Method):
     """GAMA made dependable by the effector: see `dail.maps.alignment.anchored` for the losses."""
 
     trains_networks = True
+    several_effectors = True
 
     def is_default(self, setup: Setup) -> bool:
         return setup.is_between_effectors
@@ -62,6 +63,8 @@ class GamaMethod(AnchoredMethod):
 
 class FinetunedMethod(Method):
     """A residual on `anchored`'s policy, rewarded by a discriminator."""
+
+    several_effectors = True
 
     def fit(self, data: TransferData) -> Fitted:
         start = aligner(data).align("anchored")

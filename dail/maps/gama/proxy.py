@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from dail.control.arm_fit import ArmFit
 from dail.control.body_fit import BodyFit
 from dail.control.gripper.linear import gripper_action, moves_fingers
 from dail.control.reference import Reaching, Retargeting, Stepping
@@ -17,6 +16,7 @@ from dail.controllers.network import Network
 from dail.core.episodes import Episode, count_steps, hold_out, transitions
 from dail.core.seeding import Rng
 from dail.envs.rewards import GoalReward
+from dail.evaluation.motion import effector_paths
 from dail.evaluation.scores import probe
 from dail.nn.fitting import fit_dynamics, fit_regressor
 from dail.nn.placeholders import CompGraph
@@ -106,8 +106,8 @@ class ProxyTask:
         layout = self.body.robot.layout
 
         def as_reaching(states: np.ndarray) -> np.ndarray:
-            anywhere = np.zeros((len(states), layout.position_dim))
-            return reach_states(states, layout.spec, layout.hand.position, anywhere)
+            anywhere = np.zeros((len(states), layout.position.size))
+            return reach_states(states, layout.spec, layout.position_columns, anywhere)
 
         return self._in_experts_frame(
             viewed(self.body.play(), as_reaching if layout.has_effector else None)
@@ -134,14 +134,14 @@ class ProxyTask:
         """[action_dim]. The fingers open and close at random, if the expert's can."""
         robot, expert = self.body.robot, self.body.expert
         noise = np.full(robot.spec.action_dim, _NOISE)
-        if robot.layout.has_gripper and moves_fingers(expert.layout, expert.random_episodes):
-            noise[gripper_action(robot.layout, self.body.play())] = 1
+        for ours, theirs in zip(robot.layout.limbs, expert.layout.limbs, strict=True):
+            if ours.has_gripper and moves_fingers(theirs, expert.random_episodes):
+                noise[gripper_action(ours, self.body.play())] = 1
         return noise
 
     def _teacher(self) -> Controller:
         if self._by_ddpg:
             return self.policy()[0]
-        assert isinstance(self.body, ArmFit)  # any other robot learns the task by DDPG
         layout = self.body.robot.domain.proxy_layout
         return Retargeting(
             (Stepping if self._wanders else Reaching)(layout.goal), self.body.controller_for(layout)
@@ -154,10 +154,12 @@ class ProxyTask:
             return domain.proxy_sampler
         layout = domain.layout
         change = layout.frame.affine(layout.position_dim)
-        places = np.concatenate(self.body.expert.paths)[:, : layout.position_dim]
-        points = (places - change.offset) @ np.linalg.inv(change.matrix)
+        expert = self.body.expert
+        places = np.concatenate(effector_paths(expert.layout, expert.demonstrations))
+        points = places.reshape(-1, layout.position_dim) - change.offset
+        points = (points @ np.linalg.inv(change.matrix)).reshape(places.shape)
         kind = WanderingRobot if self._wanders else ReachingRobot
-        return domain.live.wrapped(partial(kind, effector=layout.hand.position, points=points))
+        return domain.live.wrapped(partial(kind, effector=layout.position_columns, points=points))
 
     def _train_ddpg(self) -> int:
         robot = self.body.robot

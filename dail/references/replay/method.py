@@ -13,6 +13,7 @@ from dail.method_base import Fitted, RetargetingMethod, Setup, TransferData
 from dail.references.replay.analysis import Analysis, analyse, anchors_of
 from dail.references.replay.anchors import FIRST_OBJECT
 from dail.references.replay.cutting import cut
+from dail.references.replay.ensemble_fit import fit_ensemble
 from dail.references.replay.pushing_fit import fit_pushing
 from dail.references.replay.source import Grasp, Replay, scene_of
 from dail.scenarios.layout import Layout
@@ -27,6 +28,7 @@ class ReplayMethod(RetargetingMethod):
     """For a few demonstrations. A policy gives some of its own."""
 
     needs_policy = False
+    several_effectors = True
 
     def is_default(self, setup: Setup) -> bool:
         return setup.is_between_effectors and bool(setup.expert.recordings)
@@ -39,7 +41,14 @@ class ReplayMethod(RetargetingMethod):
 
     def source(self, data: TransferData) -> Fitted:
         learner = data.learner.layout
-        widest = widest_opening(learner, data.body.play()) if learner.has_gripper else 0.0
+        openings = [
+            widest_opening(e, data.body.play()) if e.has_gripper else 0.0 for e in learner.limbs
+        ]
+        if len(openings) > 1:
+            return Fitted(
+                *fit_ensemble(data.expert.layout, *_episodes(data.expert), learner, openings)
+            )
+        [widest] = openings
         found = analyse(data.expert.layout, *_episodes(data.expert))
         figures = {"demonstrations": len(found.shown), "left_out": found.left_out}
         is_pushed = learner.position_dim == 2 and learner.object_count == 1 and not widest

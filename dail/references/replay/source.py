@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from dail.control.arm import ArmController
 from dail.control.pacing import Pacing
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
@@ -125,7 +124,7 @@ class Replay:
         nearest, tried = self._nearest(poses, own["start"], memory["tried"])
         piece = xp.where(begun, memory["piece"], nearest)
         fresh = xp.logical_or(memory["fresh"] > 0, xp.logical_not(begun))
-        symmetric = isinstance(body, ArmController) and body.symmetric
+        symmetric = getattr(body, "symmetric", False)  # a walker has no hand
         now = PlacedPiece(self.pieces, piece, poses, own["start"], memory, fresh, symmetric)
         own |= {"anchor": now.anchor, "gap": now.gap, "spin": now.spin}
 

@@ -42,7 +42,7 @@ def episode_drift(
         bodies = expert.rewrite(join(bodies, layout.objects(now), layout.object_rotations(now)))
         action, memory = expert.policy.act(join(bodies, layout.goal(now)), memory)
         bodies = expert.advance(bodies, action, whole, layout.objects(after) - layout.objects(now))
-        way = expert.effector(bodies)[:, : layout.position_dim] - layout.position(after)
+        way = (expert.effector(bodies) - layout.effector(after))[:, layout.is_position]
         gaps.append(np.linalg.norm(way, axis=1))
     running = np.arange(longest)[:, None] < [len(each) for each in episodes]
     return float(np.array(gaps)[running].mean())
@@ -63,7 +63,7 @@ def with_floor(
 
 
 def stepping(
-    expert: VirtualExpert, layout: Layout, cartesian: CartesianExpert
+    expert: VirtualExpert, layout: Layout, cartesian: CartesianExpert, fill: Affine
 ) -> tuple[VirtualExpert, Affine]:
     """`expert` with the linear model of `cartesian` as its body; and the map from a state to that.
 
@@ -88,9 +88,7 @@ def stepping(
 
     def view(rows: np.ndarray) -> np.ndarray:
         effector, places, change, action, _, goal = np.split(rows, ends, axis=1)
-        return cartesian.fill(
-            np.hstack([effector, places, goal, change, 0 * places, 0 * goal, action])
-        )
+        return fill(np.hstack([effector, places, goal, change, 0 * places, 0 * goal, action]))
 
     def rewrite(rows: np.ndarray) -> np.ndarray:
         return np.hstack([rows[:, :followed], rows[:, width:], rows[:, ends[1] : width]])

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from dail.control.body_fit import BodyFit
-from dail.control.cartesian.expert import CartesianExpert, cartesian_expert
+from dail.control.cartesian.expert import CartesianExpert, cartesian_expert, expert_fill
 from dail.control.gripper.model import GripperModel
 from dail.control.gripper.network import hand_pairs
 from dail.control.servo.controller import ServoArm
@@ -47,19 +47,22 @@ def fit_shadow(expert: ExpertExperience, learner: Layout, body: BodyFit) -> Fitt
         if diagnosis["clone_error"] > _POOR_CLONE and can_clone_paths(layout):
             virtual, diagnosis["path_error"] = as_moving_point(expert, virtual)
     virtual, drifts = _steadier(expert, virtual, may_step=is_refined)
-    hand = None
-    if models.hand:
-        openings = [learner.effector(each.states)[:, -1].max() for each in body.motion()]
-        hand = Hand(
-            GripperModel(models.hand.net.export()),
+    grippers = iter(models.grippers())
+
+    def hand(index: int, limb: Layout) -> Hand:
+        openings = [limb.openings(each.states).max() for each in body.part_of(index).motion()]
+        return Hand(
+            GripperModel(next(grippers).net.export()),
             float(np.percentile(openings, 90)),
-            layout.hand.closing_axis[None],
+            layout.hands[index].closing_axis[None],
             frees=is_refined,
             straddles=is_refined and learner.position_dim == 3 and bool(learner.object_count),
         )
+
     shadow = Shadow(
         virtual,
-        hand,
+        tuple(hand(*each) if each[1].has_gripper else None for each in enumerate(learner.limbs)),
+        tuple(each.turns_hand for each in layout.limbs),
         learner.objects,
         learner.goal,
         learner.position_dim,
@@ -89,7 +92,11 @@ def _virtual_expert(expert: ExpertExperience, models: ExpertModels) -> VirtualEx
         low=bodies.min(axis=0) - margin,
         high=bodies.max(axis=0) + margin,
         effector=_of_body(layout.effector, size),
-        contact=float(np.nan_to_num(contact_distance(layout, expert.demonstrations))),
+        contact=float(
+            np.nan_to_num(
+                np.fmin.reduce([contact_distance(e, expert.demonstrations) for e in layout.limbs])
+            )
+        ),
         model=models.model.net.export(),
         informed_model=models.informed and models.informed.net.export(),
         rewrite=object_rewrite(layout, bodies),
@@ -137,10 +144,11 @@ def _steadier(
     unseen = hold_out(expert.demonstrations)[1][:_DRIFT_EPISODES]
     drift = episode_drift(virtual, layout, unseen, layout.pick([*range(layout.spec.desired.start)]))
     strays = drift > _STRAYING * fast_step(effector_paths(layout, expert.examples))
-    if may_step and strays and not expert.domain.poses:
+    if may_step and strays and len(layout.hands) == 1 and not expert.domain.poses:
         cartesian = cartesian_expert(expert)
         if isinstance(cartesian, CartesianExpert) and cartesian.is_linear:
-            linear, body = stepping(virtual, layout, with_floor(cartesian, layout, expert.examples))
+            floored = with_floor(cartesian, layout, expert.examples)
+            linear, body = stepping(virtual, layout, floored, expert_fill(expert))
             if (less := episode_drift(linear, layout, unseen, body)) < _MUCH_LESS * drift:
                 return linear, {"episode_drift": less, "network_drift": drift}
     return virtual, {"episode_drift": drift}
@@ -174,15 +182,20 @@ def object_rewrite(layout: Layout, bodies: np.ndarray) -> Affine:
     """
     size = bodies.shape[1]
     objects = [c for columns in layout.object_columns for c in columns]
-    objects += [c for each in layout.rotations[1:] if each and each.shared for c in each.columns]
+    objects += [
+        c
+        for each in layout.rotations[len(layout.hands) :]
+        if each and each.shared
+        for c in each.columns
+    ]
     matrix = np.eye(size + len(objects), size)
     offset = np.zeros(size)
-    known = bodies[:, layout.hand.position + objects].astype(np.float64)
+    known = bodies[:, layout.position_columns + objects].astype(np.float64)
     known = np.hstack([known, np.ones((len(known), 1))])
     weights = np.linalg.lstsq(known, bodies, rcond=1e-9)[0]
     linear = (known @ weights - bodies).std(axis=0) < 1e-3 * bodies.std(axis=0)
-    linear[layout.hand.position] = False
-    sources = [*layout.hand.position, *range(size, size + len(objects))]
+    linear[layout.position_columns] = False
+    sources = [*layout.position_columns, *range(size, size + len(objects))]
     matrix[:, linear] = 0
     matrix[np.ix_(sources, linear)] = weights[:-1, linear]
     offset[linear] = weights[-1, linear]
@@ -213,9 +226,10 @@ def _fit(expert: ExpertExperience, models: ExpertModels, rng: Rng) -> dict[str, 
     if models.informed:
         moved = changes @ layout.objects.matrix[:size]
         fit_regressor(models.informed, np.hstack([inputs, moved]), changes, settings, rng)
-    if models.hand:
-        empty = hand_pairs(expert.random_episodes, layout, may_grasp=bool(expert.recordings))
-        fit_regressor(models.hand, *empty, settings, rng)
+    gripping = [each for each in layout.limbs if each.has_gripper]
+    for model, limb in zip(models.grippers(), gripping, strict=True):
+        empty = hand_pairs(expert.random_episodes, limb, may_grasp=bool(expert.recordings))
+        fit_regressor(model, *empty, settings, rng)
     position = layout.position.matrix[:size]
     error = relative_error(models.model.net.export(), *pairs(held_out), position)
     return {"expert_model_error": error, "refined": True}

@@ -20,4 +20,10 @@ class ExpertModels(tf.Module):
         self.informed = (
             Regressor(body + actions + objects, body, settings, rng) if objects else None
         )
-        self.hand = Regressor(2 + actions, 1, settings, rng) if layout.has_gripper else None
+        grippers = [Regressor(2 + actions, 1, settings, rng) for _ in range(layout.openings.size)]
+        self.hand = grippers[0] if grippers else None  # the names are those of its stored files
+        self.other_hands = grippers[1:]
+
+    def grippers(self) -> list[Regressor]:
+        """A model for each effector that has one."""
+        return [self.hand, *self.other_hands] if self.hand else []

@@ -188,5 +188,5 @@ class Grasping:
             + constant(np.zeros(expert.model.input_mean.shape[0] - body.shape[1]), place),
             "target": real[:, :3],
             "done": 1 + 0.0 * place[:, :1],
-            "if_empty": real[:, 3:] + 1,
+            "if_empty0": real[:, 3:] + 1,
         }

@@ -34,7 +34,7 @@ def with_grasp(
     across = np.cross([0, 0, 1], along)
     aims = 0.18 * hand.widest * np.array([0 * along, along, -along, across, -across])
     return Grasping(
-        inner=replace(shadow, hand=replace(hand, straddles=False, axis=0 * hand.axis)),
+        inner=replace(shadow, hands=(replace(hand, straddles=False, axis=0 * hand.axis),)),
         releases=bool(np.mean([flags[-1] for _, flags in lifted]) < 1 - _OFTEN),
         offset=np.where(np.abs(offset) < 0.25 * hand.widest, 0, offset).astype("f"),
         holds=holds[:, : expert.spec.desired.start],

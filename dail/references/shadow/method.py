@@ -8,6 +8,7 @@ class ShadowMethod(RetargetingMethod):
     """For any expert that can be modelled: a state map with memory."""
 
     trains_networks = True
+    several_effectors = True
 
     def is_default(self, setup: Setup) -> bool:
         return setup.is_between_effectors

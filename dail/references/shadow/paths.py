@@ -31,7 +31,8 @@ def can_clone_paths(layout: Layout) -> bool:
     sizes = [layout.spec.goal_dim, *map(len, layout.object_columns)]
     if any(each and each.posed for each in layout.rotations):
         return False
-    return size > 1 and not layout.has_gripper and all(each % size == 0 for each in sizes)
+    is_one_point = len(layout.hands) == 1 and not layout.has_gripper
+    return size > 1 and is_one_point and all(each % size == 0 for each in sizes)
 
 
 def as_moving_point(

@@ -1,12 +1,15 @@
 """`shadow`'s references: a virtual expert runs beside the learner, and waits for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dail.control.arm import Effector
 from dail.control.pacing import Pacing
-from dail.control.reference import EFFECTOR, Reference, Target
+from dail.control.reference import Reference, Target, reference_of
 from dail.controllers.interface import Memory, act_nested, nested, zeros
 from dail.core.arrays import Affine, Array, clip, join, length
 from dail.geometry.rotations import turned
@@ -17,11 +20,31 @@ from dail.references.shadow.virtual_expert import VirtualExpert
 _POLICY = "policy_"  # starts the names of the expert's own memory
 
 
-@dataclass(frozen=True)
-class Shadow:
-    """Advances the virtual `expert`, asks its policy, and gives where its effector goes next.
+class Move(NamedTuple):
+    """One of the learner's effectors, and the expert's step that it is to follow.
 
     Attributes:
+        real: Its [N, position_dim] place and then any opening; `virtual` has the expert's.
+        step: [N, position_dim].
+        rotation: The expert's [N, 9] matrix and its [N, 3] `turn`, or None for both.
+    """
+
+    effector: Effector
+    hand: Hand | None
+    real: Array
+    virtual: Array
+    step: Array
+    rotation: Array
+    turn: Array
+
+
+@dataclass(frozen=True)
+class Shadow:
+    """Advances the virtual `expert`, asks its policy, and gives where its effectors go next.
+
+    Attributes:
+        hands: For each effector, how its gripper follows; None if it has none.
+        turning: For each, whether it turns as the expert's does.
         objects: Reads the learner's objects, in the expert's frame; so do `goal` and `rotations`.
         shortfall: Reads the way from the learner's achieved to its desired goal. The virtual expert
             rests while that is shorter than 1.
@@ -29,7 +52,8 @@ class Shadow:
     """
 
     expert: VirtualExpert
-    hand: Hand | None
+    hands: tuple[Hand | None, ...]
+    turning: tuple[bool, ...]
     objects: Affine
     goal: Affine
     position_dim: int
@@ -39,6 +63,11 @@ class Shadow:
     pacing: Pacing = field(default_factory=Pacing)
     recovery: Recovery = field(default_factory=Recovery)
 
+    @property
+    def hand(self) -> Hand | None:
+        """The first effector's."""
+        return self.hands[0]
+
     def memory(self, count: int) -> Memory:
         """The virtual body with its place, last action and pace, the objects, and the policy's."""
         body = self.expert.starts.shape[1]
@@ -46,112 +75,133 @@ class Shadow:
         sizes |= {"pace": 1, "target": self.position_dim}
         if self.objects.size:
             sizes["objects"] = self.objects.size
-        if self.hand and self.hand.frees:
-            sizes["if_empty"] = 1
+        sizes |= {f"if_empty{index}": 1 for index, e in enumerate(self.hands) if e and e.frees}
         return zeros(count, sizes) | nested(_POLICY, self.expert.policy.memory(count))
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
+        """See `ReferenceSource`. The expert waits for the effector that is farthest behind."""
         xp = state.__array_namespace__()
-        size = self.position_dim
-        real = body.effector(state)
-        own = self._ask(state, real, memory)
-        virtual = self.expert.effector(own["body"])
-        step = self.expert.step(own["body"], own["expert_action"])[:, :size]
-        squeeze = self._squeeze(own, memory)
-        target, share = self._paced(state, body, own, virtual, step, 1.0, 0.0)
-        if hand := self.hand:  # the grip is not slowed with the rest
-            opening = virtual[:, size:]
-            wanted = xp.minimum(opening + squeeze, hand.fully_open)
-            target = replace(target, opening=wanted, opening_step=squeeze)
-            if hand.frees:
-                own["if_empty"] = xp.where(squeeze < 0, opening + share * squeeze, opening + 1.0)
-        target = self._freed(target, real, virtual, own, body.stride)
-        return {EFFECTOR: target}, own | {"target": virtual[:, :size], "pace": share}
+        own = self._ask(state, [each.effector(state) for each in body.effectors], memory)
+        moves = self._moves(state, body, own)
+        share = reduce(xp.minimum, [self._share(state, each, own) for each in moves])
+        targets = []
+        for index, move in enumerate(moves):
+            target = self._target(move, own, share)
+            if hand := move.hand:  # the grip is not slowed with the rest
+                squeeze = self._squeeze(index, own, memory)
+                opening = move.virtual[:, -1:]
+                wanted = xp.minimum(opening + squeeze, hand.fully_open)
+                target = replace(target, opening=wanted, opening_step=squeeze)
+                if hand.frees:
+                    own[f"if_empty{index}"] = xp.where(
+                        squeeze < 0, opening + share * squeeze, opening + 1.0
+                    )
+            targets.append(self._freed(target, move, own))
+        return reference_of(targets), own | {
+            "target": moves[0].virtual[:, : self.position_dim],
+            "pace": share,
+        }
 
-    def _ask(self, state: Array, real: Array, memory: Memory) -> Memory:
+    def _columns(self, index: int) -> slice:
+        """Where the virtual expert's `effector` has the one with this `index`."""
+        start = sum(self.position_dim + bool(each) for each in self.hands[:index])
+        return slice(start, start + self.position_dim + bool(self.hands[index]))
+
+    def _ask(self, state: Array, real: Sequence[Array], memory: Memory) -> Memory:
         """`_virtual_body`, the "expert_action" for it, and the policy's memory."""
         own = self._virtual_body(state, real, memory)
         asked = join(own["body"], self.goal(state))
         action, remembered = act_nested(_POLICY, self.expert.policy, asked, memory)
         return own | {"expert_action": action} | remembered
 
-    def _squeeze(self, own: Memory, memory: Memory) -> Array:
-        """The [N, 1] change that the expert's fingers would make if they were empty; or None."""
-        if not self.hand:
-            return None
-        opening, last = (self.expert.effector(each["body"])[:, -1:] for each in (own, memory))
-        return self.hand.model.change(
+    def _moves(self, state: Array, body: Any, own: Memory) -> list[Move]:
+        """What the expert's action does to each effector."""
+        expert = self.expert
+        virtual = expert.effector(own["body"])
+        steps = expert.step(own["body"], own["expert_action"])
+        turns = iter(expert.turns(own["body"], own["expert_action"]))
+        moves = []
+        for index, effector in enumerate(body.effectors):
+            columns = self._columns(index)
+            step = steps[:, columns][:, : self.position_dim]
+            turn = next(turns) if self.turning[index] else (None, None)
+            real = effector.effector(state)
+            moves.append(Move(effector, self.hands[index], real, virtual[:, columns], step, *turn))
+        return moves
+
+    def _squeeze(self, index: int, own: Memory, memory: Memory) -> Array:
+        """The [N, 1] change that a gripper of the expert's would make if it were empty."""
+        hand = self.hands[index]
+        assert hand
+        opening, last = (
+            self.expert.effector(e["body"])[:, self._columns(index)][:, -1:] for e in (own, memory)
+        )
+        return hand.model.change(
             opening, own["expert_action"], (opening - last) * memory["started"]
         )
 
-    def _aside(self, virtual: Array, real: Array, near: Nearest) -> Array:
-        """Where the learner's effector should be, for the virtual one."""
+    def _aside(self, move: Move, own: Memory) -> tuple[Array, Nearest]:
+        """Where the learner's effector should be for the virtual one; and what is near that."""
         size = self.position_dim
-        narrower_by = virtual[:, size:] - real[:, size:] if self.hand else None
-        return virtual[:, :size] + (
-            self.hand.sidestep(narrower_by, near.towards) if self.hand else 0.0
-        )
+        place = move.virtual[:, :size]
+        near = self._nearest(place, own, move.effector.stride)
+        if move.hand:
+            place = place + move.hand.sidestep(
+                move.virtual[:, size:] - move.real[:, size:], near.towards
+            )
+        return place, near
 
-    def _paced(
-        self,
-        state: Array,
-        body: Any,
-        own: Memory,
-        virtual: Array,
-        step: Array,
-        most: Array,
-        done: Array,
-    ) -> tuple[Target, Array]:
-        """The target for the hand, and the [N, 1] share of the expert's `step` that this takes.
-
-        Args:
-            virtual: The expert's effector and any opening, with a share of its step `done`.
-            most: The greatest share.
-        """
+    def _share(self, state: Array, move: Move, own: Memory, most: Array = 1.0) -> Array:
+        """The [N, 1] share of the expert's step that an effector can take now, up to `most`."""
         xp = state.__array_namespace__()
         size = self.position_dim
-        real = body.effector(state)
-        near = self._nearest(virtual[:, :size], own, body.stride)
-        here = self._aside(virtual, real, near)
-        lag = length(here - real[:, :size])
-        if self.hand:
-            lag = lag + self.hand.lag(virtual[:, size:], real[:, size:])
-        share = xp.minimum(self.pacing.share(lag, step, body.stride, near.room), most)
-        if self.expert.rotation:
-            rotation, turn = self.expert.turn(own["body"], own["expert_action"])
-            rotation = turned(rotation, done * turn)
-            share = xp.minimum(share, self.pacing.turning_share(body, state, rotation, turn))
+        here, near = self._aside(move, own)
+        lag = length(here - move.real[:, :size])
+        if move.hand:
+            lag = lag + move.hand.lag(move.virtual[:, size:], move.real[:, size:])
+        share = xp.minimum(self.pacing.share(lag, move.step, move.effector.stride, near.room), most)
+        if move.turn is not None:
+            share = xp.minimum(
+                share, self.pacing.turning_share(move.effector, state, move.rotation, move.turn)
+            )
         if self.shortfall:
             share = share * clip(self.waking * (length(self.shortfall(state)) - 1), 0.0, 1.0)
-        target = Target(here + share * step, share * step)
-        if self.expert.rotation:
-            target = replace(target, rotation=turned(rotation, share * turn), turn=share * turn)
-        return target, share
+        return share
 
-    def _freed(
-        self, target: Target, real: Array, virtual: Array, own: Memory, stride: float
-    ) -> Target:
-        """`target`, changed for an effector that has landed on an object."""
-        if self.position_dim != 3 or not self.objects.size:
+    def _target(self, move: Move, own: Memory, share: Array) -> Target:
+        target = Target(self._aside(move, own)[0] + share * move.step, share * move.step)
+        if move.turn is None:
             return target
-        near = self._nearest(real[:, :3], own, stride)
-        here = self._aside(virtual, real, self._nearest(virtual[:, :3], own, stride))
-        target = self.recovery.step_off(target, real, here, near, self.expert.contact, stride)
-        if self.hand and self.hand.straddles:
-            return self.recovery.straddle(target, real, virtual, near, self.hand, stride)
+        return replace(
+            target, rotation=turned(move.rotation, share * move.turn), turn=share * move.turn
+        )
+
+    def _freed(self, target: Target, move: Move, own: Memory) -> Target:
+        """`target`, changed for an effector that has landed on an object."""
+        if self.position_dim != 3 or not self.objects.size or self.objects.size % 3:
+            return target
+        stride = move.effector.stride
+        near = self._nearest(move.real[:, :3], own, stride)
+        here = self._aside(move, own)[0]
+        target = self.recovery.step_off(target, move.real, here, near, self.expert.contact, stride)
+        if move.hand and move.hand.straddles:
+            return self.recovery.straddle(target, move.real, move.virtual, near, move.hand, stride)
         return target
 
-    def _virtual_body(self, state: Array, real: Array, memory: Memory) -> Memory:
+    def _virtual_body(self, state: Array, real: Sequence[Array], memory: Memory) -> Memory:
         """The "body" after its last action, with the real "objects" written in; and those."""
         xp = state.__array_namespace__()
         expert, size = self.expert, self.position_dim
         seen = {"objects": self.objects(state)} if self.objects.size else {}
         moved = seen["objects"] - memory["objects"] if seen else None
         body = expert.advance(memory["body"], memory["expert_action"], memory["pace"], moved)
-        if self.hand and self.hand.frees:
-            body = expert.narrowed(body, xp.maximum(memory["if_empty"], real[:, size:]))
+        for index, hand in enumerate(self.hands):
+            if hand and hand.frees:
+                opening = xp.maximum(memory[f"if_empty{index}"], real[index][:, size:])
+                body = expert.narrowed(body, opening, self._columns(index).stop - 1)
         if not (xp is np and memory["started"].all()):  # the search is half of a step's time
-            body = xp.where(memory["started"] > 0, body, expert.nearest_start(real[:, :size]))
+            first = expert.nearest_start(join(*real[:-1], real[-1][:, :size]))
+            body = xp.where(memory["started"] > 0, body, first)
         rotations = [self.rotations(state)] if self.rotations else []
         return seen | {"body": expert.rewrite(join(body, *seen.values(), *rotations))}
 

@@ -10,6 +10,7 @@ from typing import Any
 from dail.control.reference import EFFECTOR, Reference
 from dail.controllers.interface import Memory, zeros
 from dail.core.arrays import Array, clip, join
+from dail.geometry.rotations import turned
 from dail.references.shadow.source import Shadow
 
 
@@ -37,17 +38,17 @@ class StepwiseShadow(Shadow):
         size = self.position_dim
         real = body.effector(state)
         is_due = (memory["done"] > 0.999) | (memory["started"] < 1)
-        own = self._ask(state, real, memory | {"pace": 1 + 0.0 * memory["pace"]})
+        own = self._ask(state, [real], memory | {"pace": 1 + 0.0 * memory["pace"]})
         now = {"objects": own["objects"]} if self.objects.size else {}
-        own |= {"squeeze": self._squeeze(own, memory)} if self.hand else {}
+        own |= {"squeeze": self._squeeze(0, own, memory)} if self.hand else {}
         own = {
             k: v if isinstance(v, list) else xp.where(is_due, v, memory[k]) for k, v in own.items()
         }
         done = xp.where(is_due, 0.0 * memory["done"], memory["done"])
 
-        began = self.expert.effector(own["body"])
-        step = self.expert.step(own["body"], own["expert_action"])[:, :size]
-        virtual = began[:, :size] + done * step
+        [move] = self._moves(state, body, own)
+        began = move.virtual
+        virtual = began[:, :size] + done * move.step
         if size == 3:
             virtual = join(virtual[:, :2], xp.maximum(virtual[:, 2:], self.lowest))
         most = 1 - done
@@ -58,14 +59,18 @@ class StepwiseShadow(Shadow):
             most = xp.minimum(most, waiting)
             ended = began[:, size:] + squeeze
             own |= fingers | (
-                {"if_empty": xp.where(squeeze < 0, ended, ended + 1.0)} if hand.frees else {}
+                {"if_empty0": xp.where(squeeze < 0, ended, ended + 1.0)} if hand.frees else {}
             )
-        target, share = self._paced(state, body, own | now, virtual, step, most, done)
+        move = move._replace(virtual=virtual)
+        if move.turn is not None:
+            move = move._replace(rotation=turned(move.rotation, done * move.turn))
+        share = self._share(state, move, own | now, most)
+        target = self._target(move, own | now, share)
         if hand:
             target = replace(
                 target, opening=xp.minimum(ended, hand.fully_open), opening_step=squeeze
             )
-        target = self._freed(target, real, virtual, own | now, body.stride)
+        target = self._freed(target, move, own | now)
         return {EFFECTOR: target}, own | {
             "target": virtual[:, :size],
             "pace": share,

@@ -16,8 +16,8 @@ class VirtualExpert:
 
     `model` maps (body, action) to the body's change, and `informed_model` does so knowing the
     objects' change. `rewrite` maps (body, objects) to the body with those objects written in.
-    The effector touches an object at about `contact` from it. `rotation` reads the hand's matrix,
-    if that is transferred.
+    The effector touches an object at about `contact` from it. `rotation` reads the matrices of
+    the hands whose rotation is transferred.
     """
 
     policy: Controller
@@ -55,25 +55,32 @@ class VirtualExpert:
         """How the effector would move."""
         return self.model(join(clip(body, self.low, self.high), action)) @ self.effector.matrix
 
-    def turn(self, body: Array, action: Array) -> tuple[Array, Array]:
-        """The hand's [N, 9] rotation, and the [N, 3] turn that it would make."""
+    def turns(self, body: Array, action: Array) -> list[tuple[Array, Array]]:
+        """Each turning hand's [N, 9] rotation, and the [N, 3] turn that it would make."""
+        if not self.rotation:
+            return []
         after = body + self.model(join(clip(body, self.low, self.high), action))
-        assert self.rotation
-        now, then = (nearest_rotation(self.rotation(each)) for each in (body, after))
-        return now, turn_between(now, then)
+        pairs = zip(*map(self._rotations, (body, after)), strict=True)
+        return [(now, turn_between(now, then)) for now, then in pairs]
 
-    def narrowed(self, body: Array, opening: Array) -> Array:
-        """`body` with its fingers no wider than this [N, 1] `opening`."""
+    def narrowed(self, body: Array, opening: Array, column: int) -> Array:
+        """`body` with that `column` of its `effector` no more than this [N, 1] `opening`."""
         xp = body.__array_namespace__()
-        way = self.effector.matrix[:, -1]
-        excess = xp.maximum(self.effector(body)[:, -1:] - opening, 0.0)
+        way = self.effector.matrix[:, column]
+        excess = xp.maximum(self.effector(body)[:, column : column + 1] - opening, 0.0)
         return body - excess * (way / (way @ way))
+
+    def _rotations(self, body: Array) -> list[Array]:
+        assert self.rotation
+        matrices = self.rotation(body)
+        return [
+            nearest_rotation(matrices[:, at : at + 9]) for at in range(0, self.rotation.size, 9)
+        ]
 
     def straightened(self, body: Array) -> Array:
         """`body` with a true rotation. A model's small errors would soon leave it none."""
         if self.rotation is None:
             return body
         xp = body.__array_namespace__()
-        matrix = self.rotation(body)
         back = xp.permute_dims(self.rotation.matrix, (1, 0))
-        return body + (nearest_rotation(matrix) - matrix) @ back
+        return body + (join(*self._rotations(body)) - self.rotation(body)) @ back

@@ -1,7 +1,7 @@
 """Do a scenario's two domains fit together? Judged from resets and a moment of play."""
 
 from dail.config import Settings
-from dail.controllers.behaviours import Acting, Play
+from dail.controllers.behaviours import Acting
 from dail.controllers.interface import Controller
 from dail.core.episodes import Episode
 from dail.core.seeding import stream
@@ -53,23 +53,28 @@ def compare(
         shown = expert.live.episodes(
             Acting(policy), _DEMONSTRATIONS, stream(0, "check"), until_success=True
         )
-    check_gripper_moves(expert.layout, theirs + shown, learner.layout, ours)
-    # Speeds in the wrong unit would only add a second, false warning.
-    evidence = Evidence(expert.layout, theirs + shown, learner.layout, ours, {}, (), {}, None, None)
-    warnings = [
-        goal_unit_mismatch(expert.layout, theirs + shown, learner.layout, ours)
-        or (None if learner.layout.walks else wrong_columns.in_any_frame(evidence))
-        or frame_mismatch(learner.layout.frame, estimate, *starts)
-        or axes_mismatch(expert.layout, first, learner.layout, second)
-        or time_mismatch(expert.layout, theirs, shown, learner.layout, ours),
-        gripper_mismatch(expert.layout, theirs + shown, "expert"),
-        gripper_mismatch(learner.layout, ours, "learner"),
-    ]
-    return lines + [f"warning: {text}" for text in dict.fromkeys(warnings) if text]
+    warnings = []
+    for index, limbs in enumerate(zip(expert.layout.limbs, learner.layout.limbs, strict=True)):
+        one, other = limbs
+        check_gripper_moves(one, theirs + shown, other, ours)
+        # Speeds in the wrong unit would only add a second, false warning.
+        evidence = Evidence(one, theirs + shown, other, ours, {}, (), {}, None, None)
+        found = [
+            goal_unit_mismatch(one, theirs + shown, other, ours)
+            or (None if other.walks else wrong_columns.in_any_frame(evidence))
+            or (None if index else frame_mismatch(other.frame, estimate, *starts))
+            or axes_mismatch(one, first, other, second)
+            or time_mismatch(one, theirs, shown, other, ours),
+            gripper_mismatch(one, theirs + shown, "expert"),
+            gripper_mismatch(other, ours, "learner"),
+        ]
+        which = f"effector {index + 1}: " * (len(learner.layout.hands) > 1)
+        warnings += [which + text for text in found if text]
+    return lines + [f"warning: {text}" for text in dict.fromkeys(warnings)]
 
 
 def _play(domain: Domain, steps: int) -> list[Episode]:
-    play = Play(domain.spec.action_dim)
+    play = domain.play()
     rng = stream(0, "check", domain.name)
     return domain.recordings or domain.live.steps(
         play, steps, rng, horizon=None if domain.arm_model else _PLAY_HORIZON

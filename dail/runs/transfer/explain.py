@@ -40,7 +40,6 @@ def explain(
     layout = data.learner.layout
     if not (method.needs_body and layout.has_effector):  # every check reads its motion
         return measured | {"cause": None, "warnings": []}
-    measured = measured if layout.walks else measured | {"forecast": forecast(data)}
     folder = data.learner.stages.folder
     file = attempts_file(folder, chosen)
     attempts = load_motion(file) if file.exists() else []
@@ -53,17 +52,33 @@ def explain(
         draw_paths(
             intended, [layout.scenes(each.states) for each in seen[:_DRAWN]], folder / PICTURE
         )
-    return diagnose(
-        data.expert.layout,
-        data.expert.examples,
-        layout,
-        data.body.motion(),
-        data.body.errors() | measured,
-        attempts=seen,
-        model=figures,
-        at_home=at_home,
-        on_own_robot=on_own_robot,
-    )
+    found = []
+    for part in data.body.parts:
+        foreseen = {} if layout.walks else {"forecast": forecast(part)}
+        found.append(
+            diagnose(
+                part.expert.layout,
+                part.expert.examples,
+                part.robot.layout,
+                part.motion(),
+                part.errors() | measured | foreseen,
+                attempts=seen,
+                model=figures,
+                at_home=at_home,
+                on_own_robot=on_own_robot,
+            )
+        )
+    return _of_the_robot(found, data.body.errors())
+
+
+def _of_the_robot(arms: list[dict[str, Any]], errors: dict[str, Any]) -> dict[str, Any]:
+    """The diagnosis of the first arm that has a fault; with every arm's, if there are several."""
+    if len(arms) == 1:
+        return arms[0]
+    index = next((index for index, each in enumerate(arms) if each["cause"]), 0)
+    warnings = [f"effector {index + 1}: {each}" for each in arms[index]["warnings"]]
+    own = [{key: value for key, value in each.items() if key != "methods"} for each in arms]
+    return arms[index] | errors | {"warnings": warnings, "effectors": own}
 
 
 def _intended(controller: Controller, episode: Episode) -> np.ndarray:

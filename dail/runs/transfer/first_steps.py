@@ -11,9 +11,11 @@ from dail.control.body_fit import MODEL
 from dail.control.chain.identify import chain_miss
 from dail.control.gait.body import find_body
 from dail.control.gait.fit import GENTLE
+from dail.control.limbs.hand_fit import stacked
+from dail.control.limbs.wiring import Wiring
 from dail.control.recognise import stored_model, usual_miss
 from dail.control.servo.kinematics import kinematics_of
-from dail.controllers.behaviours import OpenLoop, Play
+from dail.controllers.behaviours import OpenLoop
 from dail.core import runs
 from dail.core.episodes import Episode, count_steps, load_motion
 from dail.core.errors import InputError
@@ -22,6 +24,7 @@ from dail.core.seeding import stream
 from dail.core.stages import Stages
 from dail.core.storage import load_arrays, read_json
 from dail.evaluation.motion import effector_paths, fast_step
+from dail.experience.robot import limb_suffix
 from dail.geometry.frame import Frame
 from dail.policies.store import load_controller
 from dail.runs.transfer import reuse
@@ -46,11 +49,10 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
     """
     learner = posed or own
     stages = Stages(source)
-    arrays, notes = load_arrays(stages.path(f"learner/{MODEL}"))
     episodes = learner.recordings[:_RECORDED_EPISODES]
     if not episodes:
         strength = GENTLE if learner.layout.walks else 1.0
-        play = Play(learner.spec.action_dim, strength)
+        play = learner.play(strength)
         rng = stream(0, "first steps")
         episodes = learner.live.steps(play, STEPS, rng, horizon=_EPISODE_STEPS)
     layout, seen = _as_source_saw(source, learner, episodes)
@@ -58,6 +60,30 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
     if stages.has(name := "learner/episodes-play"):
         played = reuse.in_our_columns(load_motion(stages.path(name)), source, own)
         theirs = viewed(played, learner.poses)
+    arrays, notes = load_arrays(stages.path(f"learner/{MODEL}"))
+    if notes.get("tracker") == "arms":
+        wiring = Wiring(arrays["motors"], arrays["columns"])
+        for index in range(len(layout.hands)):
+            motion = (wiring.motion(each, index) for each in (theirs, seen))
+            _check_model(
+                source, MODEL + limb_suffix(index), learner, wiring.limb(layout, index), *motion
+            )
+    else:
+        is_hand = len(layout.position_columns) > layout.position_dim
+        _check_model(source, MODEL, learner, stacked(layout) if is_hand else layout, theirs, seen)
+    return 0 if learner.recordings else count_steps(episodes)
+
+
+def _check_model(
+    source: Path,
+    part: str,
+    learner: Domain,
+    layout: Layout,
+    theirs: list[Episode],
+    seen: list[Episode],
+) -> None:
+    """Refuse a model that misses the `seen` episodes by much more than `theirs`, its own play."""
+    arrays, notes = load_arrays(Stages(source).path(f"learner/{part}"))
     if notes.get("tracker") == "chain":
         miss_on = partial(chain_miss, arrays, layout)
     elif notes.get("tracker") == "servo":
@@ -80,7 +106,6 @@ def check_same_robot(source: Path, own: Domain, posed: Domain | None = None) -> 
             f"{('effector', 'gripper')[worst]} steps by {miss:.0%}, and its own robot's by "
             f"{expected:.0%}; run without --alignment"
         )
-    return 0 if learner.recordings else count_steps(episodes)
 
 
 def _as_source_saw(
@@ -90,6 +115,8 @@ def _as_source_saw(
     theirs = reuse.stored_robots(source)
     frame = Frame(**theirs["learner frame"])
     layout = learner.layout
+    if len(layout.hands) > 1:  # whose conventions are the same
+        return replace(layout, frame=frame), episodes
     if not learner.spec.sees_pixels:
         closed, scale, *weights = theirs["learner gripper units"]
         hand = replace(
@@ -99,7 +126,7 @@ def _as_source_saw(
         )
         if hand.rotation and (rotation := theirs["learner rotation"]):
             hand = replace(hand, rotation=replace(hand.rotation, degrees=rotation[1:4]))
-        return replace(layout, frame=frame, hand=hand), episodes
+        return replace(layout, frame=frame, hands=(hand,)), episodes
     chosen = read_json(source / runs.RESULTS)["chosen"]
     seeing: Any = load_controller(policy_file(source, chosen))[1]
     spec = replace(learner.spec, observation_shape=seeing.view.readout.input_mean.shape)

@@ -7,7 +7,6 @@ from typing import Any
 from dail.controllers.behaviours import Acting
 from dail.controllers.storage import flatten, save_controller
 from dail.controllers.wrappers import Viewed
-from dail.core.episodes import count_steps
 from dail.core.errors import InputError
 from dail.core.folders import policy_file
 from dail.core.seeding import stream
@@ -104,15 +103,14 @@ def fit_policies(
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
     steps = {name: plan.first_steps + each.learner_steps for name, each in fitted.items()}
     for name in steps:
-        steps[name] += count_steps(data.body.motion()) if methods[name].needs_body else 0
+        steps[name] += data.body.steps() if methods[name].needs_body else 0
     return Learned(data, measured, steps, skipped, others)
 
 
 def _fit_body(data: TransferData) -> None:
-    if data.learner.layout.has_gripper:
-        check_gripper_moves(
-            data.expert.layout, data.expert.examples, data.learner.layout, data.body.play()
-        )
+    for theirs, ours in zip(data.expert.layout.limbs, data.learner.layout.limbs, strict=False):
+        if ours.has_gripper:
+            check_gripper_moves(theirs, data.expert.examples, ours, data.body.play())
     data.body.controller()
 
 

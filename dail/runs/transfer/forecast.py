@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from dail.control.body_fit import BodyFit
 from dail.control.cartesian.filling import fit_fill
 from dail.control.gripper.linear import widest_opening
-from dail.control.limits_fit import fitted_limits
 from dail.control.modelled import Modelled, worst_misses
 from dail.control.servo.controller import ServoArm
 from dail.core.storage import load_arrays, save_arrays
@@ -18,27 +18,29 @@ from dail.evaluation.motion import effector_paths, spread_of
 from dail.evaluation.tolerance import tolerance
 from dail.experience.expert import ExpertExperience
 from dail.geometry.paths import spaced
-from dail.method_base import TransferData
 
 _PATHS = 12
 
 
-def forecast(data: TransferData) -> dict[str, float | None]:
+def forecast(body: BodyFit) -> dict[str, float | None]:
     """`follows` and `tolerated`, in the expert's unit of length. Either may be unknown.
 
     `follows` holds in the usual scene. Where the arm's kinematics are known, `reached` is the share
     of the expert's paths that it can come near to in time.
     """
-    arm, errors = data.body.controller(), data.body.errors()
-    found = {"follows": errors["tracking_error"], "tolerated": _tolerated(data.expert)}
+    arm, errors = body.controller(), body.errors()
+    found = {
+        "follows": errors["tracking_error"],
+        "tolerated": _tolerated(body.expert.whole or body.expert),
+    }
     if not isinstance(arm, Modelled):
         return found
-    theirs, ours = data.expert.layout, data.learner.layout
-    examples = [each.states for each in data.expert.examples[:_PATHS]]
-    if data.expert.has_few_demonstrations:  # which are replayed without their pauses, at any rate
+    theirs, ours = body.expert.layout, body.robot.layout
+    examples = [each.states for each in body.expert.examples[:_PATHS]]
+    if body.expert.has_few_demonstrations:  # which are replayed without their pauses, at any rate
         examples = [each[[*spaced(theirs.position(each), arm.stride), -1]] for each in examples]
     paths = [theirs.position(each) for each in examples]
-    play = data.body.play()
+    play = body.play()
     misses = worst_misses(
         arm,
         play[0].states[:1],
@@ -47,7 +49,7 @@ def forecast(data: TransferData) -> dict[str, float | None]:
         ours.spec.step_limit,
         widest_opening(ours, play) if ours.has_gripper else 0.0,
     )
-    misses = np.maximum(misses, _beyond_limits(data, arm, paths))
+    misses = np.maximum(misses, _beyond_limits(body, arm, paths))
     blind_steps = 1 + errors.get("late_steps", errors.get("delay_steps", 0))
     return found | {
         "follows": float(np.median(misses) + errors["model_error"] * arm.stride * blind_steps),
@@ -55,10 +57,10 @@ def forecast(data: TransferData) -> dict[str, float | None]:
     }
 
 
-def _beyond_limits(data: TransferData, arm: Modelled, paths: list[np.ndarray]) -> np.ndarray:
+def _beyond_limits(body: BodyFit, arm: Modelled, paths: list[np.ndarray]) -> np.ndarray:
     """How far each path goes under a limited arm's floor, or out of its workspace."""
-    domain, play = data.learner.domain, data.body.play()
-    limits = fitted_limits(domain, play)[0] if domain.is_limited else None
+    domain, play = body.robot.domain, body.play()
+    limits = body.limits()
     if not (limits and limits.clearance):
         return np.zeros(len(paths))
     start, frame, size = play[0].states[:1], domain.layout.frame, domain.layout.position_dim
@@ -79,7 +81,7 @@ def _tolerated(expert: ExpertExperience) -> float | None:
 
     def measure(path: Path) -> None:
         layout, examples = expert.layout, expert.examples
-        moves = fit_fill(layout, examples).matrix[: layout.position_dim]
+        moves = fit_fill(layout, examples).matrix[: layout.effector.size][layout.is_position]
         spread = spread_of(np.concatenate(effector_paths(layout, examples)))
         rng = expert.stream("tolerance")
         found = tolerance(expert.sampler, expert.policy, examples, moves, spread, rng)

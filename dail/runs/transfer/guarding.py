@@ -6,6 +6,7 @@ import numpy as np
 
 from dail.control.chain.controller import ChainController
 from dail.control.gripper.linear import gripper_action
+from dail.control.limbs.arms import Arms
 from dail.control.limits_fit import fitted_limits
 from dail.control.reference import Retargeting
 from dail.control.servo.controller import ServoArm
@@ -40,30 +41,27 @@ def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) 
     changes = np.abs(data.next_state - data.state)
     joints = layout.body.joints
     own = sorted(
-        {*(joints or layout.body.columns + layout.hand.position), *layout.hand.gripper.columns}
+        {*(joints or layout.body.columns + layout.position_columns), *layout.gripper_columns}
     )
     grips = np.zeros(layout.spec.action_dim)
-    if layout.has_gripper:
-        grips[gripper_action(layout, motion)] = 1
+    for limb in layout.limbs:
+        if limb.has_gripper and not limb.hand.fingers:
+            grips[gripper_action(limb, motion)] = 1
     if arm:
         drive = arm.drive
         keeps = drive.absolute @ drive.mixing
         if len(drive.scale) > drive.joints:
-            grips = drive.mixing[-1]
+            grips = drive.mixing[drive.joints :].max(axis=0)
         sure = np.where(
             keeps, _SURE_STEP * (arm.steps / np.abs(drive.scale)) @ drive.mixing, _SURE_SPEED
         )
         grips = np.maximum(grips, 1 - drive.mixing.sum(axis=0))
     else:
-        keeps = np.full(len(grips), _takes_targets(layout, motion))
-        if isinstance(body, ChainController) and body.holding:
-            count = len(body.chain.rest)
-            pulls = np.abs(body.holding.matrix[:count].T * body.speeds[:count]).max(axis=1)
-            keeps = pulls > _HOLDS_BY_TARGET
+        keeps = _keeps(body, layout.spec.action_dim, _takes_targets(layout, motion))
         sure = np.full(len(grips), _SURE_SPEED)
 
     objects = [each for each in layout.object_columns if data.state[:, each].any(axis=1).all()]
-    groups = [joints, layout.hand.position, *objects]
+    groups = [joints, layout.position_columns, *objects]
     largest = [changes[:, each].max(initial=0) for each in groups]
     jumps = [
         4 * largest[0],
@@ -99,9 +97,21 @@ def guarded(controller: Controller, learner: Domain, motion: Sequence[Episode]) 
     return watching
 
 
+def _keeps(body: object, actions: int, takes_targets: bool) -> np.ndarray:
+    """[actions] flags of those that hold the robot by being repeated, and not by being zero."""
+    if isinstance(body, Arms):
+        pairs = zip(body.effectors, body.motors, strict=True)
+        return np.sum([_keeps(arm, len(own), takes_targets) @ own for arm, own in pairs], axis=0)
+    if isinstance(body, ChainController) and body.holding:
+        count = len(body.chain.rest)
+        pulls = np.abs(body.holding.matrix[:count].T * body.speeds[:count]).max(axis=1)
+        return pulls > _HOLDS_BY_TARGET
+    return np.full(actions, takes_targets)
+
+
 def _takes_targets(layout: Layout, motion: Sequence[Episode]) -> bool:
     """Whether the robot goes to where an action says, and not at the speed that it says."""
-    read = layout.pick(layout.body.joints or layout.hand.position)
+    read = layout.pick(layout.body.joints or layout.position_columns)
     paths = [read(each.states) for each in motion if len(each) > 1]
     actions = [each.actions for each in motion if len(each) > 1]
     if not paths:

@@ -22,6 +22,7 @@ from dail.scenarios.narrowing import LOOKING_STEPS, is_wide
 from dail.scenarios.recorded import LEAST_STEPS
 
 _EXPERT_EPISODES = 160
+_OF_A_HAND = 6000  # steps. Its fingers move at once, so its many motors need no more than a few do.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +144,7 @@ def _possible_methods(asked: Sequence[str], setup: Setup) -> tuple[dict[str, Met
     """The methods that can run, and a note on each that cannot. Refuses if none is left."""
     names = [name for name in method_names() if name in asked] or default_names(setup)
     methods = {name: method_named(name) for name in names}
-    reasons = {name: reason for name, each in methods.items() if (reason := each.why_not(setup))}
+    reasons = {name: reason for name, each in methods.items() if (reason := _why_not(each, setup))}
     notes = [f"{name} is skipped: {reason}" for name, reason in reasons.items()]
     if len(reasons) < len(methods):
         return {name: each for name, each in methods.items() if name not in reasons}, notes
@@ -156,12 +157,17 @@ def _possible_methods(asked: Sequence[str], setup: Setup) -> tuple[dict[str, Met
     raise InputError(f"{notes[0]}; use --method {'replay' if setup.no_policy else 'shadow'}")
 
 
+def _why_not(method: Method, setup: Setup) -> str | None:
+    is_too_many = len(setup.learner.layout.hands) > 1 and not method.several_effectors
+    return method.why_not(setup) or ("it is for one effector" if is_too_many else None)
+
+
 def _possible_baselines(
     setup: Setup, posed: tuple[Domain, Domain], methods: Sequence[Method], has_policy: bool
 ) -> list[str]:
     learner = setup.learner
     has_body = learner.layout.has_effector and any(each.needs_body for each in methods)
-    reaches = has_body and learner.layout.position_dim == learner.spec.goal_dim
+    reaches = has_body and learner.layout.position.size == learner.layout.goal.size
     retargets = any(isinstance(each, RetargetingMethod) for each in methods)
     applies = {
         "random": True,
@@ -186,6 +192,7 @@ def _learner_steps(
         )
         probe += probing_steps(learner.spec) * may_probe
     most = 8000 if covers_workspace else 14_000
+    most = most if learner.layout.may_be_arms else _OF_A_HAND - probe
     wanted = settings.data.learner_play or min(max(1750 * learner.spec.action_dim, 6000), most)
     if learner.layout.walks:
         _check_walker(learner)
@@ -219,6 +226,8 @@ def _no_proxy_episodes(
         return "it needs proxy episodes, and a domain given as recordings is never stepped"
     if learner.layout.walks:
         return "its maps have no memory, and are for arms"
+    if learner.layout.goal_points or learner.layout.hands[0].fingers:
+        return "its maps are between hands with the same fingers"
     if any(each.poses for each in posed):
         return "its proxy task is reaching, which says nothing of a `rotation`"
     if reused and not fits_as_it_is(reused, expert, learner):

@@ -17,6 +17,7 @@ from dail.core.specs import take_columns
 from dail.core.stages import Stages
 from dail.core.storage import content_of, load_arrays, read_json
 from dail.envs.making import Recipe
+from dail.experience.robot import limb_suffix
 from dail.methods import FINETUNED
 from dail.runs.transfer.wide import kept_columns, narrows
 from dail.scenarios.domains import Domain
@@ -24,6 +25,7 @@ from dail.scenarios.narrowing import is_wide, named_columns
 
 _COLUMNS = tuple(f"learner {key}" for key in ("robot", "effector", "gripper", "joints", "steady"))
 _COLUMNS += ("learner base",)
+_CONVENTIONS = ("learner offset", "learner gripper units", "learner rotation")
 _OPTIONAL = ("learner/columns", "learner/episodes-more-play")  # parts of a learner's motion
 _OF_ONE_TASK = ("learner/action-map", "learner/gait", f"learner/{FINETUNED}")
 _MODEL = f"learner/{MODEL}"
@@ -38,8 +40,8 @@ def robots(expert: Domain, learner: Domain) -> dict[str, Any]:
 
 def _robot(learner: Domain) -> dict[str, Any]:
     layout = learner.layout
-    hand = layout.hand.rotation
-    gripper = layout.hand.gripper
+    turns = [each.rotation for each in layout.hands if each.rotation]
+    grippers = [each.gripper for each in layout.hands]
     return {
         "learner observation size": learner.spec.observation_dim,
         "learner goal size": learner.spec.goal_dim,
@@ -47,15 +49,17 @@ def _robot(learner: Domain) -> dict[str, Any]:
             learner.spec.action_low.tolist(),
             learner.spec.action_high.tolist(),
         ],
-        "learner effector": layout.hand.position,
+        "learner effector": layout.position_columns,
         "learner robot": layout.body.columns,
-        "learner gripper": layout.hand.gripper.columns,
+        "learner gripper": layout.gripper_columns,
         "learner joints": layout.body.joints,
-        "learner steady": [*layout.body.steady, *layout.hand.turn],
+        "learner steady": [*layout.body.steady, *(c for each in turns for c in each.columns)],
         "learner frame": layout.frame.model_dump(mode="json"),
-        "learner offset": list(layout.hand.offset),
-        "learner gripper units": [gripper.closed, gripper.metres_per_unit, *gripper.weights],
-        "learner rotation": [hand.format, *hand.degrees, hand.symmetric] if hand else [],
+        "learner offset": [x for each in layout.hands for x in each.offset],
+        "learner gripper units": [
+            x for e in grippers for x in (e.closed, e.metres_per_unit, *e.weights)
+        ],
+        "learner rotation": [x for e in turns for x in (e.format, *e.degrees, e.symmetric)],
         "learner base": list(layout.body.base.columns) if layout.body.base else [],
     }
 
@@ -90,7 +94,8 @@ def check_reusable(source: Path, expert: Domain, learner: Domain) -> None:
     ours = robots(expert, learner)
     # Another task may bring other objects, which move the robot's columns along.
     moved = any(theirs[name] != ours[name] for name in _SIZES)
-    for name in ours if learner.spec.sees_pixels else ("learner action bounds", *_COLUMNS):
+    names = ["learner action bounds", *_COLUMNS, *_CONVENTIONS * (len(learner.layout.hands) > 1)]
+    for name in ours if learner.spec.sees_pixels else names:
         by_count = moved and name in _COLUMNS
         if len(theirs[name]) != len(ours[name]) if by_count else theirs[name] != ours[name]:
             raise InputError(
@@ -146,6 +151,9 @@ def copy_learner_motion(source: Path, stages: Stages, learner: Domain) -> None:
     """Copy only the robot's own motion, into the columns that it has in `learner`."""
     theirs = Stages(source)
     outputs = [f"learner/{name}" for name in ("episodes-rehearsal", "episodes-trial", "trial-lags")]
+    if load_arrays(theirs.path(_MODEL))[1].get("tracker") == "arms":
+        suffixes = map(limb_suffix, range(len(learner.layout.hands)))
+        outputs = [name + suffix for suffix in suffixes for name in outputs]
     if learner.layout.body.base:  # a gait knows nothing of the expert, the frame or other columns
         outputs = [*theirs.outputs("learner/episodes-practice"), _MODEL]
     if load_arrays(theirs.path(_MODEL))[1].get("tracker") == "servo":  # it never rehearses

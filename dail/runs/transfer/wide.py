@@ -37,7 +37,7 @@ def narrow_learner(stages: Stages, learner: Domain, seed: int) -> Domain:
         return learner
 
     def choose() -> None:
-        episodes = _look(learner, seed, Play(learner.spec.action_dim))
+        episodes = _look(learner, seed, learner.play())
         kept = narrowing.choose_columns(learner.layout, episodes, scenery=False)
         save_arrays(stages.path(_stage(learner)), {"kept": kept})
 
@@ -52,7 +52,7 @@ def narrow_expert(
         return expert, policy
 
     def choose() -> None:
-        episodes = _look(expert, seed, Play(expert.spec.action_dim), Acting(policy, _NOISE))
+        episodes = _look(expert, seed, expert.play(), Acting(policy, _NOISE))
         kept = narrowing.choose_columns(expert.layout, episodes, scenery=True)
         states = np.concatenate([each.states for each in episodes])
         view = _filling(states, narrowing.with_goals(kept, expert.spec))

@@ -1,0 +1,1 @@
+"""Robots with several effectors: arms with motors of their own, and the fingers of a hand."""

@@ -1,0 +1,351 @@
+"""`replay` for several effectors: all go through one demonstration on one clock.
+
+A *phase* lasts until any gripper opens or shuts. All hands arrive before that happens, and none
+goes on before it is over, so a giver waits for the taker. The idea is DexMimicGen's (Jiang et al.
+2024), where a person marks the pieces and says which must be in step.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from dail.control.arm import Effector
+from dail.control.pacing import Pacing
+from dail.control.reference import Reference, Target, reference_of
+from dail.controllers.interface import Memory, nested, unnested, zeros
+from dail.core.arrays import Affine, Array, clip, join, length
+from dail.geometry.rotations import (
+    compose,
+    constant,
+    inverse,
+    nearer_half_turn,
+    nearest_rotation,
+    turn_between,
+    turned,
+)
+from dail.references.replay.anchors import placed, relative
+from dail.references.replay.source import Grasp
+
+
+@dataclass(frozen=True)
+class Phases:
+    """One effector's part in the phases of all demonstrations, one after another.
+
+    With a row for each waypoint:
+        hand: Its pose; and `anchor`, that of what it goes by.
+        weight: How far it goes by that, and not by the world.
+        blend: The share that is left of the gap to where it really began the phase.
+
+    With a row for each phase:
+        goes_by: One-hot, over the scene's poses and then the effectors.
+        turns: Whether it turns with that; and `follows`, whether it does so as that moves.
+        shut: Whether the fingers are shut in the phase, and at its end.
+        holds: The same for whether they are on an object.
+    """
+
+    hand: np.ndarray
+    anchor: np.ndarray
+    weight: np.ndarray
+    blend: np.ndarray
+    goes_by: np.ndarray
+    turns: np.ndarray
+    follows: np.ndarray
+    shut: np.ndarray
+    holds: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ensemble:
+    """Follows the demonstration whose scene began most like this one.
+
+    Attributes:
+        parts: Each effector's; and `grasps`, for those with a gripper.
+        scene: Reads the poses of the world, each object and the goal's points.
+        hands: Reads each effector's pose; upright, unless it is `turning`.
+        scenes: [demonstrations, columns], what `scene` first read, and `weights` for those columns.
+        starts: [demonstrations], the index of each one's first phase.
+        is_last: [phases, 1] flags.
+        symmetries: [turns, 9], those of a box. An object that has tumbled is taken after one.
+        span: The width of a hand, in the expert's unit.
+        arrived: Of that; and `aligned`, in radians: how near its end a phase is over.
+        arriving_steps: The longest wait for that.
+        empty: Of their widest opening; fingers that are closer together hold nothing.
+        retreat: The share of a phase to which the hands go back after a miss.
+        tumbled: In radians, from how an object lay in the demonstration.
+    """
+
+    parts: tuple[Phases, ...]
+    grasps: tuple[Grasp | None, ...]
+    scene: Affine
+    hands: Affine
+    turning: tuple[bool, ...]
+    scenes: np.ndarray
+    weights: np.ndarray
+    starts: np.ndarray
+    is_last: np.ndarray
+    symmetries: np.ndarray
+    position_dim: int
+    span: float
+    arrived: float = 0.05
+    aligned: float = 0.08
+    arriving_steps: int = 15
+    empty: float = 0.12
+    retreat: float = 0.6
+    tumbled: float = 1.2
+    most_room: float = 6.0
+    pacing: Pacing = field(default_factory=Pacing)
+
+    @property
+    def waypoints(self) -> int:
+        """How many each phase has."""
+        return self.parts[0].hand.shape[0] // self.is_last.shape[0]
+
+    def memory(self, count: int) -> Memory:
+        """The phase and the waypoint; and each hand's anchor, gap and fingers."""
+        sizes = dict.fromkeys(("phase", "progress", "fresh", "waited", "ending", "backing"), 1)
+        own = zeros(count, sizes | {"target": self.position_dim, "tried": self.scenes.shape[0]})
+        for index, grasp in enumerate(self.grasps):
+            sizes = {"anchor": 12, "symmetry": 9, "gap": 6}
+            sizes |= dict.fromkeys(("shut", "gripping", "still", "opening") if grasp else (), 1)
+            own |= nested(f"hand{index}_", zeros(count, sizes))
+        return own
+
+    def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
+        """See `ReferenceSource`."""
+        xp = state.__array_namespace__()
+        begun = memory["started"] > 0
+        nearest, tried = self._nearest(state, memory["tried"])
+        phase = xp.where(begun, memory["phase"], nearest)
+        fresh = (memory["fresh"] > 0) | ~begun
+        progress, last = memory["progress"], self.waypoints - 1.0
+        hands = self._placed(state, body, phase, fresh, memory)
+
+        way = 1 - 2 * memory["backing"]
+        here, ahead = (self._poses(hands, each) for each in (progress, progress + way))
+        rate = self._rate(state, body, hands, here, ahead, progress)
+        fingers = [each.fingers(memory["ending"]) for each in hands]
+        busy = reduce(xp.logical_or, [each.busy for each in hands])
+        after = xp.where(busy, progress, clip(progress + way * rate, 0.0, last))
+        there = self._poses(hands, after)
+        targets = [
+            each.target(*poses) for each, *poses in zip(hands, here, there, fingers, strict=True)
+        ]
+
+        zero = 0.0 * progress
+        is_there = reduce(
+            xp.logical_and, [e.is_at(state, pose) for e, pose in zip(hands, there, strict=True)]
+        )
+        waited = xp.where(progress >= last, memory["waited"] + 1, zero)
+        has_arrived = (progress >= last) & (is_there | (waited > self.arriving_steps))
+        is_over = (memory["ending"] > 0) & ~busy
+        missed = is_over & reduce(xp.logical_or, [each.is_empty(1) for each in hands])
+        dropped = ~busy & reduce(xp.logical_or, [each.is_empty(0) for each in hands])
+        done = is_over & ~missed & (_rows(self.is_last, phase) < 1)
+        anew = done | dropped
+        backs = missed | ((memory["backing"] > 0) & (after > self.retreat * last))
+        own = {
+            "phase": xp.where(dropped, nearest, xp.where(done, phase + 1, phase)),
+            "progress": xp.where(anew, zero, after),
+            "fresh": xp.where(anew, zero + 1, zero),
+            "waited": waited,
+            "ending": xp.where(
+                (has_arrived | (memory["ending"] > 0)) & ~anew & ~backs, zero + 1, zero
+            ),
+            "backing": xp.where(backs & ~anew, zero + 1, zero),
+            "target": targets[0].position,
+            "tried": xp.where(dropped | ~begun, tried, memory["tried"]),
+        }
+        for index, hand in enumerate(hands):
+            own |= nested(f"hand{index}_", hand.kept)
+        return reference_of(targets), own
+
+    def _nearest(self, state: Array, tried: Array) -> tuple[Array, Array]:
+        """The first phase of the nearest demonstration, and `tried` with that one counted in."""
+        xp = state.__array_namespace__()
+        gaps = (self.scene(state)[:, None, :] - self.scenes) * self.weights
+        costs = xp.sqrt(xp.sum(gaps * gaps, axis=2)) + 0.5 * tried
+        chosen = xp.take(
+            constant(np.eye(self.scenes.shape[0]), tried), xp.argmin(costs, axis=1), axis=0
+        )
+        return xp.sum(chosen * self.starts, axis=1, keepdims=True), tried + chosen
+
+    def _placed(
+        self, state: Array, body: Any, phase: Array, fresh: Array, memory: Memory
+    ) -> list["_Hand"]:
+        """In order, since a hand may go by an earlier one."""
+        hands: list[_Hand] = []
+        started = {"started": memory["started"]}
+        poses = join(self.scene(state), self.hands(state))
+        for index, effector in enumerate(body.effectors):
+            own = unnested(f"hand{index}_", memory) | started
+            hands.append(_Hand(self, index, effector, state, poses, phase, fresh, own))
+            hands[-1].begin(self._poses(hands[:-1], 0.0 * phase))
+        return hands
+
+    def _poses(self, hands: list["_Hand"], progress: Array) -> list[Array]:
+        poses: list[Array] = []
+        for hand in hands:
+            poses.append(hand.reference(progress, poses))
+        return poses
+
+    def _rate(
+        self,
+        state: Array,
+        body: Any,
+        hands: list["_Hand"],
+        here: list[Array],
+        ahead: list[Array],
+        progress: Array,
+    ) -> Array:
+        """Waypoints to go in this step: as many as the slowest hand can."""
+        xp = state.__array_namespace__()
+        count = self.waypoints
+        shares, whole = [], []
+        for hand, start, end in zip(hands, here, ahead, strict=True):
+            stride = hand.effector.stride
+            way = count * (end[:, :3] - start[:, :3])
+            room = length(way) * xp.minimum(progress, count - 1.0 - progress) / count
+            # One that hardly moves is in nobody's way, and must not hold the others up by its sag.
+            room = clip(
+                room + self.span * (1 - clip(length(way) / self.span, 0.0, 1.0)),
+                0.0,
+                self.most_room * stride,
+            )
+            shares.append(
+                self.pacing.share(length(hand.pose[:, :3] - start[:, :3]), way, stride, room)
+            )
+            turn = count * turn_between(start[:, 3:], end[:, 3:]) if hand.turning else None
+            if hand.turning:
+                shares.append(self.pacing.turning_share(hand.effector, state, start[:, 3:], turn))
+            whole.append(Target(None, way[:, : self.position_dim], turn=turn))
+        return count * reduce(xp.minimum, shares, body.feasible(reference_of(whole), state))
+
+
+class _Hand:
+    """One effector in each episode's present phase, laid into its scene."""
+
+    def __init__(
+        self,
+        whole: Ensemble,
+        index: int,
+        effector: Effector,
+        state: Array,
+        poses: Array,
+        phase: Array,
+        fresh: Array,
+        memory: Memory,
+    ) -> None:
+        self.xp = xp = state.__array_namespace__()
+        self.whole, self.effector, self.phase, self.fresh, self.memory = (
+            whole,
+            effector,
+            phase,
+            fresh,
+            memory,
+        )
+        self.part, self.grasp, self.turning = (
+            whole.parts[index],
+            whole.grasps[index],
+            whole.turning[index],
+        )
+        self.first_hand = whole.scene.size // 12
+        poses = xp.reshape(poses, (-1, self.first_hand + len(whole.parts), 12))
+        self.pose = poses[:, self.first_hand + index, :]
+        self.opening = effector.effector(state)[:, -1:]
+        self.busy = self.opening < self.opening
+        self.goes_by = _rows(self.part.goes_by, phase)
+        seen = xp.sum(self.goes_by[:, :, None] * poses, axis=1)
+        anchor = xp.where(fresh | (_rows(self.part.follows, phase) > 0), seen, memory["anchor"])
+        self.kept = {"anchor": anchor}
+
+    def begin(self, earlier: list[Array]) -> None:
+        """Note how a fresh phase lies, in which the `earlier` hands start at these poses."""
+        xp, whole = self.xp, self.whole
+        start = 0.0 * self.phase
+        own = compose(
+            inverse(self.kept["anchor"][:, 3:]), nearest_rotation(self._at("anchor", start)[:, 3:])
+        )
+        likeness = own @ xp.permute_dims(whole.symmetries, (1, 0))  # 1 + 2 cos of the angle left
+        is_own = likeness[:, :1] > 1 + 2 * np.cos(whole.tumbled)
+        best = xp.take(whole.symmetries, xp.argmax(likeness, axis=1), axis=0)
+        best = xp.where(is_own, 0.0 * own + whole.symmetries[:1, :], 0.0 * own + best)
+        self.kept["symmetry"] = xp.where(self.fresh, best, self.memory["symmetry"])
+        first = self._demonstrated(start, earlier)
+        rotation = (
+            nearer_half_turn(self.pose[:, 3:], first[:, 3:])
+            if self.effector.symmetric
+            else self.pose[:, 3:]
+        )
+        gap = join(self.pose[:, :3] - first[:, :3], turn_between(first[:, 3:], rotation))
+        self.kept["gap"] = xp.where(self.fresh, gap, self.memory["gap"])
+
+    def reference(self, progress: Array, earlier: list[Array]) -> Array:
+        """The [N, 12] pose: the demonstrated one, and what is left of the gap to it."""
+        pose = self._demonstrated(progress, earlier)
+        gap = self._at("blend", progress) * self.kept["gap"]
+        return join(pose[:, :3] + gap[:, :3], turned(pose[:, 3:], gap[:, 3:]))
+
+    def fingers(self, ending: Array) -> Array:
+        """[N, 1], 1 for shut. They are `busy` for a while after each change."""
+        shut = _rows(self.part.shut, self.phase)
+        shut = self.xp.where(ending > 0, shut[:, 1:], shut[:, :1])
+        if self.grasp:
+            self.kept |= self.grasp.wait(self.opening, shut, shut >= 0, self.memory)
+            self.busy = self.kept["gripping"] > 0
+        return shut
+
+    def target(self, here: Array, there: Array, shut: Array) -> Target:
+        """From one [N, 12] pose to the next."""
+        size = self.whole.position_dim
+        target = Target(there[:, :size], there[:, :size] - here[:, :size])
+        if self.turning:
+            target = replace(
+                target, rotation=there[:, 3:], turn=turn_between(here[:, 3:], there[:, 3:])
+            )
+        return (
+            self.grasp.aimed(target, self.opening, shut, self.effector.stride)
+            if self.grasp
+            else target
+        )
+
+    def is_at(self, state: Array, pose: Array) -> Array:
+        """[N, 1] flags."""
+        is_near = length(pose[:, :3] - self.pose[:, :3]) < self.whole.arrived * self.whole.span
+        if not self.turning:
+            return is_near
+        return is_near & (length(self.effector.turn_to(state, pose[:, 3:])) < self.whole.aligned)
+
+    def is_empty(self, when: int) -> Array:
+        """[N, 1] flags of fingers that are empty, and should not be in the phase (0) or after."""
+        holds = _rows(self.part.holds, self.phase)[:, when : when + 1] > 0
+        return holds & (self.opening < self.whole.empty * (self.grasp.widest if self.grasp else 0))
+
+    def _demonstrated(self, progress: Array, earlier: list[Array]) -> Array:
+        xp = self.xp
+        hand, then = (self._at(each, progress) for each in ("hand", "anchor"))
+        hand, then = (join(each[:, :3], nearest_rotation(each[:, 3:])) for each in (hand, then))
+        now = self.kept["anchor"]
+        now = join(now[:, :3], compose(now[:, 3:], self.kept["symmetry"]))
+        for index, pose in enumerate(earlier, self.first_hand):
+            now = xp.where(self.goes_by[:, index : index + 1] > 0, pose, now)
+        now = xp.where(_rows(self.part.turns, self.phase) > 0, now, join(now[:, :3], then[:, 3:]))
+        moved = placed(now, relative(then, hand))
+        weight = self._at("weight", progress)
+        turn = weight * turn_between(hand[:, 3:], moved[:, 3:])
+        return join(hand[:, :3] + weight * (moved - hand)[:, :3], turned(hand[:, 3:], turn))
+
+    def _at(self, name: str, progress: Array) -> Array:
+        """A field of `Phases` between two waypoints. Past either end, it goes straight on."""
+        count = self.whole.waypoints
+        whole = clip(self.xp.floor(progress), 0.0, count - 2.0)
+        before, after = (
+            _rows(getattr(self.part, name), count * self.phase + whole + i) for i in (0, 1)
+        )
+        return before + (progress - whole) * (after - before)
+
+
+def _rows(table: Array, index: Array) -> Array:
+    xp = index.__array_namespace__()
+    return xp.astype(xp.take(table, xp.astype(index[:, 0], xp.int64), axis=0), index.dtype)
