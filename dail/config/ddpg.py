@@ -1,10 +1,14 @@
 """The settings of DDPG, and of cloning into its actor."""
 
+from typing import Self
+
 from dail.core.settings import Count, Fraction, Group, Natural, Positive, Share, Sizes, Weight
+
+_FEW_MOTORS = 8
 
 
 class DDPGSettings(Group):
-    """DDPG with hindsight relabelling."""
+    """DDPG with hindsight relabelling. With over 8 motors, as a hand has, some defaults differ."""
 
     hidden: Sizes = (128, 128, 128)
     """Hidden layer sizes of the actor and the critic."""
@@ -20,8 +24,8 @@ class DDPGSettings(Group):
     """Critic updates per environment step. Default: 1, or 0.25 with batched stepping."""
     relabel: Share = 0.8
     """Share of a batch that gets a later achieved goal. At 0, the recorded rewards are used."""
-    closeness: Weight | None = None
-    """Weight of the distance to the goal in the reward. Default: 0, or 1 with over 8 motors."""
+    closeness: Weight = 0.0
+    """Weight of the distance to the goal, beside the environment's own reward."""
     action_penalty: Weight = 0.5
     """Weight of the actor's mean squared action."""
     noise: Weight = 0.2
@@ -35,6 +39,18 @@ class DDPGSettings(Group):
     """Random steps before learning; fewer once 30 episodes have moved the achieved goal."""
     buffer_size: Count = 1_000_000
     """Transitions kept for replay."""
+
+    def for_robot(self, motors: int, horizon: int) -> Self:
+        """With a hand's defaults, if there are that many `motors`.
+
+        Noise on every motor keeps all fingertips from their goals at once, and a penalty draws them
+        to the middle pose. Some goals are never met by chance, so their distance must count.
+        """
+        if motors <= _FEW_MOTORS:
+            return self
+        defaults = {"noise": 0.15, "random_actions": 0.1, "action_penalty": 0.03, "closeness": 3.0}
+        defaults |= {"updates_per_step": 0.5, "discount": min(max(1 - 10 / horizon, 0.8), 0.99)}
+        return self.model_copy(update=defaults | self.model_dump(exclude_unset=True))
 
 
 class CloneSettings(Group):

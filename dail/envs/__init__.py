@@ -62,6 +62,11 @@ gym.register(
     entry_point="dail.envs.builtin.adroit:AdroitReachEnv",
     max_episode_steps=50,
 )
+gym.register(
+    "dail/AdroitPick-v0",
+    entry_point="dail.envs.builtin.adroit:AdroitPickEnv",
+    max_episode_steps=100,
+)
 gym.register(MJCF, entry_point="dail.envs.builtin.mjcf:MjcfEnv", max_episode_steps=100)
 gym.register(MJCF_ARM, entry_point="dail.envs.builtin.mjcf_arm:MjcfArmEnv", max_episode_steps=100)
 gym.register(

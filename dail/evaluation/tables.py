@@ -54,20 +54,8 @@ def _forecast_line(forecast: Mapping[str, float | None]) -> str:
     )
 
 
-def results_text(results: Mapping[str, Any]) -> str:
-    """What `results.json` holds, as `dail train` and `dail transfer` print it."""
-    title = f"{results['scenario']}, seed {results['seed']}, {results['seconds']:.0f} s"
-    if "diagnosis" not in results:
-        return f"{title}, {results['steps']:,} steps\n{success_table(results['success'])}"
-    diagnosis = results["diagnosis"]
-    lines = [
-        f"{title}, {results['learner_steps']:,} learner steps for {results['chosen']} (*)",
-        success_table(results["success"], results["chosen"]),
-        *(["", safety_table(results["safety"])] if results.get("safety") else []),
-        *(["", _forecast_line(diagnosis["forecast"])] if "forecast" in diagnosis else []),
-        "",
-        "Diagnosis, from motion alone:",
-    ]
+def _body_lines(diagnosis: Mapping[str, Any]) -> list[str]:
+    lines = []
     if diagnosis.get("tracker") == "gait":
         lines.append(f"  {_gait_line(diagnosis)}")
     elif diagnosis.get("tracker") == "servo":
@@ -90,6 +78,27 @@ def results_text(results: Mapping[str, Any]) -> str:
             f"  covers {diagnosis['workspace_share']:.0%} of the expert's workspace and "
             f"{diagnosis['speed_share']:.0%} of its speed",
         ]
+    return lines
+
+
+def results_text(results: Mapping[str, Any]) -> str:
+    """What `results.json` holds, as `dail train` and `dail transfer` print it."""
+    title = f"{results['scenario']}, seed {results['seed']}, {results['seconds']:.0f} s"
+    if "diagnosis" not in results:
+        return f"{title}, {results['steps']:,} steps\n{success_table(results['success'])}"
+    diagnosis = results["diagnosis"]
+    lines = [
+        f"{title}, {results['learner_steps']:,} learner steps for {results['chosen']} (*)",
+        success_table(results["success"], results["chosen"]),
+        *(["", safety_table(results["safety"])] if results.get("safety") else []),
+        *(["", _forecast_line(diagnosis["forecast"])] if "forecast" in diagnosis else []),
+        "",
+        "Diagnosis, from motion alone:",
+    ]
+    for index, arm in enumerate(diagnosis.get("effectors", ())):
+        lines.append(f"  effector {index + 1} has the actions {diagnosis['motors'][index]}:")
+        lines += [f"  {line}" for line in _body_lines(arm)]
+    lines += [] if "effectors" in diagnosis else _body_lines(diagnosis)
     for name, figures in diagnosis["methods"].items():
         if "expert_model_error" in figures:
             lines.append(f"  {name}: expert model error {figures['expert_model_error']:.2f}")
@@ -133,6 +142,8 @@ def results_text(results: Mapping[str, Any]) -> str:
     if trials := results.get("trials"):
         scores = ", ".join(f"{name} {score:.3g}" for name, score in trials.items())
         lines.append(f"  on the expert's own robot: {scores}")
+    if touches := results["success"].get(results["chosen"], {}).get("arms_touch"):
+        lines.append(f"warning: the arms touched each other in {touches} episodes")
     lines += [f"note: {note}" for note in results["notes"]]
     cause = f"({diagnosis['cause']}) " if diagnosis.get("cause") else ""
     return "\n".join(lines + [f"warning: {cause}{text}" for text in diagnosis["warnings"]])

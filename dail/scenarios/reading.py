@@ -51,6 +51,7 @@ def read_files(file: DomainFile, scenario: Scenario, *, is_expert: bool, has_env
         from dail.scenarios.filmed import with_filmed_poses  # it needs OpenCV and MuJoCo
 
         hand, joints = _hand(takes, file, scenario)
+        sources |= model_sources(scenario.resolve(str(file.mjcf)))
         takes, file = with_filmed_poses(takes, file, scenario, hand, joints)
     takes = at_one_rate(takes, may_thin=is_expert)
     sources[f"recording {', '.join(map(str, file.recordings))}"] = takes_digest(takes)

@@ -147,3 +147,12 @@ def test_bad_pictures(tmp_path, write, cause):
     write(tmp_path / "cube.png")
     with pytest.raises(InputError, match=cause):
         read_picture(tmp_path / "cube.png")
+
+
+def test_a_neighbour_that_the_crop_cuts_off_is_not_the_object(tmp_path):
+    blue = (30, 60, 200)
+    image = drawn((moved(lying(0.02, 0.05), CUBE), blue), (moved(lying(0, 0), CUBE), RED))
+    Image.fromarray(image[175:280, 265:380]).save(tmp_path / "cube.png")
+    colours = read_picture(tmp_path / "cube.png")
+    assert (np.abs(image[175, 265:380] - blue).max(axis=1) < 40).any()
+    assert (np.abs(colours - blue).max(axis=1) < 40).mean() < 0.01

@@ -8,6 +8,8 @@ import gymnasium as gym
 import mujoco
 import numpy as np
 
+from dail.envs.builtin.arm import make_servo
+from dail.envs.builtin.fetch_scene import draw_scene
 from dail.envs.builtin.goal_env import MujocoGoalEnv, goal_space
 from dail.envs.making import base_env
 
@@ -17,9 +19,10 @@ _ARM = 6  # joints
 _HALF_CUBE = 0.025
 _CUBE_MASS = 0.18  # that of the ball which it ships with; its fingers cannot lift Fetch's 2 kg
 _CUBE_THRESHOLD = 0.05
-_READY = {"WRJ0": 0.5, "THJ4": 0.2, "THJ3": 1.2, "THJ0": -0.2}
-_READY |= {f"{f}F{j}": q for f in "FM" for j, q in (("J2", 0.6), ("J1", 0.3), ("J0", 0.2))}
-_READY |= {f"{f}F{j}": q for f in "RL" for j, q in (("J2", 0.05), ("J1", 0.05), ("J0", 0.05))}
+_ARM_STEPS = np.array([0.03] * 3 + [0.05] * 3)  # metres and radians by which a target leads
+_HIGH = 0.11  # of the fingertips over the cube's middle at the start, as Fetch's gripper is
+_OPEN_HAND = {"THJ4": 0.1, "THJ3": 1.2, "THJ0": -0.1}
+_OPEN_HAND |= {f"{f}FJ{joint}": q for f in "FM" for joint, q in enumerate((0.2, 0.3, 0.8))}
 
 
 def _relocate() -> mujoco.MjSpec:
@@ -75,7 +78,7 @@ class AdroitReachEnv(_Adroit):
         forearm = spec.body("forearm")
         unused = [*spec.actuators[:_ARM], *forearm.joints, spec.body("Object"), spec.body("table")]
         for each in unused:
-            spec.delete(each) if hasattr(spec, "delete") else _delete(spec, each)
+            _delete(spec, each)
         theirs = self._task.data.body("robot0:forearm")
         wrist = self._task.data.body("robot0:wrist").xpos
         forearm.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
@@ -113,6 +116,69 @@ class AdroitReachEnv(_Adroit):
         return {"observation": observation, "achieved_goal": tips, "desired_goal": self.goal.copy()}
 
 
+class AdroitPickEnv(_Adroit):
+    """Fetch's pick and place, by the hand on its arm of three slides and three hinges.
+
+    Actions: the arm's 6 moves, and the 24 targets of the hand. Observation: joints 0:30, their
+    speeds 30:60, the five fingertips 60:75 with the thumb last, and the cube 75:78.
+    """
+
+    threshold = _CUBE_THRESHOLD
+
+    def __init__(self, render_mode: str | None = None) -> None:
+        super().__init__(render_mode)
+        spec = _relocate()
+        _delete(spec, spec.body("Object"))
+        cube = spec.worldbody.add_body(name="cube")
+        cube.add_freejoint()
+        box = mujoco.mjtGeom.mjGEOM_BOX
+        cube.add_geom(
+            type=box, size=[_HALF_CUBE] * 3, mass=_CUBE_MASS, condim=4, material="MatWoodB"
+        )
+        spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        for body in (spec.body("forearm"), *spec.body("forearm").find_all("body")):
+            body.gravcomp = 1
+        spec.joint("ARTy").range = [-0.2, 0.5]  # up and down, as far as Fetch's goals are
+        for servo in spec.actuators[:_ARM]:
+            make_servo(servo, 4000, 200)
+            servo.ctrllimited = False
+        self.model = spec.compile()
+        self.data = mujoco.MjData(self.model)
+        for name, angle in _OPEN_HAND.items():
+            self.data.joint(name).qpos = angle
+        middle = self._tips()[[0, 1, 4, 4]].mean(axis=0)
+        self.data.qpos[:3] = ([0, 0, _HALF_CUBE + _HIGH] - middle) @ self.data.body(
+            "forearm"
+        ).xmat.reshape(3, 3)
+        self._start = self.data.qpos.copy()
+        self.action_space = gym.spaces.Box(-1, 1, (self.model.nu,), np.float32)
+        self.observation_space = goal_space(self.reset(seed=0)[0])
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
+        """Cube and goal are drawn as Fetch draws them, around the origin of the table's top."""
+        super().reset(seed=seed)
+        mujoco.mj_resetData(self.model, self.data)
+        self.data.qpos = self._start
+        self.data.qpos[-7:-4], self.goal = draw_scene(np.zeros(2), _HALF_CUBE, 0.5, self.np_random)
+        self.model.site("target").pos = self.goal
+        return self._observe(), {}
+
+    def _controls(self, action: np.ndarray) -> np.ndarray:
+        arm = self.data.qpos[:_ARM] + _ARM_STEPS * action[:_ARM]
+        return np.r_[arm, super()._controls(action)[_ARM:]]
+
+    def _observe(self) -> dict[str, np.ndarray]:
+        count = self.model.nu
+        cube = self.data.qpos[count : count + 3].copy()
+        speeds = self.data.qvel[:count] * _SUBSTEPS * self.model.opt.timestep
+        observation = np.r_[self.data.qpos[:count], speeds, self._tips().ravel(), cube]
+        return {"observation": observation, "achieved_goal": cube, "desired_goal": self.goal.copy()}
+
+
 def _delete(spec: Any, element: Any) -> None:
-    """As MuJoCo 3.3 does it."""
-    spec.detach_body(element) if isinstance(element, mujoco.MjsBody) else element.delete()
+    if hasattr(spec, "delete"):
+        spec.delete(element)
+    elif isinstance(element, mujoco.MjsBody):  # MuJoCo 3.3
+        spec.detach_body(element)
+    else:
+        element.delete()

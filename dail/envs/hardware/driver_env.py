@@ -98,7 +98,11 @@ class DriverEnv(gym.Env):
             for key, each in features
             if each is not str
         }
-        cameras = [key for key, shape in shapes.items() if math.prod(shape) > _MOST_NUMBERS]
+        cameras = [
+            key
+            for key, shape in shapes.items()
+            if math.prod(shape) > _MOST_NUMBERS or (key in images and len(shape) > 1)
+        ]
         if missing := [key for key in images if key not in cameras]:
             self._lock.release()
             raise unknown("camera", missing[0], cameras or ["none; add one to the `driver`"])

@@ -27,7 +27,7 @@ _ROBOTIQ_140 = _KNUCKLES | {
 ARMS = {"Panda": _PANDA, "UR5e": _ROBOTIQ_85, "IIWA": _ROBOTIQ_140, "Kinova3": _ROBOTIQ_85}
 
 # Its pads' middle lies this much farther behind its site than a Panda's does, in metres.
-_PADS = dict.fromkeys(("UR5e", "Kinova3"), {"offset": [0, 0, -0.0065]})
+_PADS = {name: {"offset": [0, 0, -0.0065]} for name in ("UR5e", "Kinova3")}
 
 
 def _pose(name: str) -> dict[str, str]:

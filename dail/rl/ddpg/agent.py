@@ -20,7 +20,6 @@ from dail.sampling.sampler import Sampler
 
 ROUNDS = 40  # in a block; each is two critic updates and one actor update
 _ENOUGH_MOVES = 30
-_FEW_MOTORS = 8
 
 
 class DDPGUpdates:
@@ -70,14 +69,13 @@ class DDPGAgent:
         reward: GoalReward | None,
     ) -> None:
         self.nets: ActorCritic = compgraph.graph[domain]["policy"]
-        self.sampler, self.settings, spec = sampler, settings.ddpg, sampler.spec
+        self.sampler = sampler
+        spec = sampler.spec
+        self.settings = settings.ddpg.for_robot(spec.action_dim, spec.horizon)
         self.updates = DDPGUpdates(compgraph, domain)
         cheap_steps = isinstance(sampler.robot, PlanarRobot)
         self.cycle_steps = (3200 if cheap_steps else 800) * self.settings.action_repeat
         self.updates_per_step = self.settings.updates_per_step or (0.25 if cheap_steps else 1.0)
-        self.closeness = self.settings.closeness
-        if self.closeness is None:
-            self.closeness = float(spec.action_dim > _FEW_MOTORS)
         self.buffer = ReplayBuffer(spec, min(steps, self.settings.buffer_size), example, reward)
         self.moments = Moments(spec.state_dim + spec.goal_dim)
         self.warmup_steps = min(self.settings.warmup_steps, steps // 4)
@@ -145,19 +143,18 @@ class DDPGAgent:
         """Put rewards in [-1, 0], so that one set of defaults fits -1/0, 0/+1 and dense ones.
 
         After that shift, ending an episode would look like a prize, so a failure is charged the
-        worst reward for all time. Many motors never reach some goals by chance, and the critic is
-        flat around those, so their distance counts too.
+        worst reward for all time.
         """
         if not self.reward_range.size or not np.ptp(self.reward_range):
             seen = np.concatenate([self.reward_range, sample.reward])
             self.reward_range = np.array([seen.min(), seen.max()], np.float64)
         worst, best = self.reward_range.tolist()
         reward = (sample.reward - best) / ((best - worst) or 1.0)
-        if self.closeness:
+        if weight := self.settings.closeness:
             spec, after = self.sampler.spec, sample.next_state
             way = np.linalg.norm(after[:, spec.desired] - after[:, spec.achieved], axis=1)
             farness = way / (way + self.buffer.usual_way + 1e-12)
-            reward = (reward - self.closeness * farness) / (1 + self.closeness)
+            reward = (reward - weight * farness) / (1 + weight)
         forever = 1 / (1 - self.nets.discount)
         self.nets.value_range.assign(
             [forever * min(float(reward.min()), -1), forever * max(float(reward.max()), 0)]

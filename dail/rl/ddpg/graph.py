@@ -20,7 +20,9 @@ class ActorCritic(tf.Module):
 
     def __init__(self, shapes: Shapes, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__()
-        self.settings = ddpg = settings.ddpg
+        self.settings = ddpg = settings.ddpg.for_robot(
+            shapes["action_dim"], shapes.get("horizon", 50)
+        )
         self.achieved_dim = shapes.get("achieved_dim", 0)
         decisions = shapes.get("horizon", 50) / ddpg.action_repeat
         by_horizon = float(np.clip(1 - 1.5 / decisions, 0.9, 0.99))
