@@ -30,6 +30,8 @@ class DDPGSettings(Group):
     """Weight of the actor's mean squared action."""
     noise: Weight = 0.2
     """Standard deviation of the exploration noise, on actions in [-1, 1]."""
+    bias: Weight = 0.0
+    """The greatest standard deviation of further noise, which lasts for a whole episode."""
     random_actions: Share = 0.3
     """Share of exploration steps that take a uniformly random action."""
     action_repeat: Count = 1
@@ -48,7 +50,13 @@ class DDPGSettings(Group):
         """
         if motors <= _FEW_MOTORS:
             return self
-        defaults = {"noise": 0.15, "random_actions": 0.1, "action_penalty": 0.03, "closeness": 3.0}
+        defaults = {
+            "noise": 0.1,
+            "bias": 0.4,
+            "random_actions": 0.1,
+            "action_penalty": 0.03,
+            "closeness": 3.0,
+        }
         defaults |= {"updates_per_step": 0.5, "discount": min(max(1 - 10 / horizon, 0.8), 0.99)}
         return self.model_copy(update=defaults | self.model_dump(exclude_unset=True))
 

@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pairs
 import pytest
+from onnx_acting import assert_exports_faithfully
 
 import dail
 from dail.cli import main
@@ -46,7 +47,6 @@ def test_play_finds_each_arms_motors_and_keeps_the_hands_apart(scripted):
 
 
 def test_recordings_use_the_same_alignment_and_their_policy_exports(scripted, tmp_path):
-    runtime = pytest.importorskip("onnxruntime")
     shown = tmp_path / "shown-v0"
     assert not main(
         ["collect", str(scripted[0]), "--method", "expert", "--episodes", "5", "--out", str(shown)]
@@ -56,23 +56,8 @@ def test_recordings_use_the_same_alignment_and_their_policy_exports(scripted, tm
     assert (results["success"]["replay"]["rate"], results["learner_steps"]) == (1, 0)
     assert results["diagnosis"]["methods"]["replay"]["anchors"][-1] == "the goal"
 
-    assert not main(["export", str(tmp_path / "run"), "--out", str(tmp_path / "policy.onnx")])
-    session = runtime.InferenceSession(tmp_path / "policy.onnx")
-    names = [each.name for each in session.get_outputs()]
-    memory = {
-        e.name: np.zeros((1, e.shape[1]), "f")
-        for e in session.get_inputs()
-        if e.name.startswith("memory_")
-    }
-    policy, env = dail.load_policy(tmp_path / "run"), gym.make("Arms-v0", order=ORDER)
-    observation = env.reset(seed=0)[0]
-    for _ in range(60):
-        given = {key: value[None].astype("f") for key, value in observation.items()} | memory
-        found = dict(zip(names, session.run(None, given), strict=True))
-        memory = {name: found[f"next_{name}"] for name in memory}
-        action = policy(observation)
-        assert found["action"][0] == pytest.approx(action, abs=1e-3)
-        observation = env.step(action)[0]
+    env = gym.make("Arms-v0", order=ORDER, max_episode_steps=100, disable_env_checker=True)
+    assert_exports_faithfully(tmp_path / "run", "replay", env, tmp_path)
 
 
 def test_an_alignment_is_refused_for_arms_that_are_wired_otherwise(scripted, tmp_path):
@@ -82,7 +67,8 @@ def test_an_alignment_is_refused_for_arms_that_are_wired_otherwise(scripted, tmp
 
 def test_arms_that_take_targets_keep_within_their_limits(tmp_path):
     pairs.Arms.fastest, pairs.Points.nearest = 0, np.inf
-    keys = 'kwargs = { targets = true }\njoints = ["q0", "q1"]\nlimits = { floor = 0, joint_speed = 1 }'
+    keys = 'kwargs = { targets = true }\njoints = ["q0", "q1"]\n'
+    keys += "limits = { floor = 0, joint_speed = 1 }"
     results = transfer(tmp_path, EXPERT + LEARNER + keys, copies=1, episodes=4)
     assert results["success"]["direct"]["rate"] == 1
     assert pairs.Arms.fastest < 1.05 / 20

@@ -59,7 +59,8 @@ class Wiring:
 
 
 def find_wiring(layout: Layout, play: Sequence[Episode]) -> Wiring:
-    """A motor that shows on no effector, as one that spins an unseen hand, joins its neighbour."""
+    """A motor that shows on no effector, as one that spins a hand, joins those that move the same
+    other columns; or else its neighbour."""
     reads = [side_by_side(each.effector, each.pick(list(each.hand.turn))) for each in layout.limbs]
     effects = np.array([_effects(each, play).max(axis=0) for each in reads])
     owners = effects.argmax(axis=0)
@@ -68,13 +69,16 @@ def find_wiring(layout: Layout, play: Sequence[Episode]) -> Wiring:
         raise InputError("the learner's actions move none of its effectors; check `effector`")
     nearest = np.abs(np.arange(len(owners))[:, None] - clear).argmin(axis=1)
     motors = owners[clear[nearest]]
+    on_columns = _effects(layout.pick(layout.body.columns), play)
+    for motor in set(range(len(motors))) - set(clear.tolist()):
+        together = np.minimum(on_columns[:, [motor]], on_columns[:, clear]).max(axis=0, initial=0)
+        motors[motor] = motors[clear[together.argmax()] if together.max() > _CLEAR else motor]
     others = np.sort(effects, axis=0)[-2]
     is_shared = bool((others > np.maximum(2 * _CLEAR, _SHARED * effects.max(axis=0))).any())
     if not is_shared and (idle := set(range(len(reads))) - set(motors.tolist())):
         raise InputError(
             f"no action moves the learner's {effector_name(min(idle))}; check its columns"
         )
-    on_columns = _effects(layout.pick(layout.body.columns), play)
     columns = np.where(on_columns.max(axis=1) > _CLEAR, motors[on_columns.argmax(axis=1)], -1)
     return Wiring(motors, columns, is_shared)
 

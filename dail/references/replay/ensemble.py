@@ -176,10 +176,10 @@ class Ensemble:
     ) -> list["_Hand"]:
         """In order, since a hand may go by an earlier one."""
         hands: list[_Hand] = []
-        started = {"started": memory["started"]}
+        shared = {key: memory[key] for key in ("started", "ending")}
         poses = join(self.scene(state), self.hands(state))
         for index, effector in enumerate(body.effectors):
-            own = unnested(f"hand{index}_", memory) | started
+            own = unnested(f"hand{index}_", memory) | shared
             hands.append(_Hand(self, index, effector, state, poses, phase, fresh, own))
             hands[-1].begin(self._poses(hands[:-1], 0.0 * phase))
         return hands
@@ -257,8 +257,9 @@ class _Hand:
         self.busy = self.opening < self.opening
         self.goes_by = _rows(self.part.goes_by, phase)
         seen = xp.sum(self.goes_by[:, :, None] * poses, axis=1)
-        anchor = xp.where(fresh | (_rows(self.part.follows, phase) > 0), seen, memory["anchor"])
-        self.kept = {"anchor": anchor}
+        # Closing fingers push the object, and a hand that followed it would never stop.
+        follows = _rows(self.part.follows, phase) > memory["ending"]
+        self.kept = {"anchor": xp.where(fresh | follows, seen, memory["anchor"])}
 
     def begin(self, earlier: list[Array]) -> None:
         """Note how a fresh phase lies, in which the `earlier` hands start at these poses."""

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import pairwise
 from typing import Any
 
@@ -28,6 +28,8 @@ _SPACING = 0.1  # of a hand's span; a tremor is smaller
 _NEAR = 3.0  # spans from its grasp, within which a hand goes wholly by the object
 _JOINED = 0.7  # the share of its way after which a hand is where it was demonstrated
 _GRIPS = 0.15  # of the widest opening; narrower fingers hold nothing
+_AT_ONCE = 0.03  # of a recording's frames
+_LINGER = 2  # frames
 _LETTING_GO = 0.01  # of it, over a recording's last frames
 
 Shown = Sequence[Demonstration]  # one episode, for each effector
@@ -44,7 +46,8 @@ def fit_ensemble(
     episodes = episodes[:_MOST]
     by_limb = [demonstrations(each, episodes, anchors_of(each)[0]) for each in expert.limbs]
     shown = list(zip(*by_limb, strict=True))
-    holds = [[_holds(each) for each in arms] for arms in shown]
+    holds = [_in_turn([_holds(each) for each in arms], len(arms[0].poses)) for arms in shown]
+    shown = [tuple(map(_lingering, arms)) for arms in shown]
     reasons = _left_out(holds, labels)
     kept = [index for index in range(len(shown)) if index not in reasons]
     shown, holds = [shown[index] for index in kept], [holds[index] for index in kept]
@@ -123,7 +126,7 @@ def _holds(each: Demonstration) -> list[Move]:
         rises = np.diff(each.opening[-3:]) > _LETTING_GO * each.widest / 2
         frames += [max(last - 2, frames[-1])] * bool(rises[-1])
     found = []
-    for start, end in zip(frames[::2], [*frames[1::2], last + 1], strict=False):
+    for start, end in zip(frames[::2], [*frames[1::2], last + _LINGER + 1], strict=False):
         places = each.smooth[start : end + 1, FIRST_OBJECT : FIRST_OBJECT + each.objects, :3]
         away = np.linalg.norm(places - each.smooth[start : end + 1, START, None, :3], axis=2)
         is_on = each.objects and np.median(each.opening[start : end + 1]) > _GRIPS * each.widest
@@ -132,6 +135,31 @@ def _holds(each: Demonstration) -> list[Move]:
         is_lasting = end - start > 0.2 * last or end > last
         found += [Move(start, end, index)] * bool(is_lasting or (is_on and has_moved))
     return found
+
+
+def _in_turn(holds: list[list[Move]], frames: int) -> list[list[Move]]:
+    """A hand that lets go just as another grips the same object does so after that."""
+    grasps = [each for moves in holds for each in _carried(moves)]
+
+    def delayed(move: Move) -> Move:
+        late = [
+            e.start
+            for e in grasps
+            if e.index == move.index and 0 <= e.start - move.end <= _AT_ONCE * frames
+        ]
+        others = [
+            each
+            for each in late
+            if each not in (e.start for moves in holds if move in moves for e in moves)
+        ]
+        return move._replace(end=max(others) + 1) if others else move
+
+    return [list(map(delayed, moves)) for moves in holds]
+
+
+def _lingering(each: Demonstration) -> Demonstration:
+    """With its last frame repeated, so that what ends it has a phase of its own."""
+    return replace(each, poses=np.pad(each.poses, [(0, _LINGER), (0, 0), (0, 0)], "edge"))
 
 
 def _left_out(holds: list[list[list[Move]]], labels: Sequence[Label]) -> dict[int, str]:

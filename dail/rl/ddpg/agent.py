@@ -95,7 +95,9 @@ class DDPGAgent:
             self.buffer.added * repeat >= self.warmup_steps or self.moves >= _ENOUGH_MOVES
         )
         random_share = settings.random_actions if learning else 1.0
-        behaviour = Held(Acting(self.controller(), settings.noise, random_share), repeat)
+        behaviour = Held(
+            Acting(self.controller(), settings.noise, random_share, settings.bias), repeat
+        )
         collecting, updating = rng.spawn(2)
         with ThreadPoolExecutor(1) as thread:  # XLA and MuJoCo both release the interpreter
             update = (
