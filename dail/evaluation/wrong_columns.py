@@ -37,7 +37,8 @@ def in_any_frame(found: Evidence) -> str | None:
 def in_this_frame(found: Evidence) -> str | None:
     """Mistakes that a wrong frame would explain too, so that is ruled out first."""
     ratio = spread_of(np.concatenate(found.ours)) / found.spread
-    if fast_step(found.ours) > 0.4 * ratio * found.spread and ratio > 2:
+    is_one_point = found.learner.position_dim <= 3  # fingers do cross their range in a few steps
+    if fast_step(found.ours) > 0.4 * ratio * found.spread and ratio > 2 and is_one_point:
         return _EFFECTOR + "they cross much of their range in one step, as velocities do"
     starts = [np.linalg.norm(each[:, 0] - each[:, -1], axis=1).mean() for each in found.starts]
     if (apart := starts[1] * found.learner.frame.scale) > 4 * max(starts[0], found.spread):

@@ -13,6 +13,9 @@ from dail.scenarios.layout import Layout
 
 Start = Callable[[], np.ndarray]  # gives a domain's usual [state_dim] first state
 _MOST_UNMATCHED = 3
+_PADS = (
+    0.2  # of the first opening: how far above its tips a pinch holds. At their ends, things slip.
+)
 
 
 def matched(expert: Layout, learner: Layout, theirs: Start, ours: Start) -> tuple[Layout, Layout]:
@@ -35,7 +38,7 @@ def _are_fingertips(layout: Layout) -> bool:
 def _pinching(layout: Layout, start: np.ndarray, axis: np.ndarray) -> Layout:
     """The fingertips as one gripper, which closes along the expert's `axis` if that is known.
 
-    The thumb is the one that starts farthest from the others.
+    The thumb is the one that starts farthest from the others. Any `offset` of its is the pinch's.
     """
     tips = layout.position(start).reshape(-1, 3)
     thumb = int(np.linalg.norm(tips - tips.mean(axis=0), axis=1).round(6).argmax())
@@ -44,7 +47,12 @@ def _pinching(layout: Layout, start: np.ndarray, axis: np.ndarray) -> Layout:
     axis = (axis / (np.linalg.norm(axis) + 1e-12)).astype(np.float32)
     along = layout.frame.affine(3).matrix @ axis
     fingers = tuple(each.position for index, each in enumerate(layout.hands) if index != thumb)
-    hand = replace(layout.hands[thumb], fingers=fingers, closing_axis=axis)
+    offset = layout.hands[thumb].offset or (
+        0,
+        0,
+        round(_PADS * float(way @ axis) / layout.frame.scale, 4),
+    )
+    hand = replace(layout.hands[thumb], fingers=fingers, closing_axis=axis, offset=offset)
     weights = np.r_[-along, np.tile(along / len(fingers), len(fingers))]
     gripper = GripperColumns(hand.places, weights=tuple(weights.tolist()))
     return replace(layout, hands=(replace(hand, gripper=gripper),))

@@ -46,6 +46,7 @@ def test_play_finds_each_arms_motors_and_keeps_the_hands_apart(scripted):
     assert scripted[2] > pairs.TOUCH
 
 
+@pytest.mark.slow
 def test_recordings_use_the_same_alignment_and_their_policy_exports(scripted, tmp_path):
     shown = tmp_path / "shown-v0"
     assert not main(

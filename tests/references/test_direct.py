@@ -33,7 +33,7 @@ def hurried(tmp_path_factory):
 
 
 def test_what_an_action_means_is_learned_from_play(hurried):
-    direct = package.load_policy(hurried[0] / "run").controller.inner.source
+    direct = package.load_policy(hurried[0] / "run").controller.inner.source.hands[0]
     np.testing.assert_allclose(direct.arm.gain, 0.01 * np.eye(4, 3), atol=5e-4)
     np.testing.assert_allclose(direct.arm.response, 0.25, atol=0.02)
     np.testing.assert_allclose(

@@ -12,6 +12,7 @@ from dail.control.reference import EFFECTOR
 from dail.controllers.network import linear_network
 from dail.core.arrays import Affine, picking
 from dail.references.direct.grip import Grip, opening_scale
+from dail.references.direct.hand import DirectHand
 from dail.references.direct.source import Direct
 
 ARM = CartesianModel(
@@ -38,8 +39,14 @@ class Pushing:
 def targets(states, arm=ARM, clock=1.0, grip=None, body=BODY, **more):
     """One for each of the learner's states, which hold its position and any opening."""
     direct = Direct(
-        Pushing(), lambda inputs: inputs, arm, None, grip, picking([], 2), clock, **more
+        Pushing(),
+        lambda inputs: inputs,
+        (DirectHand(arm, None, grip),),
+        picking([], 2),
+        clock,
+        **more,
     )
+    body = SimpleNamespace(**vars(body), effectors=[body])
     memory, found = direct.memory(1) | {"started": np.zeros((1, 1))}, []
     for state in states:
         reference, memory = direct.next_reference(np.array([state], float), body, memory)

@@ -9,6 +9,7 @@ from dail.control.cartesian.filling import fit_fill
 from dail.control.cartesian.fit import (
     fit_arm,
     fit_wrist,
+    squared_up,
     sweep_actions,
     with_box,
     with_room,
@@ -17,6 +18,7 @@ from dail.control.cartesian.fit import (
 from dail.control.cartesian.model import CartesianModel, WristModel
 from dail.control.gripper.linear import fit_fingers
 from dail.control.gripper.model import Fingers
+from dail.control.limbs.wiring import find_wiring
 from dail.controllers.behaviours import OpenLoop
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
@@ -73,7 +75,7 @@ def _identify(expert: ExpertExperience) -> CartesianExpert | str:
     if expert.recordings:
         return NEVER_STEPPED
     layout = expert.layout
-    play = _short_play(expert)
+    play = _own_play(expert)
     arm, error = fit_arm(layout, play)
     wrist, turn_error = fit_wrist(layout, play) if layout.turns_hand else (None, 0.0)
     steady = wrist and turn_error <= _POOR_WRIST and without_sway(arm, wrist)
@@ -81,6 +83,7 @@ def _identify(expert: ExpertExperience) -> CartesianExpert | str:
     if error > (_POOR_WRIST if steady or is_held else _POOR_ARM):
         return f"the expert's actions are not steps of its effector (that model is {error:.0%} off)"
     arm = steady or arm
+    arm = squared_up(arm) if steady and expert.whole else arm
     examples = expert.examples
     sweeps = []
     if wrist and turn_error > _POOR_WRIST:
@@ -107,6 +110,17 @@ def _short_play(expert: ExpertExperience) -> list[Episode]:
     expert = expert.whole or expert
     behaviours = [expert.domain.play(_GENTLE if expert.layout.turns_hand else 1.0)] * _PLAY_EPISODES
     return expert.episodes("glance", partial(expert.one_each, behaviours, _PLAY_STEPS))
+
+
+def _own_play(expert: ExpertExperience) -> list[Episode]:
+    """With zeros for the actions of other arms, which would seem to move this one by chance."""
+    play = _short_play(expert)
+    if not expert.whole or (wiring := find_wiring(expert.whole.layout, play)).is_shared:
+        return play
+    own = wiring.motors == [e.position for e in expert.whole.layout.hands].index(
+        expert.layout.hand.position
+    )
+    return [replace(each, actions=each.actions * own) for each in play]
 
 
 def _sweeps(expert: ExpertExperience, arm: CartesianModel) -> list[Episode]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+from scipy.linalg import polar
 from scipy.signal import lfilter
 
 from dail.control.cartesian.model import CartesianModel, WristModel
@@ -56,6 +57,18 @@ def without_sway(arm: CartesianModel, wrist: WristModel) -> CartesianModel | Non
     if np.linalg.matrix_rank(gain) < gain.shape[1]:
         return None
     return replace(arm, gain=gain, speed=float(np.linalg.norm(gain) / np.sqrt(gain.shape[1])))
+
+
+def squared_up(arm: CartesianModel) -> CartesianModel:
+    """`arm` with one action for each axis, and those axes at right angles.
+
+    Beside another arm, play is cramped, and what is left of the sway would pull the two apart.
+    """
+    effects = np.linalg.norm(arm.gain, axis=1, keepdims=True)
+    rows = np.argsort(-effects[:, 0])[: arm.gain.shape[1]]
+    gain = np.zeros_like(arm.gain)
+    gain[rows] = effects[rows] * polar(arm.gain[rows])[0]
+    return replace(arm, gain=gain)
 
 
 def _fit_steps(steps: np.ndarray, play: Sequence[Episode]) -> tuple[CartesianModel, float]:

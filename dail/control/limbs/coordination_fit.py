@@ -47,6 +47,7 @@ def _is_rigid(first: Layout, second: Layout, examples: Sequence[Episode]) -> boo
         holds = (
             (shares > _GRIPS) & (shares < _HOLDS) & (np.abs(shares - path[:-1] / widest) < _STILL)
         )
+        holds &= np.logical_or.accumulate(shares > _HOLDS)  # and did not only start half open
         if (both := holds.all(axis=1)).any():
             changes.append(np.ptp(_distances(first, second, episode.states[1:][both])))
     return bool(changes and np.median(changes) < _RIGID * widest.mean())

@@ -5,17 +5,24 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from dail.control.arm import Effector
 from dail.control.arm_fit import ArmFit, ExpertArmFit, LearnerArmFit
 from dail.control.body_fit import BodyFit
+from dail.control.gripper.linear import widest_opening
 from dail.control.limbs.hand import Fingertips, Pinch
+from dail.control.limbs.wiring import moving_motors
+from dail.control.tours import at_clock
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode
 from dail.evaluation.motion import effector_paths, fast_step
 from dail.geometry.feature import Feature, Point
 from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.layout import Layout
+
+# Of a pinch's widest opening. What fingertips hold is thrown out by a faster step.
+_STRIDE, _SQUEEZE, _SHUT, _OPEN = 0.2, 0.25, 0.25, 0.92
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +108,9 @@ class PinchFit(HandFit):
         return [self]
 
     def paths(self) -> list[np.ndarray]:
-        return [self._tips(each[:, :4]) for each in self.expert.paths]
+        stride = _STRIDE * widest_opening(self.robot.layout, self.play())
+        clock = stride / fast_step([each[:, :3] for each in self.expert.paths])
+        return at_clock([self._tips(each[:, :4]) for each in self.expert.paths], min(clock, 1))
 
     @cached_property
     def _tips(self) -> Affine:
@@ -117,18 +126,24 @@ class PinchFit(HandFit):
         return Affine(matrix.astype(np.float32), offset.ravel().astype(np.float32))
 
     def _of(self, layout: Layout, inner: Any) -> Pinch:
-        strides = (
-            fast_step(effector_paths(*e))
-            for e in ((self.expert.layout, self.expert.examples), (layout, self.play()))
-        )
+        play = self.play()
+        widest = widest_opening(layout, play)
+        tips = self.inner.robot.layout.position
+
+        def distances(states: np.ndarray) -> np.ndarray:
+            return np.array([pdist(each.reshape(-1, 3)) for each in tips(states)])
+
         return Pinch(
             robot=layout.effector,
             effector_dim=4,
-            stride=min(strides),
+            stride=min(_STRIDE * widest, fast_step(effector_paths(layout, play))),
             action_dim=inner.action_dim,
             history=inner.history,
             inner=inner,
             tips=self._tips,
+            fingers=moving_motors(distances, play).astype(np.float32),
+            squeeze=_SQUEEZE * widest,
+            holding=(_SHUT * widest, _OPEN * widest),
         )
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from dail.control.reference import effector_name
-from dail.core.arrays import Affine, side_by_side
+from dail.control.steps import Reader
+from dail.core.arrays import side_by_side
 from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.scenarios.layout import Layout
@@ -83,7 +84,12 @@ def find_wiring(layout: Layout, play: Sequence[Episode]) -> Wiring:
     return Wiring(motors, columns, is_shared)
 
 
-def _effects(read: Affine, play: Sequence[Episode]) -> np.ndarray:
+def moving_motors(read: Reader, play: Sequence[Episode]) -> np.ndarray:
+    """[action_dim] flags of those that change any of the columns that `read` gives."""
+    return _effects(read, play).max(axis=0) > _CLEAR
+
+
+def _effects(read: Reader, play: Sequence[Episode]) -> np.ndarray:
     """[columns, action_dim] F statistics: what each action adds to explaining a column's change."""
     play = [each for each in play if len(each) > 1]
     count = play[0].actions.shape[1]
@@ -93,7 +99,7 @@ def _effects(read: Affine, play: Sequence[Episode]) -> np.ndarray:
     actions = np.vstack(
         [np.lib.stride_tricks.sliding_window_view(e, _LAGS, axis=0) for e in padded]
     )
-    effects = np.zeros((read.size, count))
+    effects = np.zeros((now.shape[1], count))
     for column in np.flatnonzero(np.ptp(now, axis=0)):
         steps = np.array([now - last, after - now])[:, :, column]
         most = 1.5 * np.percentile(np.abs(steps), 95) + 1e-30  # more is a bump

@@ -131,9 +131,15 @@ class AdroitPickEnv(_Adroit):
         _delete(spec, spec.body("Object"))
         cube = spec.worldbody.add_body(name="cube")
         cube.add_freejoint()
-        box = mujoco.mjtGeom.mjGEOM_BOX
         cube.add_geom(
-            type=box, size=[_HALF_CUBE] * 3, mass=_CUBE_MASS, condim=4, material="MatWoodB"
+            type=mujoco.mjtGeom.mjGEOM_BOX,
+            size=[_HALF_CUBE] * 3,
+            mass=_CUBE_MASS,
+            material="MatWoodB",
+            condim=4,
+            friction=[1, 0.05, 0.01],
+            priority=1,  # with Fetch's hard solimp, or the cube creeps out of any grip
+            solimp=[0.99, 0.99, 0.01, 0.5, 2],
         )
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         for body in (spec.body("forearm"), *spec.body("forearm").find_all("body")):

@@ -31,7 +31,7 @@ _PIVOT, _LEVER = np.array([-0.175, -0.1, -0.025]), 0.125
 _SLANT = 0.4
 _UNLATCHED, _PRESSED = 1.15, 1.35  # angles of the lever
 
-_POT_HANDLE = np.array([0, 0.155, 0.06])  # in the pot's axes
+_POT_HANDLE = np.array([0, 0.155, 0.052])  # in the pot's axes; at the fingers' ends, it slips
 _GIVING, _TAKING = 0.038, -0.04  # along the hammer's handle, which may be only 0.1 long
 _MEETING = np.array([0, -0.05, 1.0])
 _OVER_THE_TABLE = 0.88
