@@ -12,7 +12,8 @@ from dail.control.body_fit import BodyFit, NoEffectorFit
 from dail.control.gait.fit import GaitFit
 from dail.control.limbs.arms_fit import ArmsFit
 from dail.control.limbs.coordination_fit import coordinated
-from dail.control.limbs.hand_fit import HandFit, PinchFit
+from dail.control.limbs.hand_fit import HandFit
+from dail.control.limbs.pinch_fit import PinchFit
 from dail.control.lowering_fit import lowered
 from dail.control.reference import Retargeting
 from dail.control.servo.fit import ServoArmFit

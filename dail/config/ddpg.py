@@ -52,7 +52,7 @@ class DDPGSettings(Group):
             return self
         defaults = {"noise": 0.08, "bias": 0.25, "random_actions": 0.1, "action_penalty": 0.003}
         defaults |= {"closeness": 20.0, "relabel": 0.5, "learning_rate": 1e-3}
-        defaults |= {"updates_per_step": 0.75, "discount": min(max(1 - 20 / horizon, 0.6), 0.99)}
+        defaults |= {"updates_per_step": 1.25, "discount": min(max(1 - 20 / horizon, 0.6), 0.99)}
         return self.model_copy(update=defaults | self.model_dump(exclude_unset=True))
 
 

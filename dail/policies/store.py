@@ -11,7 +11,8 @@ from dail.control.gripper.model import Fingers, GripperModel
 from dail.control.learned.controller import LearnedController
 from dail.control.limbs.arms import Arms
 from dail.control.limbs.coordination import Coordinated
-from dail.control.limbs.hand import Fingertips, Pinch
+from dail.control.limbs.hand import Fingertips
+from dail.control.limbs.pinch import Pinch
 from dail.control.lowering import Lowering
 from dail.control.pacing import Pacing
 from dail.control.reference import Reaching, Retargeting

@@ -18,7 +18,7 @@ from dail.control.cartesian.fit import (
 from dail.control.cartesian.model import CartesianModel, WristModel
 from dail.control.gripper.linear import fit_fingers
 from dail.control.gripper.model import Fingers
-from dail.control.limbs.wiring import find_wiring
+from dail.control.wiring import find_wiring
 from dail.controllers.behaviours import OpenLoop
 from dail.core.arrays import Affine
 from dail.core.episodes import Episode

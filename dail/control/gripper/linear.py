@@ -70,6 +70,8 @@ def widest_opening(layout: Layout, episodes: Sequence[Episode]) -> float:
     wide, widest = np.percentile(openings, [75, 97])
     resting = openings[(openings >= wide) & (changes < _RESTING * np.ptp(openings))]
     is_bent = len(resting) > 0.05 * len(openings) and np.median(resting) < 0.95 * widest
+    if layout.hand.fingers:  # which play seldom opens all at once
+        return float(max(widest, openings[0]))
     return float(np.median(resting) if is_bent else widest)
 
 

@@ -10,7 +10,7 @@ from dail.control.arm_fit import FIRST_PLAY, ArmFit, ExpertArmFit, LearnerArmFit
 from dail.control.body_fit import MODEL, BodyFit
 from dail.control.cartesian.expert import CartesianExpert
 from dail.control.limbs.arms import Arms
-from dail.control.limbs.wiring import Wiring, find_wiring
+from dail.control.wiring import Wiring, find_wiring
 from dail.core.episodes import Episode, count_steps
 from dail.core.storage import load_arrays, save_arrays
 from dail.experience.robot import Experience, limb_suffix

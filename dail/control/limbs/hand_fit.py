@@ -5,24 +5,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from dail.control.arm import Effector
 from dail.control.arm_fit import ArmFit, ExpertArmFit, LearnerArmFit
 from dail.control.body_fit import BodyFit
-from dail.control.gripper.linear import widest_opening
-from dail.control.limbs.hand import Fingertips, Pinch
-from dail.control.limbs.wiring import moving_motors
-from dail.control.tours import at_clock
-from dail.core.arrays import Affine
+from dail.control.limbs.hand import Fingertips
 from dail.core.episodes import Episode
-from dail.evaluation.motion import effector_paths, fast_step
 from dail.geometry.feature import Feature, Point
 from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.layout import Layout
-
-# Of a pinch's widest opening. What fingertips hold is thrown out by a faster step.
-_STRIDE, _SQUEEZE, _SHUT, _OPEN = 0.2, 0.25, 0.25, 0.92
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +52,7 @@ class HandFit(BodyFit):
         expert = replace(self.expert, domain=theirs, whole=self.expert)
         if self.robot is self.expert:
             return _ExpertsTips(expert, expert, 0)
-        return _LearnersTips(replace(self.robot, domain=ours), expert, self.budget, hand=self)
+        return _LearnersTips(replace(self.robot, domain=ours), expert, self.budget)
 
     @property
     def parts(self) -> list[BodyFit]:
@@ -79,10 +70,6 @@ class HandFit(BodyFit):
     def motion(self) -> list[Episode]:
         return self.inner.motion()
 
-    def paths(self) -> list[np.ndarray]:
-        """The [T, 3 * fingertips] positions that it must be able to follow."""
-        return self.expert.paths
-
     def _fit(self) -> Any:
         return self._of(self.robot.layout, self.inner.controller())
 
@@ -94,70 +81,11 @@ class HandFit(BodyFit):
         return Fingertips(inner, tuple(tips))
 
 
-@dataclass
-class PinchFit(HandFit):
-    """For a hand whose expert has a parallel gripper."""
-
-    @cached_property
-    def inner(self) -> ArmFit:
-        ours = replace(self.robot.domain, layout=stacked(self.robot.layout))
-        return _LearnersTips(replace(self.robot, domain=ours), self.expert, self.budget, hand=self)
-
-    @property
-    def parts(self) -> list[BodyFit]:
-        return [self]
-
-    def paths(self) -> list[np.ndarray]:
-        stride = _STRIDE * widest_opening(self.robot.layout, self.play())
-        clock = stride / fast_step([each[:, :3] for each in self.expert.paths])
-        return at_clock([self._tips(each[:, :4]) for each in self.expert.paths], min(clock, 1))
-
-    @cached_property
-    def _tips(self) -> Affine:
-        """See `Pinch`. The fingers keep the places beside each other that they start in."""
-        layout = self.robot.layout
-        axis = layout.hand.closing_axis
-        start = self.inner.robot.layout.position(self.play()[0].states[0]).reshape(-1, 3)
-        beside = np.vstack([np.zeros(3), start[1:] - start[1:].mean(axis=0)])
-        beside -= np.outer(beside @ axis, axis)
-        sides = np.r_[-0.5, [0.5] * (len(start) - 1)] * layout.frame.scale
-        matrix = np.vstack([np.tile(np.eye(3), len(start)), np.kron(sides, axis)])
-        offset = beside - layout.effector.offset[:3] + layout.frame.affine(3).offset
-        return Affine(matrix.astype(np.float32), offset.ravel().astype(np.float32))
-
-    def _of(self, layout: Layout, inner: Any) -> Pinch:
-        play = self.play()
-        widest = widest_opening(layout, play)
-        tips = self.inner.robot.layout.position
-
-        def distances(states: np.ndarray) -> np.ndarray:
-            return np.array([pdist(each.reshape(-1, 3)) for each in tips(states)])
-
-        return Pinch(
-            robot=layout.effector,
-            effector_dim=4,
-            stride=min(_STRIDE * widest, fast_step(effector_paths(layout, play))),
-            action_dim=inner.action_dim,
-            history=inner.history,
-            inner=inner,
-            tips=self._tips,
-            fingers=moving_motors(distances, play).astype(np.float32),
-            squeeze=_SQUEEZE * widest,
-            holding=(_SHUT * widest, _OPEN * widest),
-        )
-
-
 class _ExpertsTips(ExpertArmFit):
     def _paths(self) -> list[np.ndarray]:
         return self.expert.paths
 
 
-@dataclass(kw_only=True)
 class _LearnersTips(LearnerArmFit):
-    hand: HandFit
-
-    def clock(self, wanted: float = 1.0) -> float:
-        return wanted
-
     def _paths(self) -> list[np.ndarray]:
-        return self.hand.paths()
+        return self.expert.paths

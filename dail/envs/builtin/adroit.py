@@ -19,7 +19,7 @@ _ARM = 6  # joints
 _HALF_CUBE = 0.025
 _CUBE_MASS = 0.18  # that of the ball which it ships with; its fingers cannot lift Fetch's 2 kg
 _CUBE_THRESHOLD = 0.05
-_ARM_STEPS = np.array([0.03] * 3 + [0.05] * 3)  # metres and radians by which a target leads
+_ARM_STEPS = np.array([0.06] * 3 + [0.05] * 3)  # metres and radians by which a target leads
 _HIGH = 0.11  # of the fingertips over the cube's middle at the start, as Fetch's gripper is
 _OPEN_HAND = {"THJ4": 0.1, "THJ3": 1.2, "THJ0": -0.1}
 _OPEN_HAND |= {f"{f}FJ{joint}": q for f in "FM" for joint, q in enumerate((0.2, 0.3, 0.8))}
@@ -71,25 +71,25 @@ class AdroitReachEnv(_Adroit):
     def __init__(self, fingers: tuple[str, ...] = _FINGERS, render_mode: str | None = None) -> None:
         super().__init__(render_mode)
         self._fingers = [_FINGERS.index(each) for each in fingers]
-        self._task: Any = base_env("HandReach-v3", None, None).unwrapped
-        self._task.reset(seed=0)
-        self.threshold = self._task.distance_threshold
+        task: Any = base_env("HandReach-v3", None, None).unwrapped
+        task.reset(seed=0)
+        self._task, self.threshold = task, task.distance_threshold
         spec = _relocate()
         forearm = spec.body("forearm")
         unused = [*spec.actuators[:_ARM], *forearm.joints, spec.body("Object"), spec.body("table")]
         for each in unused:
             _delete(spec, each)
-        theirs = self._task.data.body("robot0:forearm")
-        wrist = self._task.data.body("robot0:wrist").xpos
+        theirs = task.data.body("robot0:forearm")
+        wrist = task.data.body("robot0:wrist").xpos
         forearm.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
         forearm.quat = theirs.xquat
         forearm.pos = wrist - theirs.xmat.reshape(3, 3) @ spec.body("wrist").pos
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
-        self.camera = mujoco.MjvCamera()
-        self.camera.lookat, self.camera.distance, self.camera.azimuth = wrist, 0.6, 55
+        self.camera = camera = mujoco.MjvCamera()
+        camera.lookat, camera.distance, camera.azimuth = wrist, 0.6, 55
         names = (self.model.joint(index).name for index in range(self.model.njnt))
-        self._start = [self._task.data.joint(f"robot0:{each}").qpos.item() for each in names]
+        self._start = [task.data.joint(f"robot0:{each}").qpos.item() for each in names]
         self.action_space = gym.spaces.Box(-1, 1, (self.model.nu,), np.float32)
         self.observation_space = goal_space(self.reset(seed=0)[0])
 

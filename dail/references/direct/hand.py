@@ -29,7 +29,7 @@ class DirectHand:
     def memory(self, count: int) -> Memory:
         """The hidden target, the last pose and step, and the grip."""
         size = self.arm.gain.shape[1]
-        sizes: dict[str, int] = dict.fromkeys(("target", "step", "place"), size)
+        sizes = {"target": size, "step": size, "place": size}
         if self.wrist:
             sizes |= {"target_rotation": 9, "rotation": 9}
         if self.grip:

@@ -12,9 +12,10 @@ from dail.control.chain.identify import chain_miss
 from dail.control.gait.body import find_body
 from dail.control.gait.fit import GENTLE
 from dail.control.limbs.hand_fit import stacked
-from dail.control.limbs.wiring import Wiring
+from dail.control.limbs.pinch_fit import servo_miss
 from dail.control.recognise import stored_model, usual_miss
 from dail.control.servo.kinematics import kinematics_of
+from dail.control.wiring import Wiring
 from dail.controllers.behaviours import OpenLoop
 from dail.core import runs
 from dail.core.episodes import Episode, count_steps, load_motion
@@ -86,6 +87,8 @@ def _check_model(
     arrays, notes = load_arrays(Stages(source).path(f"learner/{part}"))
     if notes.get("tracker") == "chain":
         miss_on = partial(chain_miss, arrays, layout)
+    elif notes.get("tracker") == "pinch":
+        miss_on = partial(servo_miss, arrays, layout)
     elif notes.get("tracker") == "servo":
         if not learner.arm_model:
             raise InputError(f"--alignment {source} is for an arm with a `model`; run without it")

@@ -156,7 +156,10 @@ def copy_learner_motion(source: Path, stages: Stages, learner: Domain) -> None:
         outputs = [name + suffix for suffix in suffixes for name in outputs]
     if learner.layout.body.base:  # a gait knows nothing of the expert, the frame or other columns
         outputs = [*theirs.outputs("learner/episodes-practice"), _MODEL]
-    if load_arrays(theirs.path(_MODEL))[1].get("tracker") == "servo":  # it never rehearses
+    if load_arrays(theirs.path(_MODEL))[1].get("tracker") in (
+        "servo",
+        "pinch",
+    ):  # which never rehearse
         outputs = []
     outputs.append("learner/episodes-play")
     if not (learner.recordings or all(map(theirs.has, outputs))):

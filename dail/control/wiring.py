@@ -84,11 +84,6 @@ def find_wiring(layout: Layout, play: Sequence[Episode]) -> Wiring:
     return Wiring(motors, columns, is_shared)
 
 
-def moving_motors(read: Reader, play: Sequence[Episode]) -> np.ndarray:
-    """[action_dim] flags of those that change any of the columns that `read` gives."""
-    return _effects(read, play).max(axis=0) > _CLEAR
-
-
 def _effects(read: Reader, play: Sequence[Episode]) -> np.ndarray:
     """[columns, action_dim] F statistics: what each action adds to explaining a column's change."""
     play = [each for each in play if len(each) > 1]
