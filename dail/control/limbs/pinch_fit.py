@@ -31,7 +31,7 @@ from dail.scenarios.layout import Layout
 _PLAY = 1500  # steps
 _GENTLE = 0.6  # at full strength, the fingers lie on their stops and on each other
 _SPRUNG = 0.05  # of its distance in a step; a joint that is pulled back less takes speeds
-_STRIDE, _SQUEEZE = 0.3, 0.25  # of the widest opening. A faster step throws an object out.
+_STRIDE, _SQUEEZE = 0.3, 0.5  # of the widest opening. A faster step throws an object out.
 _CLEAR = 4.0  # standard errors
 _POOR_CHAIN = 0.2  # only its Jacobian is used, so coupled joints may leave it rough
 

@@ -21,8 +21,9 @@ _CUBE_MASS = 0.18  # that of the ball which it ships with; its fingers cannot li
 _CUBE_THRESHOLD = 0.05
 _ARM_STEPS = np.array([0.06] * 3 + [0.05] * 3)  # metres and radians by which a target leads
 _HIGH = 0.11  # of the fingertips over the cube's middle at the start, as Fetch's gripper is
-_OPEN_HAND = {"THJ4": 0.1, "THJ3": 1.2, "THJ0": -0.1}
-_OPEN_HAND |= {f"{f}FJ{joint}": q for f in "FM" for joint, q in enumerate((0.2, 0.3, 0.8))}
+# At the start, the thumb and two fingers point down, as far apart as Fetch's can be.
+_OPEN_HAND = {"ARRx": 0.24, "WRJ0": 0.12, "THJ4": 0.5, "THJ3": 1.3, "THJ1": 0.1, "THJ0": -0.1}
+_OPEN_HAND |= {f"{finger}FJ{joint}": 0.41 for finger in "FM" for joint in range(3)}
 
 
 def _relocate() -> mujoco.MjSpec:
@@ -153,9 +154,7 @@ class AdroitPickEnv(_Adroit):
         for name, angle in _OPEN_HAND.items():
             self.data.joint(name).qpos = angle
         middle = self._tips()[[0, 1, 4, 4]].mean(axis=0)
-        self.data.qpos[:3] = ([0, 0, _HALF_CUBE + _HIGH] - middle) @ self.data.body(
-            "forearm"
-        ).xmat.reshape(3, 3)
+        self.data.qpos[:3] = self.data.xaxis[:3] @ ([0, 0, _HALF_CUBE + _HIGH] - middle)
         self._start = self.data.qpos.copy()
         self.action_space = gym.spaces.Box(-1, 1, (self.model.nu,), np.float32)
         self.observation_space = goal_space(self.reset(seed=0)[0])
