@@ -71,7 +71,8 @@ class Ensemble:
         span: The width of a hand, in the expert's unit.
         arrived: Of that; and `aligned`, in radians: how near its end a phase is over.
         arriving_steps: The longest wait for that.
-        empty: Of their widest opening; fingers that are closer together hold nothing.
+        empty: Of their widest opening; fingers that are closer together hold nothing. Those that
+            fold around a handle are much closer at their tips than it is thick.
         retreat: The share of a phase to which the hands go back after a miss.
         tumbled: In radians, from how an object lay in the demonstration.
     """
@@ -91,7 +92,7 @@ class Ensemble:
     arrived: float = 0.05
     aligned: float = 0.08
     arriving_steps: int = 15
-    empty: float = 0.12
+    empty: float = 0.05
     retreat: float = 0.6
     tumbled: float = 1.2
     most_room: float = 6.0

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,9 @@ def fit_ensemble(
     holds = [_in_turn([_holds(each) for each in arms], len(arms[0].poses)) for arms in shown]
     shown = [tuple(map(_lingering, arms)) for arms in shown]
     reasons = _left_out(holds, labels)
+    fumbles = [i for i in range(len(shown)) if i not in reasons and _fumbles(shown[i], holds[i])]
+    if 2 * len(fumbles) <= len(shown) - len(reasons):
+        reasons |= dict.fromkeys(fumbles, "it knocks or drops the object before its grasp")
     kept = [index for index in range(len(shown)) if index not in reasons]
     shown, holds = [shown[index] for index in kept], [holds[index] for index in kept]
     ends = _destinations(shown, holds)
@@ -177,6 +180,13 @@ def _left_out(holds: list[list[list[Move]]], labels: Sequence[Label]) -> dict[in
     return dict(
         sorted((reasons | dict.fromkeys(odd, "it does not hold what most others hold")).items())
     )
+
+
+def _fumbles(arms: Shown, holds: list[list[Move]]) -> bool:
+    """Whether an object is moved before its first lasting grasp."""
+    firsts = {m.index: m.start for m in sorted(chain(*map(_carried, holds)), reverse=True)}
+    paths = (arms[0].smooth[: start + 1, index, :3] for index, start in firsts.items())
+    return any(np.ptp(each, axis=0).max() > arms[0].span / 2 for each in paths)
 
 
 def _destinations(shown: list[Any], holds: list[list[list[Move]]]) -> dict[tuple, Destination]:
