@@ -71,7 +71,8 @@ def goal_unit_mismatch(
             return None
         away = np.linalg.norm(goals - layout.position(starts), axis=1).mean()
         motion = spread_of(np.concatenate(effector_paths(layout, episodes)))
-        sizes.append([np.linalg.norm(np.ptp(goals, axis=0)), away, motion])
+        # One finger's goal may be just where it starts.
+        sizes.append([np.linalg.norm(np.ptp(goals, axis=0)), max(away, motion), motion])
     varied = min(sizes[0][0], sizes[1][0]) > 0 and min(len(theirs), len(ours)) > 3
     spread, away, motion = np.maximum(sizes[1], 1e-12) / np.maximum(sizes[0], 1e-12)
     ratio = spread if varied else away

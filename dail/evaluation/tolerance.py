@@ -44,9 +44,10 @@ def tolerance(
         moves: [position_dim, state_dim], what a step of its hand adds to a state.
         spread: How widely its hand ranges.
     """
-    lengths = [len(each) for each in examples]  # one that failed has run to the time limit
-    longest = min(max(lengths), 2 * np.median(lengths))
-    horizon = int(_PATIENCE * longest) if sampler.any_step else None
+    horizon = None
+    if sampler.any_step:
+        lengths = [len(each) for each in examples]  # one that failed has run to the time limit
+        horizon = int(_PATIENCE * min(max(lengths), 2 * np.median(lengths)))
     ways = rng.standard_normal((len(_SIZES), len(moves)))
     ways *= spread * _SIZES[:, None] / np.linalg.norm(ways, axis=1, keepdims=True)
     wins = 0

@@ -7,6 +7,7 @@ from dail.control.reference import EFFECTOR, Reaching
 from dail.core.arrays import Affine, picking
 
 BODY = SimpleNamespace(effector=lambda state: state[:, :3], stride=0.02)
+BODY.effectors = [BODY]
 WAY = Affine(picking([3, 4], 6).matrix - picking([0, 1], 6).matrix, np.zeros(2))
 
 

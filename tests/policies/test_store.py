@@ -45,9 +45,10 @@ def test_a_policy_carries_the_constants_that_it_was_tuned_with(tmp_path):
     save_controller(path := tmp_path / "policies/direct.safetensors", spec, retuned)
     assert load_controller(path)[1].body.error_limit == 1.25
     arrays, tree = load_arrays(path)
-    assert tree["controller"]["fields"]["source"]["fields"].pop("fast") == 0.5  # the default too
+    [hand] = tree["controller"]["fields"]["source"]["fields"]["hands"]
+    assert hand["fields"].pop("fast") == 0.5  # the default too
     save_arrays(path, arrays, tree)
-    with pytest.raises(InputError, match=r"Direct\.fast"):
+    with pytest.raises(InputError, match=r"DirectHand\.fast"):
         load_controller(path)
 
 

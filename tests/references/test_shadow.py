@@ -62,5 +62,5 @@ def test_any_other_gripper_follows_the_expert(real, virtual):
 def test_virtual_fingers_are_narrowed_and_never_widened():
     place_and_two_fingers = Affine(np.array([[1.0, 0], [0, 1], [0, 1]]), np.zeros(2))
     expert = VirtualExpert(None, None, None, None, place_and_two_fingers, 0, None, None, None)
-    found = expert.narrowed(np.array([[7, 0.05, 0.05]] * 2), np.array([[0.06], [0.2]]))
+    found = expert.narrowed(np.array([[7, 0.05, 0.05]] * 2), np.array([[0.06], [0.2]]), 1)
     np.testing.assert_allclose(found, [[7, 0.03, 0.03], [7, 0.05, 0.05]])
