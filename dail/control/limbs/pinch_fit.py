@@ -33,6 +33,7 @@ _GENTLE = 0.6  # at full strength, the fingers lie on their stops and on each ot
 _SPRUNG = 0.05  # of its distance in a step; a joint that is pulled back less takes speeds
 _STRIDE, _SQUEEZE = 0.3, 0.5  # of the widest opening. A faster step throws an object out.
 _CLEAR = 4.0  # standard errors
+_NO_LEVER = 0.02  # of the longest step that a joint gives a fingertip
 _POOR_CHAIN = 0.2  # only its Jacobian is used, so coupled joints may leave it rough
 
 
@@ -68,20 +69,19 @@ class PinchFit(BodyFit):
         is_step = np.hstack([np.arange(len(each) + 1) < len(each) for each in play])[:-1]
         moves = np.diff(values, axis=0)[is_step]
 
-        owns = [_moving(moves, np.diff(each, axis=0)[is_step]) for each in tips.swapaxes(0, 1)]
-        carries = owns[0] & np.any(owns[1:], axis=0)  # as all joints do up to the palm
-        fingers = ~np.logical_or.accumulate(carries[::-1])[::-1]
+        speeds = np.percentile(np.abs(moves), 97, axis=0) + 1e-12
+        paths = list(tips.swapaxes(0, 1))
+        owns = [_moving(moves, np.diff(each, axis=0)[is_step]) for each in paths]
+        owns = [each | _carriers(owns) for each in owns]
+        owns = [_needed(values, *each, speeds) for each in zip(paths, owns, strict=True)]
+        fingers = ~_carriers(owns)
         owns = [each | ~fingers for each in owns]
-        fits = [
-            fit_chain(values[:, own], tip, None)
-            for own, tip in zip(owns, tips.swapaxes(0, 1), strict=True)
-        ]
+        fits = [fit_chain(values[:, own], tip, None) for own, tip in zip(owns, paths, strict=True)]
         if (error := max(each[1] for each in fits)) > _POOR_CHAIN:
             raise InputError(
                 f"the learner's joints explain its fingertips only to {error:.0%}; observe "
                 "them all, from the base outwards, and check `effector`"
             )
-        speeds = np.percentile(np.abs(moves), 97, axis=0) + 1e-12
         servos = _fit_servos(play, read, history, speeds)
         places = [
             layout.body.columns.index(c) if c in layout.body.columns else -1 - c
@@ -167,6 +167,19 @@ def _moving(joints: np.ndarray, places: np.ndarray) -> np.ndarray:
     weights = inverse @ places
     noise = (places - joints @ weights).std(axis=0) + 1e-3 * places.std(axis=0)
     return (np.abs(weights) > _CLEAR * np.linalg.norm(inverse, axis=1)[:, None] * noise).any(axis=1)
+
+
+def _needed(values: np.ndarray, tip: np.ndarray, own: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    """The flags `own`, without those that are set by chance: a chain gives them no lever."""
+    jacobians = fit_chain(values[:, own], tip, None)[0](values[:, own])[1][:, :3]
+    effects = np.zeros(len(own))
+    effects[own] = np.median(np.linalg.norm(jacobians, axis=1), axis=0) * speeds[own]
+    return effects > _NO_LEVER * effects.max()
+
+
+def _carriers(owns: Sequence[np.ndarray]) -> np.ndarray:
+    """Flags of the joints up to the palm, from those of each fingertip's; the thumb's are first."""
+    return np.logical_or.accumulate((owns[0] & np.any(owns[1:], axis=0))[::-1])[::-1]
 
 
 def _shape(layout: Layout, start: np.ndarray) -> Affine:
