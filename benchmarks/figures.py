@@ -24,7 +24,7 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 PAGES = {"results.md": "", "suites.md": "Results", "speed.md": ""}  # and how their sections begin
 # These need MuJoCo 3.3.
 OUTSIDE = re.compile(
-    "metaworld|robosuite|panda-gym|family|people|ur5e-stack|runs/shown|learner_steps.py"
+    "metaworld|robosuite|panda-gym|family|people|ur5e-stack|two_arms|runs/shown|learner_steps.py"
 )
 
 
