@@ -46,7 +46,8 @@ def _gait_line(figures: Mapping[str, Any]) -> str:
     )
 
 
-def _forecast_line(forecast: Mapping[str, float | None]) -> str:
+def forecast_line(forecast: Mapping[str, float | None]) -> str:
+    """Its two lengths, in the expert's unit."""
     follows, tolerated = (_number(forecast[key], ".2g") for key in ("follows", "tolerated"))
     return (
         f"Forecast: the learner follows this skill to within {follows}, and the expert tolerates "
@@ -81,20 +82,31 @@ def _body_lines(diagnosis: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def results_text(results: Mapping[str, Any]) -> str:
-    """What `results.json` holds, as `dail train` and `dail transfer` print it."""
+def title_line(results: Mapping[str, Any]) -> str:
+    """What was run, and what it took."""
     title = f"{results['scenario']}, seed {results['seed']}, {results['seconds']:.0f} s"
     if "diagnosis" not in results:
-        return f"{title}, {results['steps']:,} steps\n{success_table(results['success'])}"
-    diagnosis = results["diagnosis"]
-    lines = [
-        f"{title}, {results['learner_steps']:,} learner steps for {results['chosen']} (*)",
-        success_table(results["success"], results["chosen"]),
-        *(["", safety_table(results["safety"])] if results.get("safety") else []),
-        *(["", _forecast_line(diagnosis["forecast"])] if "forecast" in diagnosis else []),
-        "",
-        "Diagnosis, from motion alone:",
+        return f"{title}, {results['steps']:,} steps"
+    return f"{title}, {results['learner_steps']:,} learner steps for {results['chosen']} (*)"
+
+
+def results_text(results: Mapping[str, Any]) -> str:
+    """What `results.json` holds, as `dail train` and `dail transfer` print it."""
+    if not (diagnosis := results.get("diagnosis")):
+        return f"{title_line(results)}\n{success_table(results['success'])}"
+    parts = [
+        f"{title_line(results)}\n{success_table(results['success'], results['chosen'])}",
+        *([safety_table(results["safety"])] if results.get("safety") else []),
+        *([forecast_line(diagnosis["forecast"])] if "forecast" in diagnosis else []),
+        diagnosis_text(results),
     ]
+    return "\n\n".join(parts)
+
+
+def diagnosis_text(results: Mapping[str, Any]) -> str:
+    """A transfer's figures, notes and warnings."""
+    diagnosis = results["diagnosis"]
+    lines = ["Diagnosis, from motion alone:"]
     for index, arm in enumerate(diagnosis.get("effectors", ())):
         lines.append(f"  effector {index + 1} has the actions {diagnosis['motors'][index]}:")
         lines += [f"  {line}" for line in _body_lines(arm)]

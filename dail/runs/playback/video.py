@@ -73,8 +73,14 @@ def film(
     subjects = [subject]
     if subject.method != "expert" and _has_live_expert(subject.folder):
         subjects.insert(0, Subject.of(subject.folder, "expert"))
+    film_scenes(subjects, path, draw_seeds(stream(seed, "evaluation"), episodes), pool)
+
+
+def film_scenes(
+    subjects: list[Subject], path: Path, seeds: list[int], pool: ProcessPool | None = None
+) -> None:
+    """As `film`, with the `subjects` side by side in the scenes that these `seeds` reset to."""
     declares, simulated, rates = zip(*map(_facts, subjects), strict=True)
-    seeds = draw_seeds(stream(seed, "evaluation"), episodes)
     # In processes of their own: a missing OpenGL may crash one, and MUJOCO_GL is read at import.
     pool = pool or ProcessPool(len(subjects))
     try:
@@ -87,7 +93,7 @@ def film(
     except (BrokenProcessPool, _CannotDraw) as error:
         if not all(declares):
             raise cannot_render(subjects[declares.index(False)]) from error
-        raise cannot_draw(subject.recipe.name, error) from error
+        raise cannot_draw(subjects[-1].recipe.name, error) from error
     finally:
         pool.close()
     _write(clips, rates[-1] or USUAL_RATE, path)

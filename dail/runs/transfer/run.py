@@ -249,6 +249,9 @@ class TransferRun:
         skipped = earlier.get("skipped", {}) | learned.skipped
         chosen, trials = choose(learned.data, steps)
         evaluating = time.monotonic()
+        log.info(
+            "the policy is stored: dail.load_policy(%r, %r) gives it now", str(self.folder), chosen
+        )
 
         table = Table(self.folder, self.settings, followed_method(chosen, steps))
         found = ChainMap({}, rows, *learned.beside)
