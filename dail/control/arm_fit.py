@@ -213,6 +213,8 @@ class ExpertArmFit(ArmFit):
 class LearnerArmFit(ArmFit):
     """Play alone rarely visits the poses that a task needs, so the learner also rehearses."""
 
+    progress: ClassVar[float] = 0.9  # a round has helped if it leaves less than this share of lag
+
     def controller(self) -> Any:
         """With a limited chain's tool point as low as this expert needs it."""
         arm = super().controller()
@@ -314,5 +316,5 @@ class LearnerArmFit(ArmFit):
         practice = Practice(self.robot, trainer.paths, self.budget)
         play = self.play()
         if self._knows_paths and not self.robot.has("episodes-rehearsal"):
-            return practice.in_rounds(trainer, play, rng)
+            return practice.in_rounds(trainer, play, rng, self.progress)
         return practice.at_once(trainer, play, rng)

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 REHEARSAL, TRIAL = 0.35, 0.1  # shares of the learner's budget, if it rehearses all at once
 _ROUND, _ROUND_TRIAL = 0.12, 0.04  # the same in each of several rounds
 _LEAST_ROUND, _LEAST_TRIAL = 400, 150  # steps; fewer would tell nothing
-_PROGRESS = 0.9  # a round has helped if it leaves less than this share of the lag
 _EFFORT = 0.5  # of the usual updates, in each fit: there are three or more, not two
 _NOISE = 0.15
 
@@ -79,8 +78,13 @@ class Practice:
         lag = np.median(lags) if trainer.for_any_scene else lags.mean()  # tours hit the scenery
         return {"model_error": trainer.model_error(trial), "tracking_error": float(lag)}
 
-    def in_rounds(self, trainer: "TrackerTrainer", play: list[Episode], rng: Rng) -> dict[str, Any]:
-        """Fit, try and rehearse in turn. It leaves the same files as `at_once`, and its rounds."""
+    def in_rounds(
+        self, trainer: "TrackerTrainer", play: list[Episode], rng: Rng, progress: float
+    ) -> dict[str, Any]:
+        """Fit, try and rehearse, while a round leaves less than the share `progress` of the lag.
+
+        It leaves the same files as `at_once`, and its rounds.
+        """
         learner, budget = self.learner, self.budget
         steps = int(max(_ROUND * budget, min(REHEARSAL * budget, _LEAST_ROUND)))
         trial_steps = int(max(_ROUND_TRIAL * budget, min(TRIAL * budget, _LEAST_TRIAL)))
@@ -94,7 +98,7 @@ class Practice:
             errors.append(float(lags.mean()))
             taken = count_steps(play + rehearsed + trial)
             log.info("%d learner steps: tracking error %.2g", taken, errors[-1])
-            has_settled = len(errors) > 2 and errors[-1] > _PROGRESS * min(errors[:-1])
+            has_settled = len(errors) > 2 and errors[-1] > progress * min(errors[:-1])
             if has_settled or taken + steps + trial_steps > budget:
                 break
             unsure = least_known(

@@ -87,5 +87,7 @@ class _ExpertsTips(ExpertArmFit):
 
 
 class _LearnersTips(LearnerArmFit):
+    progress = np.inf  # its trials are too short to show a round's gain, so it takes all its steps
+
     def _paths(self) -> list[np.ndarray]:
         return self.expert.paths
