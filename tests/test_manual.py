@@ -24,6 +24,14 @@ def test_the_first_page_runs_as_written(dail, tmp_path, monkeypatch):
         assert results["success"][results["chosen"]][score] >= 0.9
 
 
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_readmes_program_picks(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", PAGES[0].read_text(), re.S)[1], {})
+    assert capsys.readouterr().out.split()[-1] in ("True", "1.0")
+
+
 def test_the_reference_is_up_to_date(capsys):
     runpy.run_path(str(DOCS.parent / "scripts" / "reference.py"), run_name="__main__")
     assert capsys.readouterr().out == (DOCS / "reference.md").read_text()

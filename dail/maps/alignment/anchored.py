@@ -1,4 +1,13 @@
-"""GAMA with the losses that leave the state map only one way to be right."""
+"""GAMA with the losses that leave the state map only one way to be right.
+
+`gama` with the learner's effector passed around `f` too, a single start (with over three actions,
+it gets the updates of all eight), a small constant adversarial weight, an L1 cloning loss, an
+action map that also sees the learner's observation, and two more losses:
+
+- Anchor: the effector read from `f(s)` is the learner's.
+- Effect, with up to three actions: for any expert action `a`, `g(a, s)` moves the learner as `a`
+  moves the expert.
+"""
 
 from collections.abc import Mapping
 

@@ -1,0 +1,49 @@
+site_name: dail
+site_description: Move a skill from one robot to another
+use_directory_urls: false  # so that site/index.html opens from the disk
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+hooks:
+  - scripts/command_reference.py
+markdown_extensions:
+  - toc:
+      permalink: true
+  - pymdownx.superfences:
+      custom_fences:
+        - name: mermaid
+          class: mermaid
+          format: !!python/name:pymdownx.superfences.fence_code_format
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - index.md
+  - Your job:
+      - so101.md
+      - demonstrations.md
+      - start.md
+      - compare.md
+  - Going further:
+      - cameras.md
+      - safety.md
+      - An MJCF or a URDF: tutorial.md
+      - limbs.md
+      - suites.md
+      - training.md
+  - How it works:
+      - methods.md
+      - results.md
+      - speed.md
+      - architecture.md
+  - Reference:
+      - scenarios.md
+      - experts.md
+      - recordings.md
+      - mjcf.md
+      - commands.md
+      - command-reference.md
+      - reference.md
+      - formats.md
