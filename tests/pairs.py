@@ -69,6 +69,20 @@ class Points(gym.Env):
         )
 
 
+class Knocked(Points):
+    """In about a third of its episodes, the block slides aside before it is grasped."""
+
+    def reset(self, *, seed=None, options=None):
+        first = super().reset(seed=seed)
+        self.slides = 3 * (self.np_random.random() < 0.35)
+        return first
+
+    def step(self, action):
+        self.block = self.block + [0.03 * (self.slides > 0), 0, 0]
+        self.slides -= 1
+        return super().step(action)
+
+
 def arm(home):
     """Its base is 0.4 behind its hand, which points down."""
     axes = np.eye(3)[[2, 1, 1, 1, 0, 2]]
@@ -145,3 +159,4 @@ def hand_over(seen):
 
 gym.register("Points-v0", entry_point="pairs:Points", max_episode_steps=150)
 gym.register("Arms-v0", entry_point="pairs:Arms", max_episode_steps=300)
+gym.register("Knocked-v0", entry_point="pairs:Knocked", max_episode_steps=150)

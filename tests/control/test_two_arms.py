@@ -49,13 +49,14 @@ def test_play_finds_each_arms_motors_and_keeps_the_hands_apart(scripted):
 @pytest.mark.slow
 def test_recordings_use_the_same_alignment_and_their_policy_exports(scripted, tmp_path):
     shown = tmp_path / "shown-v0"
-    assert not main(
-        ["collect", str(scripted[0]), "--method", "expert", "--episodes", "5", "--out", str(shown)]
-    )
+    options = ["--env", "pairs:Knocked-v0", "--episodes", "8", "--out", str(shown)]
+    assert not main(["collect", "pairs:hand_over", *options])
     text = f'[expert]\nrecordings = ["shown-v0"]{pairs.KEYS}{SHUFFLED}'
     results = transfer(tmp_path, text, method="replay", alignment=scripted[0])
     assert (results["success"]["replay"]["rate"], results["learner_steps"]) == (1, 0)
-    assert results["diagnosis"]["methods"]["replay"]["anchors"][-1] == "the goal"
+    found = results["diagnosis"]["methods"]["replay"]
+    assert found["anchors"][-1] == "the goal"
+    assert set(found["left_out"].values()) == {"it knocks or drops the object before its grasp"}
 
     env = gym.make("Arms-v0", order=ORDER, max_episode_steps=100, disable_env_checker=True)
     assert_exports_faithfully(tmp_path / "run", "replay", env, tmp_path)
@@ -77,6 +78,7 @@ def test_arms_that_take_targets_keep_within_their_limits(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_every_method_takes_two_effectors(tmp_path):
     text = EXPERT + EXPERT.replace("[expert]", "[learner]").replace(
         'policy = "pairs:hand_over"', ""
@@ -84,7 +86,7 @@ def test_every_method_takes_two_effectors(tmp_path):
     brief = {"maps": {"updates": 200}, "tracker": {"updates": 200}, "model": {"updates": 1000}}
     methods = ["shadow", "direct", "anchored", "gama"]
     results = transfer(
-        tmp_path, text, method=methods, cover_workspace=False, learner_steps=12_000, **brief
+        tmp_path, text, method=methods, cover_workspace=False, data={"proxy": 1000}, **brief
     )
     assert set(methods) < set(results["success"])
     assert min(results["success"][each]["rate"] for each in ("direct", "shadow")) > 0.7

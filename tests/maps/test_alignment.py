@@ -117,7 +117,7 @@ def test_a_gripper_that_works_the_other_way_round_shuts_when_the_experts_does(tm
     package.transfer(
         scenario, tmp_path / "run", method="anchored", baselines=False, clone_expert=True, **TINY
     )
-    fingers = package.load_policy(tmp_path / "run").controller.inner.fingers
+    [fingers] = package.load_policy(tmp_path / "run").controller.inner.fingers
     state = np.zeros((2, fingers.opening.matrix.shape[0]), "f")
     state[:, 3] = 50
     action = fingers(state, np.array([[0, 0, 0, 1], [0, 0, 0, -1]], "f"), np.full((2, 4), 0.3, "f"))

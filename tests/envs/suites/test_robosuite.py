@@ -25,7 +25,7 @@ def test_a_seed_gives_the_same_episode_whatever_came_before():
     np.testing.assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002
 
 
-@pytest.mark.parametrize("task", ["lift", "square", "door"])
+@pytest.mark.parametrize("task", ["lift", "square", "door", "two-arm-lift"])
 def test_a_script_succeeds_at_home(task):
     scenario = load_scenario(f"robosuite-{task}")
     env = Recipe(scenario.expert.env, scenario.expert.kwargs).make(max_episode_steps=200)
