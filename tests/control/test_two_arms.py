@@ -47,6 +47,7 @@ def test_play_finds_each_arms_motors_and_keeps_the_hands_apart(scripted):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_recordings_use_the_same_alignment_and_their_policy_exports(scripted, tmp_path):
     shown = tmp_path / "shown-v0"
     options = ["--env", "pairs:Knocked-v0", "--episodes", "8", "--out", str(shown)]
