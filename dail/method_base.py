@@ -134,8 +134,7 @@ class TransferData:
         if len(layout.hands) == 1 or not layout.has_effector:
             return for_one(*given)
         arms = ArmsFit(*given)
-        is_bare = not (layout.has_gripper or any(each.rotation for each in layout.hands))
-        is_hand = not layout.may_be_arms or (is_bare and arms.wiring.is_shared)
+        is_hand = not layout.may_be_arms or (layout.has_bare_points and arms.wiring.is_shared)
         return HandFit(*given) if is_hand else arms
 
     def once(self, make: Callable[[Self], Value]) -> Value:

@@ -20,14 +20,15 @@ class Report(Group):
     Default: report.html in DIR."""
 
     def run(self) -> None:
-        from dail.evaluation.report import write_report
-        from dail.runs.playback.page import write_page
-
         if not self.html:
+            from dail.evaluation.report import write_report
+
             print(write_report(self.folders, self.out))
             return
         if len(self.folders) != 1:
             raise InputError("--html shows one run; give one folder")
         with only_our_output():
+            from dail.runs.playback.page import write_page
+
             page = write_page(self.folders[0], self.out)
         print(f"wrote {page}")

@@ -31,8 +31,8 @@ def matched(expert: Layout, learner: Layout, theirs: Start, ours: Start) -> tupl
 
 
 def _are_fingertips(layout: Layout) -> bool:
-    is_bare = not (layout.has_gripper or any(each.rotation for each in layout.hands))
-    return layout.has_effector and len(layout.hands) > 1 and layout.position_dim == 3 and is_bare
+    are_several = layout.has_effector and len(layout.hands) > 1
+    return are_several and layout.position_dim == 3 and layout.has_bare_points
 
 
 def _pinching(layout: Layout, start: np.ndarray, axis: np.ndarray) -> Layout:

@@ -110,6 +110,11 @@ class Layout:
         return side_by_side(*(each.read for each in self.followed if isinstance(each, Point)))
 
     @property
+    def has_bare_points(self) -> bool:
+        """Whether no effector has a gripper or a rotation, as fingertips have neither."""
+        return not (self.has_gripper or any(each.rotation for each in self.hands))
+
+    @property
     def openings(self) -> Affine:
         """The grippers' openings, in metres."""
         reads = [each.read for each in self.followed if isinstance(each, Opening)]

@@ -151,15 +151,13 @@ def copy_learner_motion(source: Path, stages: Stages, learner: Domain) -> None:
     """Copy only the robot's own motion, into the columns that it has in `learner`."""
     theirs = Stages(source)
     outputs = [f"learner/{name}" for name in ("episodes-rehearsal", "episodes-trial", "trial-lags")]
-    if load_arrays(theirs.path(_MODEL))[1].get("tracker") == "arms":
+    tracker = load_arrays(theirs.path(_MODEL))[1].get("tracker")
+    if tracker == "arms":
         suffixes = map(limb_suffix, range(len(learner.layout.hands)))
         outputs = [name + suffix for suffix in suffixes for name in outputs]
     if learner.layout.body.base:  # a gait knows nothing of the expert, the frame or other columns
         outputs = [*theirs.outputs("learner/episodes-practice"), _MODEL]
-    if load_arrays(theirs.path(_MODEL))[1].get("tracker") in (
-        "servo",
-        "pinch",
-    ):  # which never rehearse
+    if tracker in ("servo", "pinch"):  # which never rehearse
         outputs = []
     outputs.append("learner/episodes-play")
     if not (learner.recordings or all(map(theirs.has, outputs))):
