@@ -83,10 +83,12 @@ class Shadow:
         xp = state.__array_namespace__()
         own = self._ask(state, [each.effector(state) for each in body.effectors], memory)
         moves = self._moves(state, body, own)
-        share = reduce(xp.minimum, [self._share(state, each, own) for each in moves])
+        aims = [self._aside(each, own) for each in moves]
+        shares = [self._share(state, move, *aim) for move, aim in zip(moves, aims, strict=True)]
+        share = reduce(xp.minimum, shares)
         targets = []
-        for index, move in enumerate(moves):
-            target = self._target(move, own, share)
+        for index, (move, (here, _)) in enumerate(zip(moves, aims, strict=True)):
+            target = self._target(move, here, share)
             if hand := move.hand:  # the grip is not slowed with the rest
                 squeeze = self._squeeze(index, own, memory)
                 opening = move.virtual[:, -1:]
@@ -96,7 +98,7 @@ class Shadow:
                     own[f"if_empty{index}"] = xp.where(
                         squeeze < 0, opening + share * squeeze, opening + 1.0
                     )
-            targets.append(self._freed(target, move, own))
+            targets.append(self._freed(target, move, here, own))
         return reference_of(targets), own | {
             "target": moves[0].virtual[:, : self.position_dim],
             "pace": share,
@@ -151,11 +153,12 @@ class Shadow:
             )
         return place, near
 
-    def _share(self, state: Array, move: Move, own: Memory, most: Array = 1.0) -> Array:
+    def _share(
+        self, state: Array, move: Move, here: Array, near: Nearest, most: Array = 1.0
+    ) -> Array:
         """The [N, 1] share of the expert's step that an effector can take now, up to `most`."""
         xp = state.__array_namespace__()
         size = self.position_dim
-        here, near = self._aside(move, own)
         lag = length(here - move.real[:, :size])
         if move.hand:
             lag = lag + move.hand.lag(move.virtual[:, size:], move.real[:, size:])
@@ -168,21 +171,20 @@ class Shadow:
             share = share * clip(self.waking * (length(self.shortfall(state)) - 1), 0.0, 1.0)
         return share
 
-    def _target(self, move: Move, own: Memory, share: Array) -> Target:
-        target = Target(self._aside(move, own)[0] + share * move.step, share * move.step)
+    def _target(self, move: Move, here: Array, share: Array) -> Target:
+        target = Target(here + share * move.step, share * move.step)
         if move.turn is None:
             return target
         return replace(
             target, rotation=turned(move.rotation, share * move.turn), turn=share * move.turn
         )
 
-    def _freed(self, target: Target, move: Move, own: Memory) -> Target:
+    def _freed(self, target: Target, move: Move, here: Array, own: Memory) -> Target:
         """`target`, changed for an effector that has landed on an object."""
         if self.position_dim != 3 or not self.objects.size or self.objects.size % 3:
             return target
         stride = move.effector.stride
         near = self._nearest(move.real[:, :3], own, stride)
-        here = self._aside(move, own)[0]
         target = self.recovery.step_off(target, move.real, here, near, self.expert.contact, stride)
         if move.hand and move.hand.straddles:
             return self.recovery.straddle(target, move.real, move.virtual, near, move.hand, stride)

@@ -64,13 +64,14 @@ class StepwiseShadow(Shadow):
         move = move._replace(virtual=virtual)
         if move.turn is not None:
             move = move._replace(rotation=turned(move.rotation, done * move.turn))
-        share = self._share(state, move, own | now, most)
-        target = self._target(move, own | now, share)
+        here, near = self._aside(move, own | now)
+        share = self._share(state, move, here, near, most)
+        target = self._target(move, here, share)
         if hand:
             target = replace(
                 target, opening=xp.minimum(ended, hand.fully_open), opening_step=squeeze
             )
-        target = self._freed(target, move, own | now)
+        target = self._freed(target, move, here, own | now)
         return {EFFECTOR: target}, own | {
             "target": virtual[:, :size],
             "pace": share,
