@@ -177,6 +177,7 @@ class Method(ABC):
         needs_policy: Whether it asks the expert's policy, which is cloned if need be.
         trains_networks: Whether `fit` takes long enough to be worth a spare core.
         several_effectors: Whether it serves a robot that has more than one.
+        first_episodes: What `fit` collects anyway, for spare cores while TensorFlow loads.
     """
 
     controllers: ClassVar[tuple[type, ...]] = ()
@@ -184,6 +185,7 @@ class Method(ABC):
     needs_policy: ClassVar[bool] = True
     trains_networks: ClassVar[bool] = False
     several_effectors: ClassVar[bool] = False
+    first_episodes: ClassVar[tuple[Stage, ...]] = ()
 
     def is_default(self, setup: Setup) -> bool:
         """Whether it is tried when no method is named. A plug-in never is."""

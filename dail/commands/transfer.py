@@ -9,7 +9,7 @@ from pydantic import Field
 from dail.commands.arguments import Repeated, ScenarioName, flattened
 from dail.commands.output import only_our_output
 from dail.config import Settings
-from dail.core.settings import Group, Processes
+from dail.core.settings import Episodes, Group, Processes
 from dail.evaluation.tables import results_text
 
 
@@ -34,6 +34,9 @@ class _TransferArguments(Group):
 
 
 class Transfer(Settings, _TransferArguments):
+    episodes: Episodes | None = None  # type: ignore[assignment]
+    """Episodes for each row of the table. Default: until its rate is known to within 0.05, and at
+    most 200."""
     copies: Processes | None = None  # type: ignore[assignment]
     """Copies of the environment that each sampler steps in turn. Use 1 for a real robot.
     Default: as the run had; 8 in a new one."""

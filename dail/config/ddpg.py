@@ -4,11 +4,11 @@ from typing import Self
 
 from dail.core.settings import Count, Fraction, Group, Natural, Positive, Share, Sizes, Weight
 
-_FEW_MOTORS = 8
+_FEW = 8
 
 
 class DDPGSettings(Group):
-    """DDPG with hindsight relabelling. With over 8 motors, as a hand has, some defaults differ."""
+    """DDPG with hindsight relabelling. A hand is a robot with over 8 motors and 8 goal numbers."""
 
     hidden: Sizes = (128, 128, 128)
     """Hidden layer sizes of the actor and the critic."""
@@ -26,12 +26,13 @@ class DDPGSettings(Group):
     """Share of a batch that gets a later achieved goal. At 0, the recorded rewards are used."""
     closeness: Weight = 0.0
     """Weight of the distance to the goal, beside the environment's own reward."""
-    action_penalty: Weight = 0.5
-    """Weight of the actor's mean squared action."""
+    lookahead: Weight | None = None
+    """Weight, in the actor's loss, of the distance to the goal that a model expects next.
+    Default: 0, or 100 for a hand."""
+    action_penalty: Weight | None = None
+    """Weight of the actor's mean squared action. Default: 0.5, or 0.003 for a hand."""
     noise: Weight = 0.2
     """Standard deviation of the exploration noise, on actions in [-1, 1]."""
-    bias: Weight = 0.0
-    """The greatest standard deviation of further noise, which lasts for a whole episode."""
     random_actions: Share = 0.3
     """Share of exploration steps that take a uniformly random action."""
     action_repeat: Count = 1
@@ -42,18 +43,15 @@ class DDPGSettings(Group):
     buffer_size: Count = 1_000_000
     """Transitions kept for replay."""
 
-    def for_robot(self, motors: int, horizon: int) -> Self:
-        """With a hand's defaults, if there are that many `motors`.
+    def for_robot(self, motors: int, goal_dim: int) -> Self:
+        """With the defaults that depend on the robot filled in.
 
-        Noise on every motor keeps all fingertips from their goals at once, and a penalty draws them
-        to the middle pose. Some goals are never met by chance, so their distance must count.
+        A hand must bring all its fingertips to their goals at once, some at the ends of their
+        ranges. A penalty would draw them to the middle pose, and chance never meets those goals.
         """
-        if motors <= _FEW_MOTORS:
-            return self
-        defaults = {"noise": 0.08, "bias": 0.25, "random_actions": 0.1, "action_penalty": 0.003}
-        defaults |= {"closeness": 20.0, "relabel": 0.5, "learning_rate": 1e-3}
-        defaults |= {"updates_per_step": 1.25, "discount": min(max(1 - 20 / horizon, 0.6), 0.99)}
-        return self.model_copy(update=defaults | self.model_dump(exclude_unset=True))
+        is_hand = min(motors, goal_dim) > _FEW
+        usual = {"action_penalty": 0.003 if is_hand else 0.5, "lookahead": 100.0 * is_hand}
+        return self.model_copy(update={k: v for k, v in usual.items() if getattr(self, k) is None})
 
 
 class CloneSettings(Group):

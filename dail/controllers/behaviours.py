@@ -21,34 +21,22 @@ class Behaviour(Protocol):
 
 @dataclass(frozen=True)
 class Acting:
-    """A controller, with optional Gaussian noise and a share of uniformly random actions.
-
-    `bias` is the greatest standard deviation of noise that lasts for a whole episode.
-    """
+    """A controller, with optional Gaussian noise and a share of uniformly random actions."""
 
     controller: Controller
     noise: float | np.ndarray = 0.0
     random_share: float = 0.0
-    bias: float = 0.0
 
     def start(self, count: int, rng: np.random.Generator) -> Decide:
         """Begin `count` episodes with an empty memory."""
         memory = self.controller.memory(count)
         held = np.zeros((count, 1), np.float32)
         is_random = np.zeros((count, 1), bool)
-        offset = np.zeros(0)
 
         def decide(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            nonlocal memory, held, is_random, offset
+            nonlocal memory, held, is_random
             raw, memory = self.controller.act(states, memory)
             action = raw
-            if self.bias:
-                offset = (
-                    offset
-                    if offset.size
-                    else rng.normal(0, self.bias * rng.random((count, 1)), raw.shape)
-                )
-                action = np.clip(raw + offset, -1, 1)
             if np.any(self.noise):
                 action = np.clip(action + self.noise * rng.standard_normal(raw.shape), -1, 1)
             if self.random_share:

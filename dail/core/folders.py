@@ -20,6 +20,7 @@ def part_file(folder: Path, group: str, part: str) -> Path:
 
 
 UNSTORED = ("random", "ik")  # rows of a table that have no policy file
+CHOSEN = "chosen.json"  # names a run's policy until its table is written
 
 
 def policy_file(folder: Path, method: str) -> Path:
@@ -30,12 +31,13 @@ def policy_file(folder: Path, method: str) -> Path:
 def policy_path(folder: Path, method: str | None = None) -> Path:
     """The existing file of `method`, or of the run's chosen method."""
     if method is None:
-        if not (folder / "results.json").is_file():
+        records = [folder / name for name in ("results.json", CHOSEN) if (folder / name).is_file()]
+        if not records:
             raise InputError(
                 f"{folder} holds no finished run; give the --out of `dail train` or "
                 "`dail transfer`, or run that command again to finish it"
             )
-        method = str(read_json(folder / "results.json").get("chosen"))
+        method = str(read_json(records[0]).get("chosen"))
     stored = sorted(path.stem for path in (folder / "policies").glob("[!.]*.safetensors"))
     results = read_json(folder / "results.json") if (folder / "results.json").is_file() else {}
     if method not in [*stored, *UNSTORED] and method in results.get("success", ()):

@@ -1,9 +1,11 @@
 """Success rates and returns."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+import scipy
 
 from dail.controllers.behaviours import Behaviour, OpenLoop, Uniform
 from dail.core.episodes import Episode
@@ -14,6 +16,7 @@ from dail.robots.guard import ARMS_TOUCH
 from dail.sampling.sampler import Sampler
 
 Score = dict[str, Any]
+_Z = NormalDist().inv_cdf(0.975)
 _TRIES = 5  # at most this many resets for each episode asked for
 _SOLVED_STARTS = 40  # in a row; a task with nine in ten is then seldom taken for holding
 _GLANCE, _FULL_VALIDATION = 16, 100  # episodes
@@ -45,21 +48,28 @@ def starts_solved(sampler: Sampler, behaviour: Behaviour | None = None) -> bool:
     return all(each is not None and each[0] for each in firsts)
 
 
+def wilson_interval(wins: int | np.ndarray, episodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The 95% bounds of a success rate, for each number of `wins`."""
+    wins = np.asarray(wins)
+    middle = wins + _Z**2 / 2
+    margin = _Z * np.sqrt(wins * (episodes - wins) / episodes + _Z**2 / 4)
+    low, high = ((middle + side * margin) / (episodes + _Z**2) for side in (-1, 1))
+    return np.where(wins > 0, low, 0.0), np.where(wins < episodes, high, 1.0)
+
+
 def score(episodes: Sequence[Episode], *, judged: bool = True) -> Score:
     """A row of `results.json`. Unless `judged`, there is no success to rate, only a return."""
-    from scipy.stats import binomtest, sem, t  # slow to import, and `dail check` never scores
-
     returns = [np.sum(episode.rewards) for episode in episodes if episode.rewards is not None]
     mean_return = float(np.mean(returns)) if returns and np.isfinite(returns).all() else None
     row: Score = dict.fromkeys(["rate", "low", "high", "any_step_rate"])
     if judged and episodes:
         flags = [[False] if each.successes is None else each.successes for each in episodes]
         wins = sum(bool(each[-1]) for each in flags)
-        low, high = binomtest(wins, len(flags)).proportion_ci(method="wilson")
+        low, high = wilson_interval(wins, len(flags))
         row = {"rate": wins / len(flags), "low": float(low), "high": float(high)}
         row["any_step_rate"] = float(np.mean([np.any(each) for each in flags]))
     elif mean_return is not None and len(returns) > 1:
-        margin = float(t.ppf(0.975, len(returns) - 1) * sem(returns))
+        margin = float(scipy.stats.t.ppf(0.975, len(returns) - 1) * scipy.stats.sem(returns))
         row |= {"return_low": mean_return - margin, "return_high": mean_return + margin}
     return row | {"episodes": len(episodes), "mean_return": mean_return}
 

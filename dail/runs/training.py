@@ -145,6 +145,10 @@ def _learn(
     stop_at = settings.stop_at_success
     if stop_at is None and settings.steps is None:
         stop_at = 0.99
+    if runs.stored(folder, "begun in format") == 1:  # its checkpoints have no such model
+        settings = settings.model_copy(
+            update={"ddpg": settings.ddpg.model_copy(update={"lookahead": 0.0})}
+        )
     env = {"expert": shapes_of(sampler.spec)}
     compgraph = build_compgraph(settings, env, settings.algo, with_dynamics=False)
     agent: Agent

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from dail.safety.drive import LONGEST_DELAY, Drive
 
@@ -80,7 +80,9 @@ def fit_drive(
 
 def _level(actions: np.ndarray, delay: int, response: float) -> np.ndarray:
     """[T, ...] `actions`, late and lagging, as if the first had been held for ever."""
-    change = lfilter([0] * delay + [response], [1, response - 1], actions - actions[0], axis=0)
+    change = scipy.signal.lfilter(
+        [0] * delay + [response], [1, response - 1], actions - actions[0], axis=0
+    )
     return actions[0] + change
 
 
@@ -90,4 +92,4 @@ def _lagged(
     """The [steps, action_dim] motion that each column would give, with a scale of 1."""
     asked = (np.diff(each, axis=0, prepend=each[:1]) if absolute else each for each in actions)
     taps = [0] * delay + [response], [1, response - 1]
-    return np.concatenate([lfilter(*taps, each, axis=0) for each in asked])
+    return np.concatenate([scipy.signal.lfilter(*taps, each, axis=0) for each in asked])

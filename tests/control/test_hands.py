@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import dail
-from dail.config.ddpg import DDPGSettings
 
 TIPS = np.array([[-2, 9, 0], [0, 10, 0], [2, 9, 0], [4, 7, 0], [-5, 2, 0]]) / 100  # thumb last
 
@@ -68,10 +67,3 @@ def test_a_grippers_pick_becomes_a_pinch(tmp_path):
     carriers = dail.load_policy(tmp_path).controller.inner.body.fingers == 0
     assert np.flatnonzero(carriers).tolist() == list(range(8))  # six of the arm, two of the wrist
     assert results["success"]["replay"]["rate"] >= 0.75
-
-
-def test_a_hands_ddpg_defaults_give_way_to_the_users_settings():
-    assert DDPGSettings().for_robot(4, 50) == DDPGSettings()
-    settings = DDPGSettings(noise=0.2).for_robot(20, 50)
-    assert (settings.noise, settings.discount) == (0.2, 0.6)
-    assert settings.closeness > 0

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+import scipy
 from scipy.linalg import polar
-from scipy.signal import lfilter
 
 from dail.control.cartesian.model import CartesianModel, WristModel
 from dail.core.episodes import Episode
@@ -80,7 +80,8 @@ def _fit_steps(steps: np.ndarray, play: Sequence[Episode]) -> tuple[CartesianMod
 
     def fit(axis: int, response: float, inertia: float) -> tuple[float, np.ndarray, tuple]:
         pull = response * (1 - inertia)
-        lagged = lfilter([pull], [1, pull - 1 - inertia, inertia], actions, axis=1)[taken]
+        taps = [pull], [1, pull - 1 - inertia, inertia]
+        lagged = scipy.signal.lfilter(*taps, actions, axis=1)[taken]
         # A hand that lies on something would be explained best by a gain of zero.
         moves = np.abs(steps[:, axis]) >= _TOLERATED * np.abs(steps[:, axis]).mean()
         gain = robust_fit(lagged[moves], steps[moves, axis] / usual)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import iqr
+import scipy
 
 from dail.control.gait.controller import Base, seen_from
 from dail.control.steps import share_missed
@@ -76,7 +76,7 @@ def find_body(layout: Layout, play: Sequence[Episode]) -> Body:
     held = [*range(len(steady)), *range(columns.size, columns.size + 3 * bool(base))]
     weights = np.ones(len(held))
     rest = np.median(views[:, held], axis=0)
-    spread = iqr(views[:, : len(steady)], axis=0, scale="normal")
+    spread = scipy.stats.iqr(views[:, : len(steady)], axis=0, scale="normal")
     weights[: len(steady)] = np.divide(_STEADY, spread, out=0 * spread, where=spread > 0)
     if base:
         rest[-3:] = np.median([body.views(each)[0, held[-3:]] for each in play], axis=0)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import find_peaks, welch
 
 from dail.control.gait.fit import GaitFit
 from dail.control.gait.practice import LikeTheExpert
@@ -83,9 +83,9 @@ def _figures(period: int, missed: np.ndarray, velocities: list[np.ndarray]) -> d
 def gait_period(episodes: Sequence[Episode]) -> int:
     """The steps after which the expert's actions repeat: the peak of their spectrum, or 1."""
     actions = np.vstack([each.actions for each in episodes])
-    frequencies, power = welch(actions, nperseg=min(256, len(actions)), axis=0)
+    frequencies, power = scipy.signal.welch(actions, nperseg=min(256, len(actions)), axis=0)
     power = power.sum(axis=1)
-    peaks = find_peaks(power, prominence=_PROMINENT * power.max())[0]
+    peaks = scipy.signal.find_peaks(power, prominence=_PROMINENT * power.max())[0]
     peaks = peaks[frequencies[peaks] >= 1 / _LONGEST_PERIOD]
     return round(1 / frequencies[peaks[power[peaks].argmax()]]) if len(peaks) else 1
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.stats import iqr
+import scipy
 
 from dail.control.gait.fit import GaitFit
 from dail.controllers.behaviours import Acting
@@ -90,7 +90,9 @@ def _steady(body: GaitFit) -> Affine:
     read = body.robot.layout.pick(body.robot.layout.body.steady)
     play = body.play()
     rest = np.median([read(each.states[0]) for each in play], axis=0)
-    spread = iqr(np.vstack([read(each.states) for each in play]), axis=0, scale="normal")
+    spread = scipy.stats.iqr(
+        np.vstack([read(each.states) for each in play]), axis=0, scale="normal"
+    )
     scale = np.divide(1, spread, out=np.zeros(read.size), where=spread > 0)
     return Affine((read.matrix * scale).astype("f"), ((read.offset - rest) * scale).astype("f"))
 

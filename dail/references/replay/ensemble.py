@@ -42,7 +42,8 @@ class Phases:
         goes_by: One-hot, over the scene's poses and then the effectors.
         turns: Whether it turns with that; and `follows`, whether it does so as that moves.
         shut: Whether the fingers are shut in the phase, and at its end.
-        holds: The same for whether they are on an object.
+        holds: The same for their opening on an object, or 0.
+        held: One-hot as `goes_by`: the object that they hold in the phase, if any.
     """
 
     hand: np.ndarray
@@ -54,6 +55,7 @@ class Phases:
     follows: np.ndarray
     shut: np.ndarray
     holds: np.ndarray
+    held: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,14 +69,17 @@ class Ensemble:
         scenes: [demonstrations, columns], what `scene` first read, and `weights` for those columns.
         starts: [demonstrations], the index of each one's first phase.
         is_last: [phases, 1] flags.
-        symmetries: [turns, 9], those of a box. An object that has tumbled is taken after one.
+        symmetries: [turns, 9]: none, and then quarter and half turns about an object's own axes.
+            One that has tumbled is taken after the one that rights it.
         span: The width of a hand, in the expert's unit.
         arrived: Of that; and `aligned`, in radians: how near its end a phase is over.
         arriving_steps: The longest wait for that.
-        empty: Of their widest opening; fingers that are closer together hold nothing. Those that
-            fold around a handle are much closer at their tips than it is thick.
-        retreat: The share of a phase to which the hands go back after a miss.
-        tumbled: In radians, from how an object lay in the demonstration.
+        empty: Of their widest opening; fingers that are closer together may hold nothing.
+        slipped: Of `span`: how far an object must then leave the hand to count as dropped, since
+            fingers that fold around a handle meet at their tips.
+        easing: Waypoints that the hands go back in a step while fingers stay wide open around an
+            object that is `thin`, as a share of that opening. Their tips are then on the table.
+        tumbled: In radians of tilt, from how an object lay in the demonstration.
     """
 
     parts: tuple[Phases, ...]
@@ -93,8 +98,10 @@ class Ensemble:
     aligned: float = 0.08
     arriving_steps: int = 15
     empty: float = 0.05
-    retreat: float = 0.6
-    tumbled: float = 1.2
+    slipped: float = 0.5
+    easing: float = 0.25
+    thin: float = 0.7
+    tumbled: float = 0.8
     most_room: float = 6.0
     pacing: Pacing = field(default_factory=Pacing)
 
@@ -105,10 +112,10 @@ class Ensemble:
 
     def memory(self, count: int) -> Memory:
         """The phase and the waypoint; and each hand's anchor, gap and fingers."""
-        sizes = dict.fromkeys(("phase", "progress", "fresh", "waited", "ending", "backing"), 1)
+        sizes = dict.fromkeys(("phase", "progress", "fresh", "waited", "ending"), 1)
         own = zeros(count, sizes | {"target": self.position_dim, "tried": self.scenes.shape[0]})
         for index, grasp in enumerate(self.grasps):
-            sizes = {"anchor": 12, "symmetry": 9, "gap": 6}
+            sizes = {"anchor": 12, "symmetry": 9, "gap": 6, "to_held": 1, "rotation": 9}
             sizes |= dict.fromkeys(("shut", "gripping", "still", "opening") if grasp else (), 1)
             own |= nested(f"hand{index}_", zeros(count, sizes))
         return own
@@ -123,12 +130,13 @@ class Ensemble:
         progress, last = memory["progress"], self.waypoints - 1.0
         hands = self._placed(state, body, phase, fresh, memory)
 
-        way = 1 - 2 * memory["backing"]
-        here, ahead = (self._poses(hands, each) for each in (progress, progress + way))
+        here, ahead = (self._poses(hands, each) for each in (progress, progress + 1))
         rate = self._rate(state, body, hands, here, ahead, progress)
         fingers = [each.fingers(memory["ending"]) for each in hands]
         busy = reduce(xp.logical_or, [each.busy for each in hands])
-        after = xp.where(busy, progress, clip(progress + way * rate, 0.0, last))
+        after = xp.where(busy, progress, clip(progress + rate, 0.0, last))
+        stalled = reduce(xp.logical_or, [each.is_stalled for each in hands])
+        after = xp.where(stalled, progress - self.easing, after)
         there = self._poses(hands, after)
         targets = [
             each.target(*poses) for each, *poses in zip(hands, here, there, fingers, strict=True)
@@ -141,25 +149,20 @@ class Ensemble:
         waited = xp.where(progress >= last, memory["waited"] + 1, zero)
         has_arrived = (progress >= last) & (is_there | (waited > self.arriving_steps))
         is_over = (memory["ending"] > 0) & ~busy
-        missed = is_over & reduce(xp.logical_or, [each.is_empty(1) for each in hands])
-        dropped = ~busy & reduce(xp.logical_or, [each.is_empty(0) for each in hands])
-        done = is_over & ~missed & (_rows(self.is_last, phase) < 1)
+        dropped = ~busy & reduce(xp.logical_or, [each.has_dropped() for each in hands])
+        done = is_over & (_rows(self.is_last, phase) < 1)
         anew = done | dropped
-        backs = missed | ((memory["backing"] > 0) & (after > self.retreat * last))
         own = {
             "phase": xp.where(dropped, nearest, xp.where(done, phase + 1, phase)),
             "progress": xp.where(anew, zero, after),
             "fresh": xp.where(anew, zero + 1, zero),
             "waited": waited,
-            "ending": xp.where(
-                (has_arrived | (memory["ending"] > 0)) & ~anew & ~backs, zero + 1, zero
-            ),
-            "backing": xp.where(backs & ~anew, zero + 1, zero),
+            "ending": xp.where((has_arrived | (memory["ending"] > 0)) & ~anew, zero + 1, zero),
             "target": targets[0].position,
             "tried": xp.where(dropped | ~begun, tried, memory["tried"]),
         }
-        for index, hand in enumerate(hands):
-            own |= nested(f"hand{index}_", hand.kept)
+        for index, (hand, pose) in enumerate(zip(hands, there, strict=True)):
+            own |= nested(f"hand{index}_", hand.kept | {"rotation": pose[:, 3:]})
         return reference_of(targets), own
 
     def _nearest(self, state: Array, tried: Array) -> tuple[Array, Array]:
@@ -255,31 +258,37 @@ class _Hand:
         poses = xp.reshape(poses, (-1, self.first_hand + len(whole.parts), 12))
         self.pose = poses[:, self.first_hand + index, :]
         self.opening = effector.effector(state)[:, -1:]
-        self.busy = self.opening < self.opening
+        self.busy = self.is_stalled = self.opening < self.opening
         self.goes_by = _rows(self.part.goes_by, phase)
         seen = xp.sum(self.goes_by[:, :, None] * poses, axis=1)
         # Closing fingers push the object, and a hand that followed it would never stop.
         follows = _rows(self.part.follows, phase) > memory["ending"]
         self.kept = {"anchor": xp.where(fresh | follows, seen, memory["anchor"])}
+        held = xp.sum(_rows(self.part.held, phase)[:, :, None] * poses, axis=1)
+        to_held = length(held[:, :3] - self.pose[:, :3])
+        self.kept["to_held"] = xp.where(fresh, to_held, memory["to_held"])
+        self.slip = xp.abs(to_held - self.kept["to_held"])
 
     def begin(self, earlier: list[Array]) -> None:
         """Note how a fresh phase lies, in which the `earlier` hands start at these poses."""
         xp, whole = self.xp, self.whole
         start = 0.0 * self.phase
-        own = compose(
-            inverse(self.kept["anchor"][:, 3:]), nearest_rotation(self._at("anchor", start)[:, 3:])
-        )
-        likeness = own @ xp.permute_dims(whole.symmetries, (1, 0))  # 1 + 2 cos of the angle left
-        is_own = likeness[:, :1] > 1 + 2 * np.cos(whole.tumbled)
-        best = xp.take(whole.symmetries, xp.argmax(likeness, axis=1), axis=0)
+        now, then = self.kept["anchor"][:, 3:], nearest_rotation(self._at("anchor", start)[:, 3:])
+        own = compose(inverse(now), then)
+        # A turn on the table is no tumble, however large: a hammer is no cube.
+        ups = xp.reshape(now[:, 6:, None] * then[:, None, 6:], (-1, 9))
+        upright, alike = (each @ xp.permute_dims(whole.symmetries, (1, 0)) for each in (ups, own))
+        is_own = upright[:, :1] > np.cos(whole.tumbled)
+        best = xp.take(whole.symmetries, xp.argmax(10 * upright + alike, axis=1), axis=0)
         best = xp.where(is_own, 0.0 * own + whole.symmetries[:1, :], 0.0 * own + best)
         self.kept["symmetry"] = xp.where(self.fresh, best, self.memory["symmetry"])
         first = self._demonstrated(start, earlier)
-        rotation = (
-            nearer_half_turn(self.pose[:, 3:], first[:, 3:])
-            if self.effector.symmetric
-            else self.pose[:, 3:]
-        )
+        rotation = self.pose[:, 3:]
+        if self.effector.symmetric:
+            # Either way round will do until it holds an object, which must not end up reversed.
+            keeps = _rows(self.part.holds, self.phase)[:, :1] * self.memory["started"] > 0
+            like = xp.where(keeps, self.memory["rotation"], first[:, 3:])
+            rotation = nearer_half_turn(rotation, like)
         gap = join(self.pose[:, :3] - first[:, :3], turn_between(first[:, 3:], rotation))
         self.kept["gap"] = xp.where(self.fresh, gap, self.memory["gap"])
 
@@ -296,6 +305,13 @@ class _Hand:
         if self.grasp:
             self.kept |= self.grasp.wait(self.opening, shut, shut >= 0, self.memory)
             self.busy = self.kept["gripping"] > 0
+            width, wide = (
+                _rows(self.part.holds, self.phase)[:, 1:],
+                self.grasp.wide * self.grasp.widest,
+            )
+            is_thin = (width > 0) & (width < self.whole.thin * wide)
+            is_late = self.kept["gripping"] > 2 * self.grasp.squeezing_steps
+            self.is_stalled = is_thin & is_late & (shut > 0) & (self.opening > wide)
         return shut
 
     def target(self, here: Array, there: Array, shut: Array) -> Target:
@@ -319,10 +335,12 @@ class _Hand:
             return is_near
         return is_near & (length(self.effector.turn_to(state, pose[:, 3:])) < self.whole.aligned)
 
-    def is_empty(self, when: int) -> Array:
-        """[N, 1] flags of fingers that are empty, and should not be in the phase (0) or after."""
-        holds = _rows(self.part.holds, self.phase)[:, when : when + 1] > 0
-        return holds & (self.opening < self.whole.empty * (self.grasp.widest if self.grasp else 0))
+    def has_dropped(self) -> Array:
+        """[N, 1] flags of fingers that have met, and whose object has not come along."""
+        whole = self.whole
+        holds = _rows(self.part.holds, self.phase)[:, :1] > 0
+        is_empty = self.opening < whole.empty * (self.grasp.widest if self.grasp else 0)
+        return holds & is_empty & (self.slip > whole.slipped * whole.span)
 
     def _demonstrated(self, progress: Array, earlier: list[Array]) -> Array:
         xp = self.xp

@@ -26,6 +26,8 @@ _MOST = 100  # demonstrations
 _WAYPOINTS = 50
 _SPACING = 0.1  # of a hand's span; a tremor is smaller
 _NEAR = 3.0  # spans from its grasp, within which a hand goes wholly by the object
+_AT_HAND = 1.0  # spans from it, within which its fingers may touch the object
+_BROUGHT = 4.0  # a taker goes by the object for the last quarter of its bringer's gap
 _JOINED = 0.7  # the share of its way after which a hand is where it was demonstrated
 _GRIPS = 0.15  # of the widest opening; narrower fingers hold nothing
 _AT_ONCE = 0.03  # of a recording's frames
@@ -66,7 +68,8 @@ def fit_ensemble(
         rows += phases
     span = float(np.mean([each.span for each in shown[0]]))
     firsts = np.array([scene(episodes[index].states[0]) for index in kept])
-    symmetries = Rotation.create_group("O")
+    turns = [np.zeros(3), *(axis * quarters for quarters in (1, -1, 2) for axis in np.eye(3))]
+    symmetries = Rotation.from_rotvec(np.pi / 2 * np.array(turns)).as_matrix()
     ensemble = Ensemble(
         parts=tuple(_stacked(each) for each in zip(*rows, strict=True)),
         grasps=tuple(Grasp(each) if each else None for each in widest),
@@ -77,9 +80,7 @@ def fit_ensemble(
         weights=np.tile(np.r_[[0.25 / span] * 3, [1] * 9], scene.size // 12).astype(np.float32),
         starts=np.array(starts, np.float32),
         is_last=np.array(is_last, np.float32),
-        symmetries=symmetries.as_matrix()[symmetries.magnitude().argsort()]
-        .reshape(-1, 9)
-        .astype("f"),
+        symmetries=symmetries.reshape(-1, 9).astype(np.float32),
         position_dim=learner.position_dim,
         span=span,
     )
@@ -200,6 +201,13 @@ def _destinations(shown: list[Any], holds: list[list[list[Move]]]) -> dict[tuple
     return {key: destination(each) for key, each in alike.items()}
 
 
+def _width(each: Demonstration, move: Move | None) -> float:
+    """The fingers' opening on the object of a `move`; 0 if they hold none."""
+    if not move or move.index == START or each.opening is None:
+        return 0.0
+    return float(np.median(each.opening[move.start : move.end + 1]))
+
+
 def _carried(moves: list[Move]) -> list[Move]:
     return [each for each in moves if each.index != START]
 
@@ -258,7 +266,9 @@ class _Cutting:
         row = {
             "hand": hand,
             "shut": [bool(move) for move in held],
-            "holds": [bool(move and move.index != START) for move in held],
+            "holds": [_width(each, move) for move in held],
+            "held": np.arange(self.anchors + len(self.arms))
+            == (held[0].index - 1 if held[0] else -1),
         }
         carried = _carried(self.holds[arm])
         coming = next((move for move in carried if move.start > start), None)
@@ -274,7 +284,14 @@ class _Cutting:
             thing = rigid(self._along(each.smooth[:, coming.index], frames))
             away = np.linalg.norm((relative(thing, hand) - grasp)[:, :3], axis=1, keepdims=True)
             weight = (2 - away / (_NEAR * each.span)).clip(0, 1)
-            blend = self._blend(each, hand, coming.start, end)
+            for other in set(range(len(self.arms))) - {arm}:
+                if (theirs := self._holding(other, start)) and theirs.index == coming.index:
+                    # Chasing an object that is still being brought round would hit its bringer.
+                    left = self._part(other, start, end, frames)["blend"]
+                    weight = weight * (1 - _BROUGHT * (left - left[-1])).clip(0)
+            # A hand may come near, rise and come again. The gap must not last into the first time.
+            near = np.flatnonzero(away < _AT_HAND * each.span)
+            blend = self._blend(each, hand, coming.start, end, near[0] if near.size else None)
             return row | self._tied(coming.index - 1, thing, weight, blend) | {"follows": True}
         if carried:  # it withdraws from wherever it let go
             return row | self._tied(WORLD, hand, 0.0, 1.0)
@@ -297,14 +314,17 @@ class _Cutting:
             "turns": goal.turns
         }
 
-    def _blend(self, each: Demonstration, hand: np.ndarray, due: int, end: int) -> np.ndarray:
-        """The gap closes as the hand travels, well before the frame at which that is `due`."""
+    def _blend(
+        self, each: Demonstration, hand: np.ndarray, due: int, end: int, by: int | None = None
+    ) -> np.ndarray:
+        """The gap closes as the hand travels: well before the frame `due`, and `by` a waypoint."""
         gone = np.r_[
             0, np.cumsum(np.linalg.norm(np.diff(weighted(hand, 2 * each.span), axis=0), axis=1))
         ]
         later = weighted(each.smooth[[end, min(due, self.last)], START], 2 * each.span)
         whole = gone[-1] + np.linalg.norm(np.diff(later, axis=0))
-        return (1 - gone / (_JOINED * whole + 1e-9)).clip(0)[:, None]
+        joined = min(_JOINED * whole, gone[by]) if by else _JOINED * whole
+        return (1 - gone / (joined + 1e-9)).clip(0)[:, None]
 
     def _tied(self, index: int, anchor: np.ndarray, weight: Any, blend: Any) -> dict[str, Any]:
         column = np.ones((_WAYPOINTS, 1))

@@ -8,7 +8,7 @@ effector, and not on the heading: each recorded step then stands for all its tur
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import ortho_group
+import scipy
 
 from dail.controllers.actor import PathActor
 from dail.controllers.network import Network, linear_network
@@ -76,7 +76,7 @@ def _turned_copies(
     weights = 0.03 * stride + np.linalg.norm(steps, axis=1).clip(max=0.3 * stride) + 1e-12
     drawn = rng.choice(np.hstack([offsets, steps]), _COPIES, p=weights / weights.sum())
     vectors = drawn.reshape(_COPIES, -1, size)
-    turns = ortho_group.rvs(2, size=1000, random_state=rng)
+    turns = scipy.stats.ortho_group.rvs(2, size=1000, random_state=rng)
     vectors[..., :2] = vectors[..., :2] @ rng.choice(turns, _COPIES)
     return vectors[:, :-1].reshape(_COPIES, -1), vectors[:, -1]
 

@@ -71,7 +71,7 @@ class DDPGAgent:
         self.nets: ActorCritic = compgraph.graph[domain]["policy"]
         self.sampler = sampler
         spec = sampler.spec
-        self.settings = settings.ddpg.for_robot(spec.action_dim, spec.horizon)
+        self.settings = settings.ddpg
         self.updates = DDPGUpdates(compgraph, domain)
         cheap_steps = isinstance(sampler.robot, PlanarRobot)
         self.cycle_steps = (3200 if cheap_steps else 800) * self.settings.action_repeat
@@ -95,9 +95,7 @@ class DDPGAgent:
             self.buffer.added * repeat >= self.warmup_steps or self.moves >= _ENOUGH_MOVES
         )
         random_share = settings.random_actions if learning else 1.0
-        behaviour = Held(
-            Acting(self.controller(), settings.noise, random_share, settings.bias), repeat
-        )
+        behaviour = Held(Acting(self.controller(), settings.noise, random_share), repeat)
         collecting, updating = rng.spawn(2)
         with ThreadPoolExecutor(1) as thread:  # XLA and MuJoCo both release the interpreter
             update = (

@@ -13,6 +13,7 @@ from dail.nn.mlp import MLP, fan_in_uniform, variable
 from dail.nn.networks import layer_matrices
 from dail.nn.optimiser import Adam
 from dail.nn.placeholders import Placeholders, Shapes
+from dail.rl.ddpg.lookahead import Lookahead
 
 
 class ActorCritic(tf.Module):
@@ -20,10 +21,8 @@ class ActorCritic(tf.Module):
 
     def __init__(self, shapes: Shapes, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__()
-        self.settings = ddpg = settings.ddpg.for_robot(
-            shapes["action_dim"], shapes.get("horizon", 50)
-        )
         self.achieved_dim = shapes.get("achieved_dim", 0)
+        self.settings = ddpg = settings.ddpg.for_robot(shapes["action_dim"], self.achieved_dim)
         decisions = shapes.get("horizon", 50) / ddpg.action_repeat
         by_horizon = float(np.clip(1 - 1.5 / decisions, 0.9, 0.99))
         self.discount = by_horizon if ddpg.discount is None else ddpg.discount
@@ -45,6 +44,11 @@ class ActorCritic(tf.Module):
         self.critic_optimiser = Adam(self.critic.learned(), ddpg.learning_rate)
         self.clone_optimiser = Adam(self.actor.learned(), settings.clone.learning_rate)
         self.value_range = variable([-1e30, 1e30], trainable=False)
+        self.lookahead = (
+            Lookahead(shapes["state_dim"], actions, self.achieved_dim, rng)
+            if ddpg.lookahead and self.achieved_dim
+            else None
+        )
 
     def set_statistics(self, mean: np.ndarray, std: np.ndarray) -> None:
         """Standardise the features by these, in all four networks."""
@@ -52,6 +56,8 @@ class ActorCritic(tf.Module):
         for actor, critic in ((self.actor, self.critic), (self.target_actor, self.target_critic)):
             actor.inputs.set(mean, std)
             critic.inputs.set(np.pad(mean, actions), np.pad(std, actions, constant_values=1))
+        if self.lookahead:
+            self.lookahead.set_statistics(mean, std)
 
     def features(self, state: tf.Tensor) -> tf.Tensor:
         """The networks' input: the state, and the way to its goal."""
@@ -95,7 +101,10 @@ def critic_step(
         loss = tf.reduce_mean(tf.square(estimate - target))
     nets.critic_optimiser.minimise(tape, loss)
     # The clip would hide a NaN reward.
-    return {"critic_loss": loss, "value": tf.reduce_mean(estimate + 0 * reward)}
+    losses = {"critic_loss": loss, "value": tf.reduce_mean(estimate + 0 * reward)}
+    if nets.lookahead:
+        losses["lookahead_loss"] = nets.lookahead.learn(state, action, next_state)
+    return losses
 
 
 def actor_step(nets: ActorCritic, state: tf.Tensor) -> Losses:
@@ -109,6 +118,9 @@ def actor_step(nets: ActorCritic, state: tf.Tensor) -> Losses:
             + nets.settings.action_penalty * tf.reduce_mean(tf.square(action))
             + 1e-3 * tf.reduce_mean(tf.square(output))  # a saturated tanh has no gradient
         )
+        if nets.lookahead:
+            goal = state[:, -nets.achieved_dim :]
+            loss += nets.settings.lookahead * nets.lookahead.distance(state, action, goal)
     nets.actor_optimiser.minimise(tape, loss)
     nets.follow(nets.settings.polyak)
     return {"actor_loss": loss}

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import scipy
 import tensorflow as tf
-from scipy.signal import lfilter
 
 from dail.controllers.actor import with_goal_error
 from dail.controllers.stochastic import Stochastic
@@ -20,7 +20,7 @@ _BLOCK = 8  # batches
 
 def discounted_sums(values: np.ndarray, discount: float) -> np.ndarray:
     """At each step, its value plus the discounted values after it."""
-    return lfilter([1], [1, -discount], values[::-1])[::-1]
+    return scipy.signal.lfilter([1], [1, -discount], values[::-1])[::-1]
 
 
 def advantages(

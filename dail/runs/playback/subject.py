@@ -101,6 +101,8 @@ class Subject:
             raise InputError(f"the {domain} in {folder} has no environment; name one with --env")
         recipe = Recipe(**stored).as_seen_from(folder)
         if recipe.name == DRIVER:  # whose `kwargs` are those of its function
+            if not (folder / runs.RESULTS).is_file():
+                raise InputError(f"{folder} is not finished; run its `dail transfer` again")
             steps = read_json(folder / runs.RESULTS).get("episode_steps")
             kwargs = {"options": recipe.kwargs["options"] | (kwargs or {})}
             kwargs |= {"max_episode_steps": steps} if steps else {}

@@ -1,29 +1,32 @@
-"""The learning stages of a transfer: every planned method and baseline, and the choice of one."""
+"""The learning stages of a transfer: every planned method and baseline, the chosen one first."""
 
-from collections.abc import Callable, Collection, Sequence
+import logging
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-from dail.controllers.behaviours import Acting
+from dail.controllers.interface import Controller
 from dail.controllers.storage import flatten, save_controller
 from dail.controllers.wrappers import Viewed
+from dail.core.episodes import Episode
 from dail.core.errors import InputError
-from dail.core.folders import policy_file
-from dail.core.seeding import stream
+from dail.core.folders import CHOSEN, policy_file
 from dail.core.startup import start_tensorflow
+from dail.core.storage import write_json
 from dail.envs.derived import Derived
 from dail.evaluation.mismatches import check_gripper_moves
-from dail.evaluation.scores import evaluate
-from dail.method_base import RetargetingMethod, Stage, TransferData
-from dail.methods import method_named, method_names
+from dail.method_base import Fitted, Stage, TransferData
 from dail.policies.store import kinds_for
 from dail.runs.transfer.baselines import STORED_BASELINES
+from dail.runs.transfer.choice import choose, contenders
 from dail.runs.transfer.guarding import guarded
 from dail.runs.transfer.plan import Plan
 from dail.runs.transfer.sharing import make_stages
+from dail.scenarios.domains import Domain
 
-_TRIAL_EPISODES = 40
-_LUCK = 0.08  # of the best score: three episodes in forty, which decide nothing
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Learned:
         steps: Every learner step that each method's data took, whenever they were taken.
         skipped: The reason for each method that did not suit the expert.
         beside: The results of the jobs that were to be done on a spare core, if they were.
+        trials: The scores on the expert's own robot that decided which method is `chosen`.
     """
 
     data: TransferData
@@ -43,15 +47,22 @@ class Learned:
     steps: dict[str, int]
     skipped: dict[str, str]
     beside: list[Any]
+    chosen: str
+    trials: dict[str, float]
 
 
 def fit_policies(
-    data: TransferData, plan: Plan, scored: Collection[str], beside: Sequence[Callable[[], Any]]
+    data: TransferData,
+    plan: Plan,
+    scored: Collection[str],
+    earlier: Collection[str],
+    beside: Sequence[Callable[[], Any]],
 ) -> Learned:
-    """Store a policy for each method and baseline.
+    """Store a policy for each method and baseline, and announce the chosen one as soon as it is.
 
     Args:
         scored: The rows that the table has already. Their policies stay as they were scored.
+        earlier: The methods that an earlier start of the run fitted.
         beside: Jobs for a core that would idle.
     """
     skipped = {
@@ -73,38 +84,79 @@ def fit_policies(
         encoded, encoder, measured = see_features(data.learner)
         data = replace(data, learner=encoded)
 
+    has_body = learner.layout.has_effector and any(each.needs_body for each in methods.values())
+    rivals = contenders(data, {*earlier, *methods})
+    folder = data.learner.stages.folder
+    fitted: dict[str, Fitted] = {}
+
+    def store(name: str, controller: Controller) -> None:
+        if name not in scored:
+            motion = data.body.motion() if has_body and not learner.layout.walks else None
+            _store(policy_file(folder, name), controller, learner, encoder, motion)
+
+    def fit(names: Iterable[str], made: Mapping[str, Fitted]) -> None:
+        for name in names:
+            if name in methods and name not in fitted:
+                fitted[name] = made.get(name) or methods[name].fit(data)
+                store(name, fitted[name].controller)
+
+    @cache
+    def decide() -> tuple[str, dict[str, float]]:
+        fit(rivals, {})
+        chosen, trials = choose(data, rivals)
+        write_json(folder / CHOSEN, {"chosen": chosen})
+        log.info("%s's policy is stored: dail.load_policy(%r) gives it now", chosen, str(folder))
+        return chosen, trials
+
+    # The user's policy comes first, unless its own stages are to be spread over the cores.
+    leads = not any(methods[name].first_stages(data) for name in rivals if name in methods)
+
+    def lead() -> None:
+        if has_body:
+            _fit_body(data)
+        if leads:
+            decide()
+
     # The later a method stands, the longer it takes, and the sooner it should be begun.
     stages: dict[str, Stage] = {
-        name: each.fit for name, each in reversed(methods.items()) if each.trains_networks
+        name: each.fit
+        for name, each in reversed(methods.items())
+        if each.trains_networks and not (leads and name in rivals)
     }
     baselines = {
         name: STORED_BASELINES[name] for name in plan.baselines if name in STORED_BASELINES
     }
-    has_body = learner.layout.has_effector and any(each.needs_body for each in methods.values())
-    first = [_fit_body] if has_body else []
-    made, others = make_stages(data, list(methods.values()), first, stages | baselines, beside)
-    fitted = {name: made.get(name) or each.fit(data) for name, each in methods.items()}
-
-    controllers = {name: each.controller for name, each in fitted.items()}
-    controllers |= {name: made[name] for name in baselines}
-    for name in controllers.keys() - set(scored):
-        whole = controllers[name]
-        if encoder:
-            whole = Viewed(whole, encoder)
-        elif has_body and not learner.layout.walks:
-            whole = guarded(whole, learner, data.body.motion())
-        whole = Viewed(whole, learner.poses) if learner.poses else whole
-        spec = learner.own_spec or learner.spec
-        if learner.sampler and isinstance(env := learner.sampler.robot.env, Derived):
-            spec, completion = env.bare(spec)
-            whole = Viewed(whole, completion)
-        kinds_for(flatten(whole, name, {}))  # refuses what could not be loaded again
-        save_controller(policy_file(data.learner.stages.folder, name), spec, whole)
+    made, others = make_stages(data, list(methods.values()), lead, stages | baselines, beside)
+    fit(methods, made)
+    fitted = {name: fitted[name] for name in methods}
+    for name in baselines:
+        store(name, made[name])
     measured["methods"] = {name: each.diagnosis for name, each in fitted.items()}
     steps = {name: plan.first_steps + each.learner_steps for name, each in fitted.items()}
     for name in steps:
         steps[name] += data.body.steps() if methods[name].needs_body else 0
-    return Learned(data, measured, steps, skipped, others)
+    return Learned(data, measured, steps, skipped, others, *decide())
+
+
+def _store(
+    path: Path,
+    controller: Controller,
+    learner: Domain,
+    encoder: Any,
+    motion: list[Episode] | None,
+) -> None:
+    """Store it for the `learner`'s own observations, guarded by what its `motion` showed."""
+    if encoder:
+        controller = Viewed(controller, encoder)
+    elif motion is not None:
+        controller = guarded(controller, learner, motion)
+    controller = Viewed(controller, learner.poses) if learner.poses else controller
+    spec = learner.own_spec or learner.spec
+    if learner.sampler and isinstance(env := learner.sampler.robot.env, Derived):
+        spec, completion = env.bare(spec)
+        controller = Viewed(controller, completion)
+    kinds_for(flatten(controller, path.stem, {}))  # refuses what could not be loaded again
+    save_controller(path, spec, controller)
 
 
 def _fit_body(data: TransferData) -> None:
@@ -112,27 +164,3 @@ def _fit_body(data: TransferData) -> None:
         if ours.has_gripper:
             check_gripper_moves(theirs, data.expert.examples, ours, data.body.play())
     data.body.controller()
-
-
-def choose(data: TransferData, names: Collection[str]) -> tuple[str, dict[str, float]]:
-    """The best of these methods, and the scores on the expert's own robot that decided it."""
-    ranked = {name: method_named(name) for name in method_names() if name in names}
-    replaying = [name for name, each in ranked.items() if not each.needs_policy]
-    if replaying and (data.expert.has_few_demonstrations or len(replaying) == len(ranked)):
-        return replaying[0], {}
-    ranked = {name: each for name, each in ranked.items() if each.needs_policy}
-    if data.learner.layout.body.base and "direct" in ranked:
-        return "direct", {}  # a trial on the expert's robot says nothing of a gait
-    rivals = [name for name, each in ranked.items() if isinstance(each, RetargetingMethod)]
-    if len(rivals) < 2 or data.learner.layout.walks:
-        return next(iter(ranked)), {}
-    home = data.at_home()
-    fitted = {name: ranked[name].fit(home) for name in rivals}
-    scores = {}
-    for name in rivals:
-        rng = stream(data.settings.seed, "choice")
-        row = evaluate(data.expert.sampler, Acting(fitted[name].controller), _TRIAL_EPISODES, rng)
-        scores[name] = (row["mean_return"] if row["rate"] is None else row["rate"]) or 0.0
-    best = max(scores.values())
-    rivals.sort(key=lambda name: not fitted[name].exact)  # among equals, guesses travel worse
-    return next(name for name in rivals if scores[name] >= best - _LUCK * abs(best)), scores

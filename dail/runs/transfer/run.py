@@ -18,7 +18,7 @@ from dail.controllers.storage import script_record, script_sources
 from dail.core import runs
 from dail.core.data_files import DataFiles
 from dail.core.episodes import episodes_checksum
-from dail.core.folders import UNSTORED, policy_file
+from dail.core.folders import CHOSEN, UNSTORED, policy_file
 from dail.core.sources import Sources, digest, owned_by
 from dail.core.specs import LONGEST_EPISODE
 from dail.core.stages import Stages
@@ -38,7 +38,7 @@ from dail.runs.transfer.copies import COPIES, settle_copies
 from dail.runs.transfer.expert import check_expert_training, expert_checksum, expert_policy
 from dail.runs.transfer.explain import explain
 from dail.runs.transfer.first_steps import check_log, check_same_robot
-from dail.runs.transfer.fitting import choose, fit_policies
+from dail.runs.transfer.fitting import fit_policies
 from dail.runs.transfer.framing import posed
 from dail.runs.transfer.plan import Plan, settings_for
 from dail.runs.transfer.same_expert import copy_expert
@@ -177,6 +177,7 @@ class TransferRun:
             if same_expert and not earlier:
                 earlier = copy_expert(same_expert, self.stages)
             write_json(self.folder / runs.RESULTS, self._results(earlier, started) | checked)
+            (self.folder / CHOSEN).unlink()
 
     def data(self) -> tuple[TransferData, Domain, Domain]:
         """What the methods fit from; and its expert and learner with rotations as they were."""
@@ -211,9 +212,13 @@ class TransferRun:
         return ["expert"] if self.plan.needs_policy or self.named or self.settings.retrain else []
 
     def _lost(self) -> set[str]:
-        """The planned rows whose policy file is not there."""
+        """The planned rows whose policy file is not there, or that now need all their episodes."""
         names = {*self._expert_rows(), *self.plan.methods, *self.plan.baselines} - set(UNSTORED)
-        return {name for name in names if not policy_file(self.folder, name).exists()}
+        lost = {name for name in names if not policy_file(self.folder, name).exists()}
+        if "episodes" in self.settings.model_fields_set:
+            rows = self.stored_results().get("success", {})
+            lost |= {name for name, row in rows.items() if "settled" in row}
+        return lost
 
     def _is_alignments_simulation(self) -> bool:
         """A simulation made of the same files needs no check. A real robot may have changed."""
@@ -243,15 +248,12 @@ class TransferRun:
             name for name in (*self._expert_rows(), *self.plan.baselines) if name not in rows
         ]
         early = Table(self.folder, self.settings).jobs_before_learning(domains, missing)
-        learned = fit_policies(data, self.plan, rows, early)
+        learned = fit_policies(data, self.plan, rows, earlier.get("steps_by_method", {}), early)
         figures = earlier.get("diagnosis", {}).get("methods", {}) | learned.measured["methods"]
         steps = earlier.get("steps_by_method", {}) | learned.steps
         skipped = earlier.get("skipped", {}) | learned.skipped
-        chosen, trials = choose(learned.data, steps)
+        chosen, trials = learned.chosen, learned.trials
         evaluating = time.monotonic()
-        log.info(
-            "the policy is stored: dail.load_policy(%r, %r) gives it now", str(self.folder), chosen
-        )
 
         table = Table(self.folder, self.settings, followed_method(chosen, steps))
         found = ChainMap({}, rows, *learned.beside)

@@ -21,14 +21,14 @@ from dail.method_base import Method, Stage, TransferData
 def make_stages(
     data: TransferData,
     methods: Sequence[Method],
-    first: Sequence[Stage],
+    lead: Callable[[], None],
     stages: Mapping[str, Stage],
     beside: Sequence[Callable[[], Any]],
 ) -> tuple[dict[str, Any], list[Any]]:
-    """Make the `first` stages and then the named `stages`, on spare cores too where that pays.
+    """Call `lead` in this process and then make the `stages`, on spare cores too where that pays.
 
     Args:
-        methods: With spare cores, their `first_stages` are made along with the first ones.
+        methods: With spare cores, their `first_stages` are made beside `lead`.
         beside: Jobs that need no stage, for a core that would idle.
 
     Returns:
@@ -36,8 +36,7 @@ def make_stages(
     """
     pool = spare_cores(data)
     if not (pool.count and any(each.trains_networks for each in methods)):
-        for stage in first:
-            stage(data)
+        lead()
         return {name: stage(data) for name, stage in stages.items()}, []
     with _shared(data) as everywhere:
         beginnings = {
@@ -47,15 +46,17 @@ def make_stages(
         fitters = pool if beginnings else ProcessPool()
         pool.start([everywhere, PerProcess(None, start_tensorflow) if beginnings else None])
 
-        def make(some: Iterable[Stage]) -> list[Any]:
-            return fitters.share([partial(_carry_out, everywhere, each) for each in some])
+        def jobs(some: Iterable[Stage]) -> list[Callable[[], Any]]:
+            return [partial(_carry_out, everywhere, each) for each in some]
 
         def in_turn() -> dict[str, Any]:
-            start_tensorflow()  # the others cannot help with this, and have the jobs beside
-            make([*first, *beginnings.values()])
-            return dict(zip(stages, make(stages.values()), strict=True))
+            fitters.share([lead, *jobs(beginnings.values())])
+            return dict(zip(stages, fitters.share(jobs(stages.values())), strict=True))
 
-        made, *others = pool.share([in_turn, *beside])  # the first job stays in this process
+        # The first job stays in this process. The others cannot help with its TensorFlow.
+        episodes = [stage for each in methods for stage in each.first_episodes]
+        pool.share([start_tensorflow, *jobs(episodes)])
+        made, *others = pool.share([in_turn, *beside])
     return made, others
 
 

@@ -18,6 +18,7 @@ from dail.core.folders import policy_file
 from dail.core.seeding import stream
 from dail.core.storage import save_arrays
 from dail.evaluation.scores import Score, score_in, unsolved_episodes
+from dail.evaluation.stopping import until_settled
 from dail.method_base import RetargetingMethod
 from dail.methods import method_named, method_names
 from dail.policies.store import load_controller
@@ -76,8 +77,12 @@ class Table:
             log.info("evaluating %s", name)
             behaviour = self._behaviour(domain, name)
             rng = stream(settings.seed, "evaluation")
-            episodes = unsolved_episodes(domain.live, behaviour, settings.episodes, rng)
-            rows[name] = score_in(domain.live, episodes)
+            collect = partial(unsolved_episodes, domain.live, behaviour, rng=rng)
+            if "episodes" in settings.model_fields_set:
+                episodes, corrected = collect(settings.episodes), {}
+            else:
+                episodes, corrected = until_settled(collect, settings.episodes)
+            rows[name] = score_in(domain.live, episodes) | corrected
             paths = [domain.layout.position(each.states) for each in episodes[:_PATHS_KEPT]]
             file = self.folder / runs.PATHS / f"{name}.safetensors"
             if domain.layout.position_dim:
@@ -102,7 +107,11 @@ class Table:
             return ["the learner has no `env`, so it was not evaluated"]
         if learner.is_driver:
             return ["an arm behind a `driver` is not scored; `dail run` performs the skill"]
-        short = [name for name, row in rows.items() if row["episodes"] < self.settings.episodes]
+        short = [
+            name
+            for name, row in rows.items()
+            if row["episodes"] < self.settings.episodes and not row.get("settled")
+        ]
         return (
             [f"most episodes start solved, so fewer count for {', '.join(short)}"] if short else []
         )
