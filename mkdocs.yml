@@ -27,6 +27,10 @@ nav:
       - start.md
       - compare.md
   - Going further:
+      - scenarios.md
+      - experts.md
+      - recordings.md
+      - commands.md
       - cameras.md
       - safety.md
       - An MJCF or a URDF: tutorial.md
@@ -39,11 +43,14 @@ nav:
       - speed.md
       - architecture.md
   - Reference:
-      - scenarios.md
-      - experts.md
-      - recordings.md
-      - mjcf.md
-      - commands.md
       - command-reference.md
-      - reference.md
-      - formats.md
+      - reference/python.md
+      - reference/scenario-keys.md
+      - reference/checks.md
+      - reference/environments.md
+      - reference/expert-files.md
+      - reference/recording-formats.md
+      - reference/methods.md
+      - reference/diagnosis.md
+      - reference/training.md
+      - reference/run-folders.md

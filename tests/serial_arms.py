@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from dail.core.episodes import Episode
 from dail.core.specs import Spec
 from dail.geometry.chain import Chain
-from dail.scenarios.file import LearnerFile
+from dail.scenarios.keys import LearnerFile
 from dail.scenarios.parsing import parse_layout
 
 

@@ -1,30 +1,63 @@
 import re
 import runpy
+import subprocess
+import tomllib
 
 import pytest
 from manual import DOCS
 
-FIGURES = runpy.run_path(str(DOCS.parent / "benchmarks" / "figures.py"))
+FOLDER = DOCS.parent / "benchmarks" / "figures"
+FIGURE = """title = "Two"
+about = "What it is."
+commands = '''
+echo ran >> ../count
+name="ready"
+for i in 1; do
+    cat \\
+        ../$name dail
+done
+'''
+seeds = "0"
+commit = "0000000"
+abridged = true
+output = "0.11"
+"""
 
 
-def test_every_benchmark_makes_a_figure_that_the_one_command_covers():
-    commands = "".join(each.commands for each in FIGURES["blocks"](DOCS))
-    for page in FIGURES["PAGES"]:
-        for script in re.findall(r"python (benchmarks/[\w/]+\.py)", (DOCS / page).read_text()):
-            assert (DOCS.parent / script).exists()
-            assert script in commands or script.endswith("figures.py")
+@pytest.mark.parametrize("name", ["results", "speed"])
+def test_a_page_is_what_its_data_files_say(name):
+    text = runpy.run_path(str(FOLDER / "pages.py"))["page"](FOLDER / name)
+    assert text == (DOCS / f"{name}.md").read_text()
+    for script in re.findall(r"python (benchmarks/[\w/]+\.py)", text):
+        assert (DOCS.parent / script).exists()
 
 
-def test_it_carries_on_after_a_failure_and_repeats_nothing(tmp_path, monkeypatch, capsys):
+def test_it_carries_on_after_a_failure_and_repeats_only_for_new_code(tmp_path, monkeypatch):
+    def commit(code):
+        (tmp_path / "dail").write_text(code)
+        for command in ("init", "add dail", "-c user.name=a -c user.email=a commit -m a"):
+            subprocess.run(["git", *command.split()], check=True, capture_output=True)
+        return subprocess.check_output(["git", "rev-parse", "HEAD"], text=True)[:7]
+
     monkeypatch.chdir(tmp_path)
-    for page in FIGURES["PAGES"]:
-        (tmp_path / page).write_text("# Title\n\n```sh\nexit 1\n```\n")
-    script = 'name="ready"\nfor i in 1; do\n    echo ran >> count\ndone\ncat \\\n    $name\n'
-    sections = f"## One\n\n```sh\nmkdir once\n```\n\n## Two\n\n```sh\n{script}```\n"
-    (tmp_path / "results.md").write_text(sections)
-    with pytest.raises(SystemExit, match="'Two' failed"):
-        FIGURES["main"](docs=tmp_path)
-    (tmp_path / "ready").write_text("0.93")
-    FIGURES["main"](docs=tmp_path)
-    assert (tmp_path / "count").read_text() == "ran\n"
-    assert "# Two\n\n0.93" in capsys.readouterr().out
+    monkeypatch.syspath_prepend(FOLDER)
+    main, out = runpy.run_path(str(FOLDER / "run.py"))["main"], tmp_path / "out"
+    (tmp_path / "docs").mkdir()
+    for name in ("speed", "results"):
+        (folder := tmp_path / "benchmarks" / "figures" / name).mkdir(parents=True)
+        (folder / "head.md").write_text("# Title")
+    (folder / "two.toml").write_text(FIGURE)
+    first = commit("| 0.93 |\n")
+    with pytest.raises(SystemExit, match="this failed"):
+        main(out=out, root=tmp_path)
+    (out / "ready").write_text("a \\ line\n")
+    for _ in range(2):
+        main(out=out, root=tmp_path)
+    assert (out / "count").read_text() == "ran\n"
+    page = (tmp_path / "docs" / "results.md").read_text()
+    assert page.endswith(f"`{first}`. Seeds: 0.*\n\n```text\na \\ line\n```\n\n| 0.93 |\n")
+
+    second = commit("| 0.95 |\n")
+    main(out=out, root=tmp_path)
+    figure = tomllib.loads((folder / "two.toml").read_text())
+    assert (figure["commit"], figure["output"]) == (second, "a \\ line\n| 0.95 |\n")

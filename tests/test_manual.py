@@ -8,8 +8,9 @@ import pytest
 from manual import DOCS, follow
 
 from dail.core.locations import DATA
+from dail.scenarios import keys
 
-PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 @pytest.mark.slow
@@ -32,9 +33,20 @@ def test_the_readmes_program_picks(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.split()[-1] in ("True", "1.0")
 
 
-def test_the_reference_is_up_to_date(capsys):
-    runpy.run_path(str(DOCS.parent / "scripts" / "reference.py"), run_name="__main__")
-    assert capsys.readouterr().out == (DOCS / "reference.md").read_text()
+def test_the_reference_is_up_to_date():
+    made = runpy.run_path(str(DOCS.parent / "scripts" / "reference.py"))["pages"]()
+    assert made == {each.name: each.read_text() for each in (DOCS / "reference").iterdir()}
+
+
+def test_the_reference_explains_every_key_of_a_scenario():
+    text = (DOCS / "reference" / "scenario-keys.md").read_text()
+    for table in (keys.ExpertFile, keys.LearnerFile, keys.PointFile, keys.SeenFile):
+        assert [key for key in table.model_fields if f"- `{key}`: " not in text] == []
+
+
+def test_the_written_pages_can_be_read_in_an_hour():
+    texts = [each.read_text() for each in PAGES]
+    assert sum(len(each.split()) for each in texts if not each.startswith("<!--")) <= 14_000
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

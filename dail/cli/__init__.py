@@ -1,4 +1,15 @@
-"""The `dail` command. Each subcommand imports what it needs only when it runs."""
+"""The `dail` command. Each subcommand imports what it needs only when it runs.
+
+It reads these environment variables:
+
+- `MUJOCO_GL`: OpenGL for `--video`: `egl` (the default without a screen) or `osmesa`. Nothing else
+  needs OpenGL.
+- `DAIL_COMPILE_CACHE`: The folder in which XLA keeps compiled loops, so that later runs start
+  sooner. The default is in your cache folder (`~/.cache/dail` on Linux), holds at most 500 MB, and
+  can be deleted at any time. An empty value turns it off. It holds machine code: keep a folder of
+  your own private to one user and one kind of CPU.
+- `TF_NUM_INTRAOP_THREADS`: TensorFlow's threads; 1 by default, since the networks are small.
+"""
 
 import contextlib
 import errno

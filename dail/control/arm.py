@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Affine, Array, join, length
+from dail.core.arrays import Affine, Array, join, length, namespace
 from dail.geometry.rotations import nearer_half_turn, turn_between
 
 
@@ -81,7 +81,7 @@ class ArmController(Effector, ABC):
         return (self,)
 
     def feasible(self, reference: Reference, state: Array) -> Array:
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         target = reference[EFFECTOR]
         strides = length(target.step) / self.stride
         if target.turn is not None:
@@ -114,7 +114,7 @@ class ReactiveController(ArmController):
 
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """See `BodyController`. With no rotation to go to, the hand keeps its first."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         target = reference[EFFECTOR]
         robot = self.robot(state)
         error, step = way_to(target, robot[:, -self.effector_dim :])

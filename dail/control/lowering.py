@@ -5,7 +5,7 @@ from typing import Any
 
 from dail.control.reference import EFFECTOR, Reference, ReferenceSource
 from dail.controllers.interface import Memory, either, zeros
-from dail.core.arrays import Affine, Array, clip, join, length
+from dail.core.arrays import Affine, Array, clip, join, length, namespace
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Lowering:
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
         """See `ReferenceSource`."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         reference, planned = self.source.next_reference(
             state, body, memory | {"started": memory["is_low"]}
         )

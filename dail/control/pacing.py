@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dail.control.arm import Effector
-from dail.core.arrays import Array, clip, length
+from dail.core.arrays import Array, clip, length, namespace
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Pacing:
             stride: The learner's fast step.
             room: [N, 1], the effector's distance from touching an object; open space if None.
         """
-        xp = lag.__array_namespace__()
+        xp = namespace(lag)
         room = self.open_space * stride if room is None else room
         allowed_lag = self.lag_strides * stride + self.lag_per_room * room
         patience = clip(self.standstill_lag - lag / allowed_lag, self.least_share, 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dail.controllers.interface import Memory
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, join
+from dail.core.arrays import Affine, Array, join, namespace
 
 
 def with_goal_error(state: Array, goal_dim: int) -> Array:
@@ -30,7 +30,7 @@ class Actor:
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """[N, action_dim] actions in [-1, 1]."""
         output = self.network(with_goal_error(state, self.goal_dim))
-        return state.__array_namespace__().tanh(output), memory
+        return namespace(state).tanh(output), memory
 
     def __call__(self, state: np.ndarray) -> np.ndarray:
         return self.act(state, {})[0]

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from dail.core.arrays import Array
+from dail.core.arrays import Array, namespace
 
 Memory = dict[str, Array]
 
@@ -28,10 +28,11 @@ def act_repeatably(controller: Controller, state: Array, memory: Memory) -> tupl
     """
     if not memory:
         return controller.act(state, memory)
-    xp = state.__array_namespace__()
+    xp = namespace(state)
+    astype = np.ndarray.astype if xp is np else xp.astype
 
     def cast(values: Memory, dtype: Any) -> Memory:  # a script's memory is its Python objects
-        return {k: v if isinstance(v, list) else xp.astype(v, dtype) for k, v in values.items()}
+        return {k: v if isinstance(v, list) else astype(v, dtype) for k, v in values.items()}
 
     action, after = controller.act(xp.astype(state, xp.float64), cast(memory, xp.float64))
     return xp.astype(action, xp.float32), cast(after, xp.float32)
@@ -62,7 +63,7 @@ def zeros(count: int, sizes: Mapping[str, int]) -> Memory:
 
 def either(flags: Array, first: Memory, second: Memory) -> Memory:
     """The rows of `first` where `flags` are set. A script's memory is its Python objects."""
-    xp = flags.__array_namespace__()
+    xp = namespace(flags)
     return {
         name: each if isinstance(each, list) else xp.where(flags, each, second[name])
         for name, each in first.items()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dail.core.arrays import Affine, Array, clip
+from dail.core.arrays import Affine, Array, clip, namespace
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def linear_network(layer: Affine) -> Network:
 def activate(values: Array, name: str) -> Array:
     """The activation called `name`, on each of `values`. A parameter follows a colon: "elu:0.5"."""
     kind, *parameters = name.split(":")
-    return ACTIVATIONS[kind](values.__array_namespace__(), values, *map(float, parameters))
+    return ACTIVATIONS[kind](namespace(values), values, *map(float, parameters))
 
 
 def _erf(xp: Any, x: Array) -> Array:

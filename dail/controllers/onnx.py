@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Array
+from dail.core.arrays import Array, namespace
 from dail.core.errors import require_extra
 
 MEMORY_PREFIX = "memory_"  # such an input is fed the last step's next_memory_*, as dail exports
@@ -65,7 +65,7 @@ class OnnxActor:
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """[N, action_dim] actions, and the next memory."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         feeds = [
             state if port.columns is None else xp.take(state, port.columns, axis=1)
             for port in self.inputs

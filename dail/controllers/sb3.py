@@ -6,7 +6,7 @@ import numpy as np
 
 from dail.controllers.interface import Controller, Memory, act_nested, nested
 from dail.controllers.network import Network
-from dail.core.arrays import Array, clip, join
+from dail.core.arrays import Array, clip, join, namespace
 
 _INNER = "agent_"
 
@@ -29,7 +29,7 @@ class Agent:
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """[N, action_dim] actions in [-1, 1], or [N, 1] choices."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         result = self.network(state)
         if self.output == "argmax":
             return xp.astype(xp.argmax(result, axis=1, keepdims=True), result.dtype), memory

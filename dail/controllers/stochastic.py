@@ -9,7 +9,7 @@ from dail.controllers.behaviours import Decide
 from dail.controllers.interface import Memory
 from dail.controllers.network import Network
 from dail.controllers.vision import ImageNetwork
-from dail.core.arrays import Array, clip
+from dail.core.arrays import Array, clip, namespace
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Stochastic:
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """The most likely actions: [N, 1] choices, or [N, action_dim] means clipped to [-1, 1]."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         output = self.network(with_goal_error(state, self.goal_dim))
         if self.choices:
             return xp.astype(xp.argmax(output, axis=1, keepdims=True), xp.float32), memory

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dail.controllers.network import Network, activate
-from dail.core.arrays import Affine, Array, join
+from dail.core.arrays import Affine, Array, join, namespace
 from dail.core.errors import InputError
 
 NATURE_LAYERS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # channels, kernel size, stride
@@ -62,7 +62,7 @@ class Convolutions:
 
     def __call__(self, pixels: Array) -> Array:
         """[N, height * width * channels] feature maps."""
-        xp = pixels.__array_namespace__()
+        xp = namespace(pixels)
         values = pixels / 255.0
         for layer, patch in zip(self.layers, self.patches, strict=True):
             gathered = xp.take(values, xp.asarray(patch.ravel()), axis=1)
@@ -103,7 +103,7 @@ class Keypoints:
     sharpness: float = 4.0  # multiplies a feature map before its softmax
 
     def __call__(self, pixels: Array) -> Array:
-        xp = pixels.__array_namespace__()
+        xp = namespace(pixels)
         count = self.convolutions.layers[-1].size
         maps = self.sharpness * xp.reshape(
             self.convolutions(pixels), (-1, self.places.shape[0], count)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,19 @@ import numpy as np
 Array = Any  # any array of the array API standard
 
 
+def namespace(values: Array) -> Any:
+    """The array API of `values`. NumPy's own method for this takes as long as an addition."""
+    return np if type(values) is np.ndarray else values.__array_namespace__()
+
+
 def join(*parts: Array) -> Array:
     """Batches side by side."""
-    return parts[0].__array_namespace__().concat(list(parts), axis=1)
+    return namespace(parts[0]).concat(list(parts), axis=1)
 
 
 def clip(values: Array, low: Any, high: Any) -> Array:
     """`values` kept between `low` and `high`, which may be numbers or arrays."""
-    xp = values.__array_namespace__()
+    xp = namespace(values)
     return xp.minimum(xp.maximum(values, low), high)
 
 
@@ -28,7 +34,15 @@ class Affine:
     offset: np.ndarray
 
     def __call__(self, inputs: Array) -> Array:
+        if type(inputs) is np.ndarray and inputs.dtype == np.float64:
+            matrix, offset = self._doubled
+            return inputs @ matrix + offset
         return inputs @ self.matrix + self.offset
+
+    @cached_property
+    def _doubled(self) -> tuple[np.ndarray, np.ndarray]:
+        """A policy acts in float64, and converting takes longer than multiplying."""
+        return np.asarray(self.matrix, np.float64), np.asarray(self.offset, np.float64)
 
     @property
     def size(self) -> int:
@@ -47,8 +61,9 @@ def side_by_side(*maps: Affine) -> Affine:
 
 def length(vectors: Array) -> Array:
     """[N, 1] Euclidean lengths."""
-    xp = vectors.__array_namespace__()
-    return xp.sqrt(xp.sum(vectors * vectors, axis=1, keepdims=True))
+    xp = namespace(vectors)
+    total = np.add.reduce if xp is np else xp.sum  # the same, in half the time
+    return xp.sqrt(total(vectors * vectors, axis=1, keepdims=True))
 
 
 def picking(columns: Sequence[int], width: int) -> Affine:
@@ -60,7 +75,7 @@ def picking(columns: Sequence[int], width: int) -> Affine:
 
 def no_longer_than(vectors: Array, most: Any) -> Array:
     """[N, size] `vectors`, shortened to a length of `most` where they are longer."""
-    return vectors * (most / vectors.__array_namespace__().maximum(length(vectors), most))
+    return vectors * (most / namespace(vectors).maximum(length(vectors), most))
 
 
 def ramp(values: Array, slope: float, threshold: float) -> Array:

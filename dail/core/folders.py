@@ -1,4 +1,32 @@
-"""Where a run folder keeps its policies, and the parts of each save group."""
+"""Where a run folder keeps its policies, and the parts of each save group.
+
+- `run.json`: the run's `identity` (scenario and settings that differ from the defaults), how to
+  make its environments, digests of its `sources`, and of the `data files` that its code read, what
+  was `copies found` to share, its `copies` and `workers`, under `projects` the way to its project
+  folder, and `first release` if that release began it.
+- `stages.json`: each finished stage: its name, a digest of its inputs, and its files.
+- `results.json`: written last, so it marks a finished run.
+- `chosen.json`: names the policy, from when that is stored until `results.json` is.
+- `policies/NAME.safetensors`: one whole policy for each row of the table but `random` and `ik`; an
+  expert that is only replayed has none.
+- `expert/`, `learner/`: the save groups, a file for each fitted part (the alignment's lie in
+  `learner/`), and each domain's episodes without rewards; for a wide observation, the chosen
+  `columns`; where rotations are named, a few `rotation-starts`. Each round of rehearsal has its own
+  numbered episodes, which `episodes-rehearsal` gathers at the end. An identified arm's `tracking`
+  holds its joints' columns, chain and servo model. The expert's `tolerance` is for the forecast.
+  `grounded` keeps a `body-model`, an `action-map`, any fine-tuned `gait`, and which episodes ended
+  in a fall. A walker's `tracking` holds its model and gait, beside each round's
+  `episodes-practice`.
+- `perception.safetensors`: for a learner with cameras: their calibration, the arm's shape, and the
+  objects' looks.
+- `paths/`: the motion of the first evaluation episodes, for the diagnosis and for reports.
+- `paths.png`: the expert's intended path beside the learner's real one.
+- `curves.csv`, `tensorboard/`, `checkpoints/`: of `dail train`: `best` weights, and the `last` and
+  `previous` full checkpoints.
+- `expert-training/`, `proxy-training/`: such folders, where a transfer trained a policy.
+
+To deploy a policy, `results.json`, `policies/` and any `perception.safetensors` are enough.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,26 @@
-"""What a run was made from: a digest of each file of code and of each robot model."""
+"""What a run was made from: a digest of each file of code and of each robot model.
+
+Recorded:
+
+- your modules for the environment and the expert, and those of yours that they import; comments and
+  layout do not count;
+- an installed package that provides either, as a whole;
+- an MJCF with its includes, meshes and textures;
+- models (`.xml`, `.urdf`, `.yaml`) that your code or `kwargs` name, and weights that an expert's
+  code names;
+- every other file that your environment or expert opens in Python, such as a calibration;
+- recordings, the expert's weights, and a reused alignment.
+
+Not recorded:
+
+- Gymnasium's and dail's own environments, whose ids have versions;
+- a package's dependencies;
+- files that change while the robot runs, as a log does;
+- environment variables, and the state of real hardware;
+- files that only C code opens, under a name that is computed.
+
+A folder of release `958b76a` has no record. The next command on it says so, and begins one.
+"""
 
 import ast
 import hashlib

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dail.core.arrays import namespace
 from dail.core.errors import InputError
 from dail.core.observations import NOWHERE, ObservationForm, Part
 
@@ -182,13 +183,13 @@ def _as_type(values: np.ndarray, dtype: str) -> np.ndarray:
 
 def scale_actions(actions: Any, low: Any, high: Any) -> Any:
     """From [-1, 1] to these bounds, for any array of the array API standard."""
-    xp = actions.__array_namespace__()
+    xp = namespace(actions)
     return xp.minimum(xp.maximum((high + low) / 2 + (high - low) / 2 * actions, low), high)
 
 
 def take_columns(states: Any, columns: Any) -> Any:
     """These `columns` of [N, width] `states`, with zeros for `NOWHERE`, for any array API array."""
-    xp = states.__array_namespace__()
+    xp = namespace(states)
     padded = xp.concat([xp.zeros_like(states[:, :1]), states], axis=1)
     return xp.take(padded, columns - NOWHERE, axis=1)
 

@@ -1,4 +1,21 @@
-"""Atomic, versioned files: JSON documents, and arrays in safetensors."""
+"""Atomic, versioned files: JSON documents, and arrays in safetensors.
+
+Every file that dail reads back has a `version`, now 2. A file of version 1 is migrated as it is
+read, and one from a newer release is refused. Files are written atomically, and nothing is pickled.
+
+`dail migrate PATH` writes the migrated files back, for a run, a folder of runs or a dataset. Each
+is replaced atomically, so the folder opens at every moment, and the same command finishes an
+interrupted one. Only other programs need this: Minari imports the environment that a dataset names.
+
+In a `.safetensors` file, the metadata entry `dail` is JSON with `version`, a CRC-32 `checksum` and
+`notes`. A policy's notes are a tree of `{"kind", "fields"}` objects whose leaves name arrays; only
+the kinds listed in `dail.policies.store`, or by an installed plug-in, can be built from it. Every
+field is stored, tuned constants too, so no later default changes how a policy acts. Weights are
+named by their attribute paths.
+
+An ONNX export has the metadata property `dail_version`. `dail collect` writes other people's
+formats, with a versioned record of its own in each.
+"""
 
 import json
 import os

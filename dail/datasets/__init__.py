@@ -1,7 +1,51 @@
 """Recordings in other people's formats.
 
-A format is a module with `read(path, selection)`, which yields `Take`s, and a line in `FORMATS`.
-If its files say how much they hold, it also has `totals(path, selection)`.
+What to give, and what the observation is unless `columns.keys` says otherwise:
+
+- Minari (HDF5, Arrow, Parquet): the dataset's folder. It observes every array but cameras and text,
+  by sorted key; nested keys are joined with `.`. `achieved_goal` and `desired_goal` are read as
+  goals, nested or not; dicts and tuples of actions are joined.
+- robomimic, LIBERO: the `.hdf5`. It observes the arrays of one or two axes at the top of `obs`, by
+  sorted key; those in groups are `group/key`. A `split` is a `mask`. `dones` is ignored, since it
+  marks success; `keys` may name `states`.
+- robosuite's raw `states`: `demo.hdf5`, or its folder. It observes every joint of the stored model,
+  and the parts that the scenario names. Old releases keep the model in `models/` beside it.
+- ALOHA: an `episode_N.hdf5`, or their folder. It observes the plain arrays of `observations`.
+- ManiSkill: the `.h5`. It observes the plain arrays of `obs` and `env_states`, by their paths.
+  `success` is read.
+- Diffusion Policy (Zarr 2): the `.zarr` folder. It observes `state`, or else every plain array.
+  Needs the `zarr` extra; only plain numbers and compressors are opened.
+- D4RL: the `.hdf5`. It observes `observations`; if that is a group, its arrays of one or two axes.
+  An episode ends on `terminals` or `timeouts`, where `next_observations` is not the next row, or
+  with the file.
+- LeRobot v2, v3: the dataset's folder. It observes `observation.state`, or `state`. A `split` is
+  one of `splits`. `action` or `actions`, and `next.reward`; repeated or missing frames are refused.
+- imitation: the `.npz`, or the Hugging Face folder. It observes `obs`. The pickled `infos` is never
+  opened; `terminal` counts only for episodes shorter than the longest.
+- CSV: the `.csv`.
+
+Arrow and Parquet files need the `lerobot` extra. Arrays of any shape are flattened. `keys` or
+`split` for a format that has none is refused.
+
+Episodes and steps are counted against what the file says it holds, so a partial download is read as
+far as it goes, with a warning. A truncated file, an empty episode, a NaN or a wrong shape is
+refused with the file, the episode and the cause. So are actions far outside the environment's
+bounds (over 4.5 times, in more than 1% of steps), unless `columns.clip_actions = true` says that
+the robot itself clipped them.
+
+Files that are used together must have the same keys and column names, unless they are of several
+robots, and each key goes where the environment has it. An expert's files at several rates are
+thinned to the slowest; a learner's are refused.
+
+What is read of a recording may hold 4 GiB of numbers (a CSV, 4 GiB of text in lines of 4 MiB) and
+100,000 columns; both are checked from headers before any array is read. A learner needs at least
+300 steps, and so does an expert for any method but `replay`. A domain has at most 20,000 columns. A
+transfer keeps all of its recordings in memory.
+
+A format is a module with `read(path, selection)`, which yields `Take`s, and a line in `FORMATS`. It
+calls `check_size` on the file's headers first, and obeys the `Selection` or refuses it. Shapes and
+NaNs are checked for it, and so are the counts if it has `totals(path, selection)`. A writer has
+`write_clips(path, origin, clips)`, and a line in `dail.runs.playback.collect.WRITERS`.
 """
 
 import importlib

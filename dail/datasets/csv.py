@@ -1,4 +1,23 @@
-"""CSV, one row per step, as spreadsheets and loggers save it."""
+"""CSV, one row per step, as spreadsheets and loggers save it.
+
+Each episode's rows stand together. The columns are `episode`, `observation_0…` and
+`action_0…`, and optionally `achieved_goal_0…`, `desired_goal_0…` and `reward`; others are ignored.
+A last row with no action is the episode's final state. The file is UTF-8.
+
+- a BOM, CRLF, commas, semicolons or tabs, any header case, `observation[3]`, title rows, empty
+  rows: read like a clean file.
+- units, as in `observation_3 (m)` or in a row under the header: converted: positions to the
+  effector's unit (m, cm, mm, in), and angles in `deg` to radians. A gripper's unit is the
+  scenario's to give.
+- a column `step`, `frame`, `time` or `timestamp` (numbers or ISO dates): the rows' order. Up to
+  four dropped rows are filled in, a longer gap in which nothing moved is a pause, and any other is
+  refused.
+- decimal commas, `(0.5)` or `0.5-` for a negative number: read.
+- `1,020`: 1020 in a column of whole numbers, if other cells show that the decimal mark is a point;
+  otherwise refused.
+- a single row such as `Total`: left out, with a warning.
+- a missing value, a row of NaN, a quote that swallows other rows: refused, with the line.
+"""
 
 import logging
 from collections.abc import Iterator

@@ -21,7 +21,7 @@ from dail.nn.mlp import FIXED_OUTPUT_STD
 from dail.robots.robot import Robot, Step
 from dail.sampling.sampler import Sampler
 from dail.scenarios.domains import Domain
-from dail.scenarios.file import LearnerFile
+from dail.scenarios.keys import LearnerFile
 from dail.scenarios.parsing import parse_layout
 
 _EPISODE_STEPS = 8  # neighbouring frames are alike, so many starts are worth more

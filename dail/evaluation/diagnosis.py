@@ -1,6 +1,50 @@
 """Can this learner do the expert's job, and if not, which part fails?
 
 It is judged from motion alone: no reward or success of the learner's is read.
+
+- `tracking_error`: mean distance from the reference in the held-out trial, in the expert's units;
+  the median, after tours. Bad when: over 1.5 strides.
+- `model_error`, `expert_model_error`: error of the effector's predicted step, as a share of the
+  step. Bad when: near 1, which is no better than predicting no motion.
+- `episode_drift`: mean distance of the virtual expert's effector from the real one's over whole
+  episodes; `network_drift` is the same for networks that were replaced. Bad when: over 0.6 of the
+  effector's spread.
+- `step_error`, `asking_error`: for `direct`: error of the expert's step from its actions alone;
+  change in its action when its state is filled in, each as a share. Bad when: over 0.3.
+- `workspace_share`: share of the expert's effector positions that the learner came near; for a
+  chain, of its paths that the learner can follow. Bad when: under 0.85.
+- `speed_share`: the learner's stride over the expert's, at most 1. Bad when: it can go under 0.45
+  as far as the expert in an episode.
+- `expert_accuracy`, `learner_accuracy`: the discriminator on each class of held-out proxy steps.
+  Bad when: near 1; 0.5 is ideal, but a mirrored map can reach it too.
+- `clone_error`, `path_error`: for a recorded expert: error of the cloned action, and of the cloned
+  effector step, as a share of it. Bad when: over 0.2 for actions; a path may be far from the
+  recorded one and still do the task.
+- `likeness`, `survival`, `weakness`: for `grounded`, in its own trials; the last is the share of
+  the expert's actions that the learner's motors cannot match. Bad when: a likeness under 0.5.
+- `falls`, `kept_up`: for a gait, in its last round: the share of episodes in which it tipped over,
+  and its speed over the speed asked for. Bad when: over 0.3; under 0.5.
+- `pace_error`: for `pace`: how much of the expert's velocity the time and the goal leave
+  unexplained. Bad when: over 0.35.
+- `locating_error`: for images: error of the effector's estimate, on unseen frames. Bad when: near
+  the task's tolerance.
+
+A warning names the failing part, which is also stored as `cause`. One fault upsets the checks after
+it, so only the first is named.
+
+- `columns`: the effector hardly moves, jumps like a velocity, or moves objects from afar; an object
+  moves whenever the effector does; a gripper is not in metres.
+- `frame`: the scenes start elsewhere, turned or in another unit than the frame says; the goals
+  alone are in another unit.
+- `rotation`: the expert turns its hand, and the learner's is held or hardly turns; the hands start
+  over 60° apart, for which the warning gives `turn_degrees`.
+- `reach`: the learner never comes near where the expert goes.
+- `expert model`: the expert fails at home, reads what is not shared, or its model drifts.
+- `tracking`: a dead joint, a learner too slow for its time limit, a long lag, or a gait that falls.
+- `grasp`: the expert lifts the object, and the learner does not.
+- `precision`: the forecast.
+- `strength`, `dynamics`: for `grounded`: the learner moves unlike the expert, because it is too
+  weak or for another reason.
 """
 
 from collections.abc import Callable, Sequence

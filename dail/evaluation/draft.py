@@ -1,4 +1,17 @@
-"""Drafting a domain's table from a few seconds of play."""
+"""Drafting a domain's table from a few seconds of play.
+
+`dail describe ENV` finds:
+
+- The goal: `desired_goal`, or columns that change at each reset and never within an episode.
+- The effector: the point that moves smoothly at every step, nearest the goal; velocities, cosines
+  and copies of the last frame are set aside.
+- Objects: the achieved goal, and points that rest until the effector is near.
+- A gripper: columns that one action drives from stop to stop, without moving the effector.
+
+It finds only points whose two or three columns are neighbours, and only objects that it manages to
+touch. Of a robot with over 12 motors, such as a hand, it names only an achieved goal that is
+driven. It takes the larger reading of a gripper as open, and cannot know its width or an `offset`.
+"""
 
 import json
 from dataclasses import dataclass

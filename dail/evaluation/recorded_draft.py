@@ -1,4 +1,10 @@
-"""Drafting the expert's table from a recording."""
+"""Drafting the expert's table from a recording.
+
+`dail describe RECORDING` finds the hand, the objects and the fingers from how they move in the
+first ten episodes. The hand is what stays nearest to an object while that moves; an object that
+lies still is listed if another ends on it. It finds nothing where no object is moved, and cannot
+tell `wxyz` from `xyzw`.
+"""
 
 import json
 from itertools import islice

@@ -1,4 +1,14 @@
-"""An `.onnx` expert, with its inputs matched to the environment's observation."""
+"""An `.onnx` expert, with its inputs matched to the environment's observation.
+
+- Inputs: one for a flat observation; otherwise one for each key that it reads, by that key's name.
+- The action: the output called `action` or `actions`, or else the first. If a `Tanh` makes it, it
+  is stretched over the environment's bounds.
+- Memory: an input `memory_X` starts at zero and is fed the last step's `next_memory_X`; so are
+  pairs such as `h_in` and `h_out`, or `h0` and `hn`.
+
+ONNX Runtime runs the graph, so it may use any operator. A random draw on the way to the action is
+refused.
+"""
 
 import math
 import re

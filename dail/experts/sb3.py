@@ -1,4 +1,21 @@
-"""Stable-Baselines3's `.zip` and `vecnormalize.pkl`, read with NumPy alone and never run."""
+"""Stable-Baselines3's `.zip` and `vecnormalize.pkl`, read with NumPy alone and never run.
+
+Every name in a pickle becomes an inert record, and arrays are decoded from its bytes. A file in the
+archive may unpack to 1 GiB.
+
+- Recurrent policies, DQN, images, feature extractors of your own and unknown activations are
+  refused by name. Export those to ONNX, or name a class that calls them.
+- An agent trained with RL Baselines3 Zoo's time feature gets that column added.
+- Without a `normalizer`, one beside the `.zip` is used if it has the agent's name, or if the
+  agent's last observations show that it is its own. A PPO, A2C or TRPO agent that lacks its
+  normalizer is refused; `"none"` says that it needs none. An off-policy agent's file cannot show
+  that one is missing.
+- An agent that acts in [-1, 1], where the environment does not, was trained under `RescaleAction`
+  and is rescaled. Any other difference in the bounds is refused.
+- `LeakyReLU` and `ELU` keep the parameter that a `functools.partial` gave them.
+
+Actions are the deterministic ones, with or without state-dependent exploration.
+"""
 
 import base64
 import json

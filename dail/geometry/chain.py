@@ -1,11 +1,12 @@
 """Forward kinematics and Jacobians of a serial arm."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from dail.core.arrays import Array
-from dail.geometry.rotations import constant, cos, product
+from dail.core.arrays import Array, namespace
+from dail.geometry.rotations import constant, cos, identity, product
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,27 @@ class Chain:
         return self._links(self._moves(joints)[0])
 
     def _links(self, moves: Array) -> Array:
-        poses = [0.0 * moves[:, 0, :, :] + constant(np.eye(4), moves)]
+        poses = [0.0 * moves[:, 0, :, :] + constant(identity(4), moves)]
         for index in range(self.twists.shape[0]):
             poses.append(product(poses[-1], moves[:, index, :, :]))
-        return moves.__array_namespace__().stack(poses, axis=1)
+        return namespace(moves).stack(poses, axis=1)
 
     def lever(self, joints: np.ndarray) -> float:
         """The hand's distance from the farthest hinge's axis, at these [joints] positions."""
         return float(np.linalg.norm(self(joints[None])[1][0, :3], axis=0).max())
 
+    @cached_property
+    def _screws(self) -> tuple[np.ndarray, ...]:
+        """The joints' axes and rates of turning, and their twists' first three powers."""
+        twists = self.twists.astype(np.float64)
+        axes = twists[:, [2, 0, 1], [1, 2, 0]]
+        rates = np.sqrt(np.sum(axes * axes, axis=1) + 1e-6)  # a slide's would be zero
+        return axes, rates, twists, twists @ twists, twists @ twists @ twists
+
     def _moves(self, joints: Array) -> tuple[Array, Array, Array]:
         """Each joint's own [N, joints, 4, 4] motion; and the twists and their [joints, 3] axes."""
-        xp = joints.__array_namespace__()
-        twists = xp.astype(self.twists, joints.dtype)
-        axes = xp.stack([twists[:, 2, 1], twists[:, 0, 2], twists[:, 1, 0]], axis=1)
-        rates = xp.sqrt(xp.sum(axes * axes, axis=1) + 1e-6)  # a slide's would be zero
+        xp = namespace(joints)
+        axes, rates, *powers = (constant(each, joints) for each in self._screws)
         travel = (joints - self.rest) / self.spread
         angles = travel * rates
         terms = (
@@ -48,16 +55,14 @@ class Chain:
             (1 - cos(angles)) / (rates * rates),
             (angles - xp.sin(angles)) / (rates * rates * rates),
         )
-        squares = product(twists, twists)
-        powers = twists, squares, product(squares, twists)
-        moves = constant(np.eye(4), joints)
+        moves = constant(identity(4), joints)
         for term, power in zip(terms, powers, strict=True):
             moves = moves + term[:, :, None, None] * power
-        return moves, twists, axes
+        return moves, powers[0], axes
 
     def __call__(self, joints: Array) -> tuple[Array, Array]:
         """The hand's [N, 4, 4] poses, and [N, 6, joints] Jacobians: its step, then its turn."""
-        xp = joints.__array_namespace__()
+        xp = namespace(joints)
         moves, twists, axes = self._moves(joints)
         links = self._links(moves)
         pose = product(links[:, -1, :, :], 0.0 * joints[:, :1, None] + self.home)

@@ -4,6 +4,8 @@ A network knows the poses that it was trained on. Six numbers for each joint hol
 so a little play near the start serves any task, whichever way that turns the wrist.
 """
 
+from dataclasses import astuple
+
 import numpy as np
 from scipy.optimize import least_squares
 
@@ -63,4 +65,4 @@ def fit_chain(
     ).x
     error = np.linalg.norm(misses(found, slice(None)), axis=1).mean()
     fitted = chain(found)
-    return Chain(*(each.astype(np.float32) for each in vars(fitted).values())), float(error)
+    return Chain(*(each.astype(np.float32) for each in astuple(fitted))), float(error)

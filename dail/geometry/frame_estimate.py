@@ -2,6 +2,14 @@
 
 Clouds of play are ambiguous by a quarter turn. The starts say more, since they show where the
 effector, the objects and the goal lie relative to each other.
+
+- The scale: a change between metres, centimetres, millimetres and inches, unless every length in
+  the scenes agrees on another factor. A change that only one length suggests must show in the
+  positions' own size too. A small arm with a model gets the ratio of the two hands' openings.
+- The turn: the one that lays the scenes over each other best; 0 or a quarter turn where that fits
+  as well. Where positions leave it open, the objects' usual rotations decide, or else the hands',
+  or the axes along which their fingers close.
+- The shift: brings the objects' means together; with no objects, all points'.
 """
 
 from typing import NamedTuple

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dail.controllers.wrappers import Wrapper
-from dail.core.arrays import Array, join
+from dail.core.arrays import Array, join, namespace
 from dail.geometry.rotations import from_matrix, to_matrix
 
 
@@ -39,13 +39,13 @@ class Poses:
     back: np.ndarray
 
     def __call__(self, states: Array) -> Array:
-        take = states.__array_namespace__().take
+        take = namespace(states).take
         added = [to_matrix(take(states, c.columns, axis=1), c.format) for c in self.conversions]
         return take(join(states, *added), self.forth, axis=1)
 
     def undo(self, posed: Array) -> Array:
         """The domain's own [N, state_dim] states."""
-        take = posed.__array_namespace__().take
+        take = namespace(posed).take
         added = [
             from_matrix(take(posed, c.matrix, axis=1), c.format, c.usual) for c in self.conversions
         ]

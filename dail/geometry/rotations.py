@@ -6,10 +6,11 @@ radians. Quaternions are wxyz unless a format says otherwise.
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
-from dail.core.arrays import Array, join, length
+from dail.core.arrays import Array, join, length, namespace
 
 # How many columns each way of writing a rotation has.
 FORMATS = {"wxyz": 4, "xyzw": 4, "rotvec": 3, "euler_xyz": 3, "matrix": 9, "angle": 1}
@@ -35,18 +36,28 @@ _PRODUCTS = _products_to_matrix()
 
 def constant(values: object, like: Array) -> Array:
     """`values` as an array of the kind and type of `like`."""
-    xp = like.__array_namespace__()
+    if type(like) is np.ndarray:
+        return np.asarray(values, like.dtype)
+    xp = namespace(like)
     return xp.astype(xp.asarray(np.asarray(values, np.float64)), like.dtype)
+
+
+@cache
+def identity(size: int) -> np.ndarray:
+    """The read-only [size, size] matrix."""
+    return np.broadcast_to(np.eye(size), (size, size))
 
 
 def cos(angles: Array) -> Array:
     """By the sine, which ONNX Runtime alone has in double precision."""
-    return angles.__array_namespace__().sin(angles + math.pi / 2)
+    return namespace(angles).sin(angles + math.pi / 2)
 
 
 def atan2(y: Array, x: Array) -> Array:
     """The angle of (x, y), in double precision in ONNX too: a guess, and two of Newton's steps."""
-    xp = y.__array_namespace__()
+    xp = namespace(y)
+    if xp is np:
+        return np.arctan2(y + 0.0, x)  # which makes -0 a zero, as below
     angle = _sign(y) * (math.pi / 2) * (1 - (x + _TINY) / (xp.abs(x) + xp.abs(y) + _TINY))
     for _ in range(2):
         angle = angle + (y * cos(angle) - x * xp.sin(angle)) / xp.sqrt(x * x + y * y + _TINY**2)
@@ -57,12 +68,12 @@ def product(first: Array, second: Array) -> Array:
     """Of two batches of small matrices. NumPy is fastest with `@`, which is slow to export."""
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         return first @ second
-    return first.__array_namespace__().sum(first[:, :, :, None] * second[:, None, :, :], axis=2)
+    return namespace(first).sum(first[:, :, :, None] * second[:, None, :, :], axis=2)
 
 
 def compose(first: Array, second: Array) -> Array:
     """The matrix product of two rotations."""
-    xp = first.__array_namespace__()
+    xp = namespace(first)
     return xp.reshape(
         product(xp.reshape(first, (-1, 3, 3)), xp.reshape(second, (-1, 3, 3))), (-1, 9)
     )
@@ -70,13 +81,13 @@ def compose(first: Array, second: Array) -> Array:
 
 def inverse(rotation: Array) -> Array:
     """The transpose."""
-    xp = rotation.__array_namespace__()
+    xp = namespace(rotation)
     return xp.reshape(xp.permute_dims(xp.reshape(rotation, (-1, 3, 3)), (0, 2, 1)), (-1, 9))
 
 
 def rotate(rotation: Array, vectors: Array) -> Array:
     """[N, 3] `vectors` in a body's axes, as the world sees them."""
-    xp = rotation.__array_namespace__()
+    xp = namespace(rotation)
     return xp.sum(xp.reshape(rotation, (-1, 3, 3)) * vectors[:, None, :], axis=2)
 
 
@@ -97,7 +108,7 @@ def nearest_rotation(matrix: Array) -> Array:
 
 def nearer_half_turn(rotation: Array, other: Array) -> Array:
     """`rotation`, or the same after half a turn about its own z axis: what is nearer `other`."""
-    xp = rotation.__array_namespace__()
+    xp = namespace(rotation)
     across = rotation * constant([1, 1, 0] * 3, rotation)
     return rotation + (_sign(xp.sum(across * other, axis=1, keepdims=True)) - 1) * across
 
@@ -108,7 +119,7 @@ def to_matrix(values: Array, format: str) -> Array:
     An `angle` is about z. `euler_xyz` turns about the world's x, y and z axes, in that order. The
     6D formats are a matrix's first two rows or columns, one after the other.
     """
-    xp = values.__array_namespace__()
+    xp = namespace(values)
     if format.endswith(DEGREES):
         return to_matrix(values * (math.pi / 180), format.removesuffix(DEGREES))
     if format.startswith("6d"):
@@ -132,7 +143,7 @@ def to_matrix(values: Array, format: str) -> Array:
 
 def from_matrix(rotation: Array, format: str, usual: Array) -> Array:
     """The inverse of `to_matrix`. Of the values that mean the same, it gives those near `usual`."""
-    xp = rotation.__array_namespace__()
+    xp = namespace(rotation)
     if format.endswith(DEGREES):
         radians = from_matrix(rotation, format.removesuffix(DEGREES), usual * (math.pi / 180))
         return radians * (180 / math.pi)
@@ -158,7 +169,7 @@ def from_matrix(rotation: Array, format: str, usual: Array) -> Array:
 
 def _completed(first: Array, second: Array) -> Array:
     """The matrix whose first rows are nearest these two [N, 3] vectors, by Gram-Schmidt."""
-    xp = first.__array_namespace__()
+    xp = namespace(first)
     x = first / (length(first) + _TINY)
     y = second - xp.sum(x * second, axis=1, keepdims=True) * x
     y = y / (length(y) + _TINY)
@@ -168,13 +179,14 @@ def _completed(first: Array, second: Array) -> Array:
 
 def _quaternion(rotation: Array) -> Array:
     """Each row of 4 q qᵀ is a multiple of q, and that with the largest diagonal the most exact."""
-    xp = rotation.__array_namespace__()
-    products = rotation @ constant(_PRODUCTS.T, rotation) + constant(np.eye(4).ravel(), rotation)
-    products = xp.reshape(products, (-1, 4, 4))
-    best = xp.argmax(xp.sum(products * constant(np.eye(4), rotation), axis=2), axis=1)
-    row = xp.sum(
-        xp.take(constant(np.eye(4), rotation), best, axis=0)[:, :, None] * products, axis=1
-    )
+    xp = namespace(rotation)
+    eye = constant(identity(4), rotation)
+    products = xp.reshape(rotation @ constant(_PRODUCTS.T, rotation), (-1, 4, 4)) + eye
+    if xp is np:
+        row = products[np.arange(len(products)), products.diagonal(0, 1, 2).argmax(1)]
+    else:
+        best = xp.argmax(xp.sum(products * eye, axis=2), axis=1)
+        row = xp.sum(xp.take(eye, best, axis=0)[:, :, None] * products, axis=1)
     return row / length(row)
 
 
@@ -186,5 +198,5 @@ def _rotation_vector(quaternion: Array) -> Array:
 
 def _sign(values: Array) -> Array:
     """Never zero."""
-    xp = values.__array_namespace__()
-    return xp.where(values < 0, 0.0 * values - 1, 0.0 * values + 1)
+    xp = namespace(values)
+    return xp.where(values < 0, constant(-1, values), constant(1, values))

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from dail.core.arrays import Array
+from dail.core.arrays import Array, namespace
 from dail.geometry.rotations import constant
 
 
 def solve(square: Array, right: Array) -> Array:
     """X in square @ X = right, for a positive definite [N, n, n] and an [N, n, k]."""
-    xp = square.__array_namespace__()
+    xp = namespace(square)
     if xp is np:
         return np.linalg.solve(square, right)
     size = square.shape[1]

@@ -1,4 +1,25 @@
-"""The trunks that `--network` names, each with a linear output on top."""
+"""The trunks that `--network` names, each with a linear output on top.
+
+`--network` applies to every algorithm; `nature_cnn` not to DDPG.
+
+- `mlp`: 64, 64 tanh, orthogonal with gain √2. PPO's default.
+- `fcnet`: 256, 256 tanh, with normalised columns. `--net.hidden` and `--net.activation` change this
+  and `mlp`.
+- `small`: Three tanh layers: the observation's size, ⌊√(h1·h3)⌋, the action's size. Weights within
+  ±0.05, learning rate 9e-4/√h2. The log-variance is -1 plus the sum of max(1, 10·h3 // 48) rows of
+  variables.
+- `large`: The same, with h1 and h3 ten times as wide.
+- `nature_cnn`: Convolutions 32 x 8 x 8/4, 64 x 4 x 4/2, 64 x 3 x 3/1, then 512 units. uint8 images,
+  HWC or CHW, at least 36 x 36. The default for images.
+
+With `--net.shared-trunk`, the policy, value and ratio heads of PPO and `opposd` share all layers
+but their last. PPO then takes one step on the policy's loss plus `--ppo.value-weight` times the
+value's.
+
+A policy's output layer starts at scale 0.01, a value's at 1. `--net.no-free-logstd` takes the log
+standard deviations from the output's second half, and `--net.inverse-temperature` multiplies a
+categorical policy's logits.
+"""
 
 import math
 from collections.abc import Callable, Sequence

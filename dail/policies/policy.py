@@ -73,7 +73,7 @@ class Policy:
 def load_policy(
     folder: str | Path, method: str | None = None, *, accept_changes: bool = False
 ) -> Policy:
-    """The `Policy` in the `folder` of a finished `dail transfer` or `dail train`.
+    """The `Policy` in the `folder` of `dail train`, or of `dail transfer` once it is announced.
 
     `method` is a row of its table, by default the chosen one. This needs no TensorFlow. A policy
     whose expert is Python code that has been edited since is refused, unless you `accept_changes`.

@@ -1,4 +1,18 @@
-"""What every reinforcement learner shares: validation, curves, checkpoints and resuming."""
+"""What every reinforcement learner shares: validation, curves, checkpoints and resuming.
+
+A row is added to `curves.csv` and to `tensorboard/` at each validation.
+
+- `success`, `mean_return`, `episodes`: validation; more episodes are run once it looks good. Bad
+  sign: flat for half the run. On Fetch's push and pick, it is near zero for the first 150,000
+  steps.
+- `critic_loss`, `value_loss`: squared error of the value. Bad sign: growing without bound.
+- `value`: DDPG's mean value on a relabelled batch. Bad sign: stuck at -1 / (1 - discount): no goal
+  is ever reached.
+- `actor_loss`, `policy_loss`: what the policy descends.
+- `kl`: PPO's distance from the collecting policy. Bad sign: always at the limit: lower the learning
+  rate.
+- `entropy`: PPO's exploration. Bad sign: collapsing before the return rises.
+"""
 
 import time
 from collections.abc import Mapping

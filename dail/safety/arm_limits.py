@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dail.controllers.interface import Controller, Memory
-from dail.core.arrays import Affine, Array, clip, join
+from dail.core.arrays import Affine, Array, clip, join, namespace
 from dail.geometry.rotations import constant
 from dail.safety.drive import Drive, Reading, Sensed
 from dail.safety.room import Clearance
@@ -58,7 +58,7 @@ class ArmLimits:
         change = self._bounded(change, sensed)
         if self.clearance is None:
             return change
-        xp = change.__array_namespace__()
+        xp = namespace(change)
         count = self.drive.joints
 
         # A finger that presses on an object may slip off it, and the arm then springs on.
@@ -98,7 +98,7 @@ class ArmLimits:
         return xp.where(wanted >= 0, change, best)
 
     def _bounded(self, change: Array, sensed: Sensed) -> Array:
-        xp = change.__array_namespace__()
+        xp = namespace(change)
         drive = self.drive
         count = drive.joints
         is_joint = constant(np.arange(self.steps.shape[0]) < count, change)

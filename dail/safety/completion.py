@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.core.arrays import Affine, Array, join
+from dail.core.arrays import Affine, Array, join, namespace
 from dail.geometry.chain import Chain
 
 
@@ -29,12 +29,12 @@ class Completion:
         values = self.linear(state)
         if self.chain is None:
             return values
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         count = self.chain.rest.shape[0]
         pose = self.chain(values[:, :count])[0]
         sideways = xp.sum(pose[:, :3, :3] * self.shift, axis=2) * values[:, count : count + 1]
         return join(values, pose[:, :3, 3] + sideways, xp.reshape(pose[:, :3, :3], (-1, 9)))
 
     def __call__(self, state: Array) -> Array:
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         return state * (1 - xp.sum(self.places, axis=0)) + self.derived(state) @ self.places

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Affine, Array, clip, join, side_by_side
+from dail.core.arrays import Affine, Array, clip, join, namespace, side_by_side
 from dail.geometry.rotations import atan2, constant, cos
 
 LONGEST_DELAY = 8  # steps
@@ -51,7 +51,7 @@ class Reading:
         if self.sines is None:
             return values
         turn = atan2(self.sines(state), values) - self.centre
-        angles = self.centre + atan2(turn.__array_namespace__().sin(turn), cos(turn))
+        angles = self.centre + atan2(namespace(turn).sin(turn), cos(turn))
         return values + self.endless * (angles - values)
 
 
@@ -127,7 +127,7 @@ class Drive:
 
     def sense(self, measured: Array, memory: Memory) -> Sensed:
         """Take in the [N, channels] values of this step."""
-        xp = measured.__array_namespace__()
+        xp = namespace(measured)
         started = memory["arm_started"] > 0
         at_rest = measured - self.sag
         line = xp.where(started, memory["arm_line"], join(*[at_rest] * (LONGEST_DELAY + 2)))
@@ -158,7 +158,7 @@ class Drive:
 
     def change_for(self, action: Array, sensed: Sensed) -> Array:
         """The change of the command that [N, action_dim] actions in [-1, 1] ask for."""
-        xp = action.__array_namespace__()
+        xp = namespace(action)
         own = xp.sum(action[:, None, :] * self.mixing, axis=2) / xp.sum(self.mixing, axis=1)
         return self.scale * own + self.absolute * (self.zero - sensed.command) + sensed.drift
 
@@ -167,7 +167,7 @@ class Drive:
 
         Columns that drive no channel are those of the [N, action_dim] `others`.
         """
-        xp = change.__array_namespace__()
+        xp = namespace(change)
         asked = change - sensed.drift + self.absolute * (sensed.command - self.zero)
         own = clip(asked / self.scale, -1.0, 1.0)
         action = own @ self.mixing + others * (1 - xp.sum(self.mixing, axis=0))

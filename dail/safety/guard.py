@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dail.controllers.interface import Controller, Memory, either, zeros
-from dail.core.arrays import Affine, Array
+from dail.core.arrays import Affine, Array, namespace
 from dail.geometry.rotations import constant
 
 FAULT = "fault"  # the entry of the memory that holds an index into `FAULTS`
@@ -64,7 +64,7 @@ class Guarded:
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """The inner controller's action, or one that holds."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         own = {k.removeprefix(_OWN): v for k, v in memory.items() if k.startswith(_OWN)}
         before = {k: v for k, v in memory.items() if not k.startswith(_OWN) and k != FAULT}
         is_finite = _all(xp.isfinite(state))
@@ -107,7 +107,7 @@ class Guarded:
         return action, either(is_good, after, before) | kept | {FAULT: fault}
 
     def _is_impossible(self, state: Array, own: Memory) -> Array:
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         watched = self.watched(state)
         change = xp.abs(watched - own["watched"])
         is_near = _all(xp.minimum(change, xp.abs(change - self.turns)) <= self.jumps)
@@ -133,7 +133,7 @@ class Finite:
 
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """The inner controller's action, or the middle one."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         is_good = _all(xp.isfinite(state))
         action, after = self.inner.act(xp.where(is_good, state, xp.zeros_like(state)), memory)
         is_good = is_good & _all(xp.isfinite(action))
@@ -146,4 +146,4 @@ class Finite:
 
 def _all(flags: Array) -> Array:
     """[N, 1] from [N, columns]."""
-    return flags.__array_namespace__().all(flags, axis=1, keepdims=True)
+    return namespace(flags).all(flags, axis=1, keepdims=True)

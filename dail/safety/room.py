@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dail.core.arrays import Array, join
+from dail.core.arrays import Array, join, namespace
 from dail.geometry.chain import Chain
 
 
@@ -31,7 +31,7 @@ class Box:
     high: np.ndarray
 
     def __call__(self, places: Array) -> Array:
-        xp = places.__array_namespace__()
+        xp = namespace(places)
         return xp.min(xp.minimum(places - self.low, self.high - places), axis=-1)
 
 
@@ -61,7 +61,7 @@ class ModelClearance:
     distances: np.ndarray
 
     def __call__(self, joints: Array, measured: Array, effector: Array) -> Array:
-        xp = joints.__array_namespace__()
+        xp = namespace(joints)
         links = self.chain.links(xp.reshape(joints, (-1, self.chain.rest.shape[0])))
         ups = xp.take(links[:, :, 2, :], self.corner_links, axis=1)
         centres = xp.take(links[:, :, :3, :], self.centre_links, axis=1)
@@ -102,13 +102,13 @@ class FittedClearance:
 
     def places(self, joints: Array, measured: Array, effector: Array) -> Array:
         """The effector's [N, K, position_dim] for the poses of a call."""
-        xp = joints.__array_namespace__()
+        xp = namespace(joints)
         there = _terms(xp.reshape(joints, (-1, self.centre.shape[0])) - self.centre) @ self.weights
         there = xp.reshape(there, (-1, joints.shape[1], self.weights.shape[1]))
         return there + (effector - _terms(measured - self.centre) @ self.weights)[:, None, :]
 
 
 def _terms(joints: Array) -> Array:
-    xp = joints.__array_namespace__()
+    xp = namespace(joints)
     pairs = joints[:, :, None] * joints[:, None, :]
     return join(joints, xp.reshape(pairs, (-1, joints.shape[1] ** 2)))

@@ -34,9 +34,10 @@ from dail.robots.proxy import reach_spec
 from dail.sampling.apart import PlayApart
 from dail.sampling.sampler import Sampler
 from dail.scenarios.column_groups import GripperColumns
-from dail.scenarios.file import DomainFile, Scenario
+from dail.scenarios.file import Scenario
 from dail.scenarios.fingers import with_both_fingers
 from dail.scenarios.hands import matched
+from dail.scenarios.keys import DomainFile
 from dail.scenarios.layout import Layout, framed
 from dail.scenarios.mixing import read_mixed
 from dail.scenarios.parsing import (

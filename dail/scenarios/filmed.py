@@ -23,7 +23,8 @@ from dail.envs.builtin.mjcf_model import names
 from dail.envs.builtin.mjcf_shape import arm_shape
 from dail.perception.footage import Footage, learn_from, tracked
 from dail.perception.perception import Perception
-from dail.scenarios.file import DomainFile, PointFile, Scenario, SeenFile
+from dail.scenarios.file import Scenario
+from dail.scenarios.keys import DomainFile, PointFile, SeenFile
 from dail.scenarios.seen_objects import gripper_in_metres, picture_sources, sought
 
 log = logging.getLogger(__name__)

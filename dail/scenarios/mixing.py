@@ -11,8 +11,9 @@ from dail.datasets.clock import at_one_rate
 from dail.datasets.conversion import infer_spec, to_episodes
 from dail.datasets.takes import ROTATION, Take, widths
 from dail.scenarios.column_groups import PointColumns
-from dail.scenarios.file import DomainFile, PointFile, RecordingFile, Scenario
+from dail.scenarios.file import Scenario
 from dail.scenarios.fingers import with_both_fingers
+from dail.scenarios.keys import DomainFile, PointFile, RecordingFile
 from dail.scenarios.layout import Layout
 from dail.scenarios.parsing import parse_layout, with_named_goal
 from dail.scenarios.reading import Reading, read_files, with_own_keys

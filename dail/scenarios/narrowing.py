@@ -1,4 +1,18 @@
-"""Wide observations. A robot's model grows with the square of its columns, so a few are chosen."""
+"""Choosing the columns of a wide observation.
+
+An observation may have 20,000 columns, images aside. A robot's model grows with the square of its
+columns, so beyond 200 a transfer first plays for 600 steps, which count as learner steps, and keeps
+only some:
+
+- the columns that the scenario names, `robot` included if it lists at most 200;
+- up to 96 more whose changes follow the robot's actions and motion, leaving out those that repeat
+  others;
+- for the expert, within those 96, columns that change smoothly. Its policy gets a linear estimate
+  of the rest, so one that needs more of them transfers worse.
+
+A note gives the counts. `dail describe` looks for a column's velocity or copy only within its block
+of 256.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

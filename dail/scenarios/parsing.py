@@ -17,7 +17,7 @@ from dail.scenarios.column_groups import (
     PointColumns,
     RotationColumns,
 )
-from dail.scenarios.file import (
+from dail.scenarios.keys import (
     DomainFile,
     Gripper,
     GripperFile,

@@ -15,7 +15,8 @@ from dail.datasets.clock import at_one_rate
 from dail.datasets.conversion import alike, arranged, by_index, named, takes_digest
 from dail.datasets.takes import PART_KINDS, ROTATION, Selection, Take
 from dail.datasets.units import DEGREES
-from dail.scenarios.file import DomainFile, Point, Scenario, SeenFile, as_point, listed
+from dail.scenarios.file import Scenario
+from dail.scenarios.keys import DomainFile, Point, SeenFile, as_point, listed
 from dail.scenarios.seen_objects import image_keys, seen_objects
 
 

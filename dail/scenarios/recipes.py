@@ -9,7 +9,8 @@ from dail.core.specs import LONGEST_EPISODE
 from dail.envs import DRIVER, MJCF, MJCF_ARM, derived
 from dail.envs.making import Recipe
 from dail.scenarios.column_groups import RotationColumns
-from dail.scenarios.file import DomainFile, LearnerFile, Scenario, as_point, is_none
+from dail.scenarios.file import Scenario
+from dail.scenarios.keys import DomainFile, LearnerFile, as_point, is_none
 from dail.scenarios.layout import Layout
 from dail.scenarios.seen_objects import image_keys, seen_objects, with_object_keys
 

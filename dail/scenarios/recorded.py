@@ -1,4 +1,13 @@
-"""A domain's recordings as episodes, in the units of its effector."""
+"""A domain's recordings as episodes, in the units of its effector.
+
+Two fingers that read `+x` and `-x`, as a Panda's do, are read as their difference, whether an
+expert's `gripper` names one of them or both.
+
+With an `env` as well, the domain is evaluated there. First, 60 of a learner's logged actions are
+repeated in it, and the log is refused if the effector moves over twice or under half as far.
+Without one, its action bounds are the recording's own (Minari) or the extremes recorded, and `dail
+evaluate DIR --env ENV` can evaluate it later.
+"""
 
 from dataclasses import replace
 from itertools import chain
@@ -12,7 +21,8 @@ from dail.core.specs import Spec, check_width
 from dail.datasets.conversion import check_actions, in_order_of, infer_spec, to_episodes
 from dail.datasets.takes import Take
 from dail.datasets.units import factors
-from dail.scenarios.file import DomainFile, Scenario
+from dail.scenarios.file import Scenario
+from dail.scenarios.keys import DomainFile
 from dail.scenarios.layout import Layout
 
 LEAST_STEPS = 300  # no model can be fitted on fewer

@@ -10,15 +10,8 @@ from dail.core.errors import InputError
 from dail.core.sources import Sources, digest
 from dail.core.specs import Spec
 from dail.perception.keys import object_keys
-from dail.scenarios.file import (
-    DomainFile,
-    GripperFile,
-    LearnerFile,
-    Point,
-    PointFile,
-    Scenario,
-    SeenFile,
-)
+from dail.scenarios.file import Scenario
+from dail.scenarios.keys import DomainFile, GripperFile, LearnerFile, Point, PointFile, SeenFile
 
 
 def seen_objects(file: DomainFile) -> list[SeenFile]:

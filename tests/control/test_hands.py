@@ -67,3 +67,19 @@ def test_a_grippers_pick_becomes_a_pinch(tmp_path):
     carriers = dail.load_policy(tmp_path).controller.inner.body.fingers == 0
     assert np.flatnonzero(carriers).tolist() == list(range(8))  # six of the arm, two of the wrist
     assert results["success"]["replay"]["rate"] >= 0.75
+
+
+def test_only_a_hand_gets_a_hands_ddpg_defaults_and_the_users_settings_win():
+    def resolved(motors, goal_dim, **given):
+        settings = DDPGSettings(**given).for_robot(motors, goal_dim)
+        return settings.action_penalty, settings.lookahead
+
+    assert resolved(4, 3) == resolved(14, 3) == (0.5, 0)  # Fetch; two arms with one object
+    assert resolved(20, 15) == (0.003, 100)
+    assert resolved(20, 15, action_penalty=0.5, lookahead=0) == (0.5, 0)
+
+
+@pytest.mark.slow
+def test_ddpg_brings_five_fingertips_to_their_goals(tmp_path):
+    settings = TrainSettings(steps=4000, episodes=10, ddpg={"relabel": 0, "updates_per_step": 0.5})
+    assert train_expert(Recipe("Fingers-v0"), tmp_path, settings)["success"]["expert"]["rate"] > 0.8

@@ -13,7 +13,8 @@ from dail.evaluation.starts import axes_mismatch
 from dail.evaluation.wrong_columns import _axes_in_other_order
 from dail.geometry.frame_estimate import estimate_frame
 from dail.scenarios.domains import Domain, open_domains
-from dail.scenarios.file import LearnerFile, load_scenario
+from dail.scenarios.file import load_scenario
+from dail.scenarios.keys import LearnerFile
 from dail.scenarios.parsing import parse_layout
 from dail.scenarios.posing import posed_pair
 from examples import EXPERT, LEARNER, PICKER, write_scenario

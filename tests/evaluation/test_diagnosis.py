@@ -8,7 +8,7 @@ from dail.envs.making import Recipe
 from dail.evaluation.diagnosis import diagnose
 from dail.evaluation.motion import contact_distance
 from dail.sampling.sampler import Sampler
-from dail.scenarios.file import DomainFile
+from dail.scenarios.keys import DomainFile
 from dail.scenarios.parsing import parse_layout
 
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dail import InputError
-from dail.scenarios.file import LearnerFile, load_scenario
+from dail.scenarios.file import load_scenario
+from dail.scenarios.keys import LearnerFile
 from examples import EXPERT, LEARNER, write_scenario
 
 VALUES = ["1", "-0.5", "nan", "true", '""', '"x"', "[]", "[1, 2]", '["a"]', "{}", "{ a = 1 }"]

@@ -4,7 +4,7 @@ import pytest
 from dail.core.columns import parse_columns
 from dail.core.errors import InputError
 from dail.core.specs import Spec
-from dail.scenarios.file import LearnerFile
+from dail.scenarios.keys import LearnerFile
 from dail.scenarios.parsing import parse_layout
 
 SPEC = Spec((8,), 2, np.zeros(2), np.ones(2), 10)

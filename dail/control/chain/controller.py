@@ -10,7 +10,7 @@ from dail.control.chain.stops import UNKNOWN
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, clip, join, length, no_longer_than
+from dail.core.arrays import Affine, Array, clip, join, length, namespace, no_longer_than
 from dail.geometry.chain import Chain
 from dail.geometry.rotations import turn_between
 
@@ -81,7 +81,7 @@ class ChainController(ArmController):
 
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """See `BodyController`. With no rotation to go to, the hand keeps its first."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         target = reference[EFFECTOR]
         robot = self.robot(state)
         count = self.chain.rest.shape[0]
@@ -149,7 +149,7 @@ class ChainController(ArmController):
         Servos that fall behind press by their own errors, which the arm's levers turn aside. A hand
         that friction holds up would dig itself in. So that part goes by the transposed Jacobian.
         """
-        xp = blocked.__array_namespace__()
+        xp = namespace(blocked)
         size = length(blocked)
         blocked = blocked * clip(size / _NOTICED - 1, 0.0, 1.0)
         usual = joint_step(
@@ -167,11 +167,11 @@ class ChainController(ArmController):
         if self.stalled is None:
             return change
         is_stopped = (asked < 0) & (change > self.stalled * asked)
-        return change.__array_namespace__().where(is_stopped, asked, change)
+        return namespace(change).where(is_stopped, asked, change)
 
     def _squared(self, rotation: Array) -> Array:
         """A hand that starts nearly square to the table is meant to be square to it."""
-        xp = rotation.__array_namespace__()
+        xp = namespace(rotation)
         square = xp.where(xp.abs(rotation) > 0.5, xp.sign(rotation), 0.0 * rotation)
         is_near = xp.max(xp.abs(rotation - square), axis=1, keepdims=True) < self.square_within
         return xp.where(is_near, square, rotation)
@@ -206,7 +206,7 @@ class ChainController(ArmController):
 
     def _drift(self, joints: Array, jacobian: Array) -> Array:
         """What spare joints do: they go back to rest, and away from stops and singular poses."""
-        xp = joints.__array_namespace__()
+        xp = namespace(joints)
         speeds = self.speeds[: joints.shape[1]]
         drift = self.posture_gain * (self.chain.rest - joints) / speeds
         if self.stops is not None:
@@ -220,5 +220,5 @@ class ChainController(ArmController):
 
 def _within(steps: Array, limit: float) -> Array:
     """The [N, 1] factor that keeps every column within `limit`. Clipping would bend the path."""
-    xp = steps.__array_namespace__()
+    xp = namespace(steps)
     return limit / xp.maximum(xp.max(xp.abs(steps), axis=1, keepdims=True), limit)

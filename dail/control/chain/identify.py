@@ -1,7 +1,7 @@
 """Identifying an arm from a little motion: its joints, its chain, its motors and its stops."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -61,7 +61,9 @@ class IdentifiedArm:
         own = self.layout.body.columns
         places = [own.index(c) if c in own else -1 - c for c in self.joints.columns.flat]
         joints = {"joints": np.reshape(places, (-1, 2)), "centre": self.joints.centre}
-        return vars(self.chain) | vars(self.motors.servos) | {"speeds": self.motors.speeds} | joints
+        return (
+            asdict(self.chain) | vars(self.motors.servos) | {"speeds": self.motors.speeds} | joints
+        )
 
     def controller(self, expert_stride: float, motion: Sequence[Episode]) -> ChainController:
         """For paths whose fast step is `expert_stride`, and no faster than in its own `motion`."""

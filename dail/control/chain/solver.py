@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dail.core.arrays import Array, clip
-from dail.geometry.rotations import constant, product
+from dail.core.arrays import Array, clip, namespace
+from dail.geometry.rotations import constant, identity, product
 from dail.geometry.solving import solve
 
 _ROUNDS = 3  # so many joints may reach their limits in turn
@@ -22,20 +22,19 @@ def joint_step(
         drift: [N, joints], what spare joints do.
         damping: A square, in the Jacobian's units.
     """
-    xp = motion.__array_namespace__()
-    eye = constant(np.eye(jacobian.shape[2]), motion)
-    free = xp.ones_like(drift)
-    step = drift
+    xp = namespace(motion)
+    eye = constant(identity(jacobian.shape[2]), motion)
+    known, moving = drift, _transposed(jacobian)  # `moving` has zeros for the joints at a limit
     for _ in range(_ROUNDS):
-        known = free * drift + (1 - free) * step
-        left = motion - xp.sum(jacobian * known[:, None, :], axis=2)
-        moving = _transposed(jacobian * free[:, None, :])
+        left = motion - product(jacobian, known[:, :, None])[:, :, 0]
         square = product(moving, _transposed(moving)) + damping * eye
         wanted = known + solve(square, product(moving, left[:, :, None]))[:, :, 0]
         step = clip(wanted, *room)
-        free = xp.where(xp.abs(step - wanted) > 1e-9, 0.0 * free, free)
-        if xp is np and free.all():
+        is_stopped = xp.abs(step - wanted) > 1e-9
+        if xp is np and not is_stopped.any():  # a further round would change nothing
             break
+        known = xp.where(is_stopped, step, known)
+        moving = xp.where(is_stopped[:, :, None], 0.0 * moving, moving)
     return step
 
 
@@ -46,10 +45,10 @@ def dexterity_gradient(jacobian: Array, weights: Array, damping: float) -> Array
         jacobian: [N, 6, joints] of a serial chain, base first: the hand's step, then its turn.
         weights: [6], of its rows.
     """
-    xp = jacobian.__array_namespace__()
+    xp = namespace(jacobian)
     count = jacobian.shape[2]
     weighted = jacobian * weights[:, None]
-    square = product(weighted, _transposed(weighted)) + damping**2 * constant(np.eye(6), jacobian)
+    square = product(weighted, _transposed(weighted)) + damping**2 * constant(identity(6), jacobian)
     slopes = solve(square, weighted) * weights[:, None]  # of that logarithm, by each entry
     steps, turns = jacobian[:, :3, :], jacobian[:, 3:, :]
     # A joint turns the columns after it, and moves the hand about the axes before it.
@@ -62,13 +61,10 @@ def dexterity_gradient(jacobian: Array, weights: Array, damping: float) -> Array
 
 def _cross(first: Array, second: Array) -> Array:
     """Of the columns of two [N, 3, k] arrays."""
-    xp = first.__array_namespace__()
-
-    def rolled(columns: Array, by: int) -> Array:
-        return xp.concat([columns[:, by:, :], columns[:, :by, :]], axis=1)
-
-    return rolled(first, 1) * rolled(second, 2) - rolled(first, 2) * rolled(second, 1)
+    xp = namespace(first)
+    first, second = (xp.concat([each, each], axis=1) for each in (first, second))
+    return first[:, 1:4, :] * second[:, 2:5, :] - first[:, 2:5, :] * second[:, 1:4, :]
 
 
 def _transposed(matrices: Array) -> Array:
-    return matrices.__array_namespace__().permute_dims(matrices, (0, 2, 1))
+    return namespace(matrices).permute_dims(matrices, (0, 2, 1))

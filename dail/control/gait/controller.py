@@ -9,7 +9,7 @@ import numpy as np
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, join, length
+from dail.core.arrays import Affine, Array, join, length, namespace
 from dail.geometry.rotations import rotate, to_matrix
 
 
@@ -70,14 +70,14 @@ class Gait:
 
     def feasible(self, reference: Reference, state: Array) -> Array:
         """All of it: a gait is only asked for the velocities that it has practised."""
-        return state.__array_namespace__().ones_like(state[:, :1])
+        return namespace(state).ones_like(state[:, :1])
 
     def anticipate(self, state: Array, memory: Memory) -> Array:
         """The state as it is."""
         return state
 
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         velocity = reference[EFFECTOR].step
         seen = self.columns(state)
         own = {}
@@ -136,7 +136,7 @@ class Walker:
         return self.gait.follow({EFFECTOR: Target(None, velocity)}, state, memory)
 
     def _within_stride(self, step: Array) -> Array:
-        return self.stride / step.__array_namespace__().maximum(length(step[:, :2]), self.stride)
+        return self.stride / namespace(step).maximum(length(step[:, :2]), self.stride)
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ class Room:
 
     def inwards(self, position: Array) -> Array:
         """[N, 2]: away from the edge, 1 long at about `margin` from it, and 0 in the open."""
-        xp = position.__array_namespace__()
+        xp = namespace(position)
         ways = (self.places[None, :, :] - position[:, None, :2]) / self.margin
         weights = xp.exp(-0.5 * xp.sum(ways * ways, axis=2, keepdims=True))
         return self.aversion * xp.sum(weights * ways, axis=1) / (xp.sum(weights, axis=1) + 1e-9)

@@ -8,7 +8,7 @@ import numpy as np
 from dail.control.arm import ArmController
 from dail.control.reference import EFFECTOR, Reference
 from dail.controllers.interface import Memory, nested, unnested, zeros
-from dail.core.arrays import Array, join
+from dail.core.arrays import Array, join, namespace
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class Arms:
         """The least of the arms' shares, so that they keep time with each other."""
         pairs = zip(self.effectors, reference.values(), strict=True)
         shares = [arm.feasible({EFFECTOR: target}, state) for arm, target in pairs]
-        return reduce(state.__array_namespace__().minimum, shares)
+        return reduce(namespace(state).minimum, shares)
 
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """See `BodyController`."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         action = 0.0 * memory["actions"]
         kept = {"started": xp.ones_like(memory["started"])}
         for index, target in enumerate(reference.values()):

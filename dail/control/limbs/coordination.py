@@ -7,7 +7,7 @@ from typing import Any
 from dail.control.arm import Effector
 from dail.control.reference import Reference, ReferenceSource, Target, reference_of
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Array, length, no_longer_than
+from dail.core.arrays import Array, length, namespace, no_longer_than
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Coordinated:
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
         """See `ReferenceSource`."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         reference, own = self.source.next_reference(state, body, memory)
         targets = list(reference.values())
         seen, lags, grips = [], [], []

@@ -9,7 +9,7 @@ from dail.control.chain.solver import joint_step
 from dail.control.reference import EFFECTOR, Reference
 from dail.controllers.interface import Memory, zeros
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, clip, join, no_longer_than
+from dail.core.arrays import Affine, Array, clip, join, namespace, no_longer_than
 from dail.geometry.chain import Chain
 from dail.geometry.rotations import turn_between
 from dail.safety.drive import Reading
@@ -59,7 +59,7 @@ class Pinch(ArmController):
 
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """See `BodyController`."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         joints = self.joints(state)
         begun = memory["started"] > 0
         first = xp.where(begun, memory["first"], joints)
@@ -97,7 +97,7 @@ class Pinch(ArmController):
 
     def _jacobian(self, index: int, joints: Array) -> Array:
         """[N, 6, joints], of one fingertip."""
-        xp = joints.__array_namespace__()
+        xp = namespace(joints)
         picks = self.picks[index]
         own = self.chains[index](joints @ picks)[1]
         return xp.sum(own[:, :, None, :] * picks, axis=3) * self.speeds
@@ -105,4 +105,4 @@ class Pinch(ArmController):
     def _palm(self, joints: Array, first: Array) -> Array:
         """The [N, 9] rotation of the thumb, if its own joints were still as at `first`."""
         pose = self.chains[0]((joints + self.fingers * (first - joints)) @ self.picks[0])[0]
-        return pose.__array_namespace__().reshape(pose[:, :3, :3], (-1, 9))
+        return namespace(pose).reshape(pose[:, :3, :3], (-1, 9))

@@ -8,7 +8,7 @@ from dail.control.arm import ArmController, way_to
 from dail.control.chain.solver import joint_step
 from dail.control.reference import EFFECTOR, Reference
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Affine, Array, join, length, no_longer_than
+from dail.core.arrays import Affine, Array, join, length, namespace, no_longer_than
 from dail.geometry.chain import Chain
 from dail.geometry.rotations import constant, turn_between, turned
 from dail.safety.arm_limits import ArmLimits
@@ -76,7 +76,7 @@ class ServoArm(ArmController):
 
     def anticipate(self, state: Array, memory: Memory) -> Array:
         """With the effector, and what it carries, moved by the commands that do not show yet."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         drive = self.limits.drive
         count = drive.joints
         sensed = self.limits.sense(state, memory)
@@ -97,7 +97,7 @@ class ServoArm(ArmController):
 
     def follow(self, reference: Reference, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """See `BodyController`. With no rotation to go to, the hand keeps its first."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         limits = self.limits
         count = limits.drive.joints
         size = self.to_own.shape[0]
@@ -131,7 +131,7 @@ class ServoArm(ArmController):
 
     def feasible(self, reference: Reference, state: Array) -> Array:
         """See `BodyController`. In some poses and directions, a joint's speed binds first."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         count = self.limits.drive.joints
         joints = self.joints(state)
         way = reference[EFFECTOR].step @ self.to_own
@@ -169,7 +169,7 @@ class ServoArm(ArmController):
 
     def _finger_change(self, error: Array, sensed: Sensed) -> Array:
         """The [N, 1] change of the gripper's command, for the `error` in any opening."""
-        xp = error.__array_namespace__()
+        xp = namespace(error)
         coasting = (sensed.now - sensed.rest)[:, -1:]
         if self.effector_dim == self.to_own.shape[0]:
             return coasting
@@ -201,4 +201,4 @@ class ServoArm(ArmController):
 
 
 def _matrix(poses: Array) -> Array:
-    return poses.__array_namespace__().reshape(poses[:, :3, :3], (-1, 9))
+    return namespace(poses).reshape(poses[:, :3, :3], (-1, 9))

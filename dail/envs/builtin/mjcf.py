@@ -1,4 +1,48 @@
-"""A goal environment made from a user's MJCF file, with no Python of theirs."""
+"""A goal environment made from a user's MJCF file, with no Python of theirs.
+
+With `model` (or `mjcf`) in place of `env`, dail builds the environment. The file is never edited. A
+path may lie inside an installed package, as in
+`"ogbench:manipspace/descriptions/universal_robots_ur5e/ur5e.xml"`.
+
+- `effector`: a site or a body.
+- `objects`: bodies that can move.
+- `gripper`, `joints`: joints, with commas between.
+- `hand`: a gripper's own MJCF file.
+- `scene`: `"push"` or `"pick"`, for a table, a cube and a goal.
+
+Every actuator but an arm's position servos needs a `ctrlrange`. A servo may have any gear, gain or
+filter. An `intvelocity` actuator takes its own control, a speed, and starts with its target at the
+joint. A model that diverges is refused, since MuJoCo would reset it in silence.
+
+The file may hold the whole scene, as in `docs/tutorial/gantry.toml`. The task is to move the first
+object to a goal or, with no objects, the effector to a point that it can reach. Actions are the
+actuators' controls.
+
+Episodes start near the file's pose, or its first keyframe (an attached model's too), with equality
+constraints met and nothing overlapping. An object that the keyframe leaves out is where the file
+puts it, and one that would drop starts where it lands.
+
+The observation holds, in this order:
+
+1. the effector, and the objects;
+2. the robot's hinge and slide joints, with the cosine for a hinge without limits; then those
+   hinges' sines; then the joints' velocities;
+3. each object minus the effector;
+4. for each ball joint, the first two columns of its rotation matrix, and its velocity;
+5. if a `gripper` joint is a hinge, the gap between the fingertips in metres. Slides are summed
+   instead.
+
+Its `kwargs`:
+
+- `dimensions`: 2 or 3 columns in a position. Default: the expert's; 3 for an expert.
+- `control_period`: seconds in a step. Default: 0.04.
+- `max_episode_steps`: the time limit. Default: 100.
+- `tolerance`: metres from the goal that count as success. Default: 0.025.
+- `start_spread`: joints start this share of their half-range from the file's pose. Default: 0.5.
+- `object_spread`: objects start up to this far, in x and y, from their place. Default: 0.03.
+- `goal_distance`: least and greatest distance of the goal from the object, in the plane. Default:
+  `[0.05, 0.1]`.
+"""
 
 import copy
 from collections.abc import Sequence
@@ -25,7 +69,7 @@ class MjcfEnv(MujocoGoalEnv):
     The observation holds the effector, the objects, the robot's joint positions (cosine and sine
     for a hinge without limits), their velocities, and each object minus the effector. Then come
     each ball joint's first two axes and velocity, and the gap of a `gripper` that has hinges;
-    `first_release` leaves those out. docs/mjcf.md explains the settings.
+    `first_release` leaves those out.
     """
 
     widest_start = np.inf  # radians or metres; it caps the half-range that `start_spread` scales

@@ -1,4 +1,38 @@
-"""A goal environment around an arm's file as its maker ships it, with position servos."""
+"""A goal environment around an arm's file as its maker ships it, with position servos.
+
+A file is taken for an arm if the scenario has a `hand` or a `scene`, or if a position servo on a
+hinge has a range of over 4 radians. Random targets in such a range only fling the arm about. So
+dail adds what a real arm's controller does, and the environment is `dail/MjcfArm-v0`. Such an arm
+is limited and driven through its model, as a real one is.
+
+- actions: A position servo's action is in [-1, 1], and its target is the measured angle plus
+  `leads` times that. The environment's `leads` are the radians that give `joint_speed`. Other
+  actuators, the gripper's too, take their own controls. Any second arm in the file holds still.
+- gravity: It is compensated for the arm and its hand, and not for what they hold.
+- observation: That of any model, without the fingers' joints. Before the gap comes the hand's turn
+  from its start, as a rotation vector, which is held near zero among objects.
+- gripper: If the expert has one, dail finds the two outermost fingertips from the geometry,
+  whatever tendons or linkages move them; or one moving jaw, and the finger that it closes on. If
+  `effector` is a body, or there is one jaw, the point between the pads stands in for it.
+- reaching: With no objects, starts and goals lie within 15 cm, along each axis, of the hand's place
+  in the file's pose.
+- `scene`: The table's top is at height 0. The hand starts above the scene's centre, pointing down,
+  with its fingers closing along y. The 5 cm cube and its goal are drawn as Fetch draws them; for
+  `"pick"`, half of the goals are in the air. For a small arm the scene shrinks with its reach, and
+  the cube and the tolerance to no less than 0.6 of their size.
+
+Further `kwargs`:
+
+- `joint_speed`: radians a second at a full action. Default: 2.
+- `mount`: the arm's site that carries the `hand`. Default: its only one.
+- `scene_distance`: metres from the base to the scene's centre, on the side where the hand is.
+  Default: 0.45, or less for a small arm.
+- `cube_mass`: kilograms. Default: 2, as Fetch's, or less for a small arm.
+- `tolerance`: metres from the goal that count as success. Default: 0.05, as Fetch's.
+
+A run folder of release `958b76a` keeps the actions and columns that it was made with: absolute
+servo targets, and nothing after the objects minus the effector.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,4 +1,9 @@
-"""A URDF as a MuJoCo model that can be driven: its meshes found, and a servo on every joint."""
+"""A URDF as a MuJoCo model that can be driven: its meshes found, and a servo on every joint.
+
+A URDF has no servos, so each joint gets a position servo that suits its `effort`; a `mimic` joint
+follows its leader. Its collision meshes must be STL or OBJ, and are looked for in and above its
+folder. Expand any xacro first.
+"""
 
 import xml.etree.ElementTree as ET
 from pathlib import Path

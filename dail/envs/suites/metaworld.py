@@ -1,4 +1,17 @@
-"""Meta-World (Yu et al. 2019): its tasks, its scripts, and what its columns mean."""
+"""Meta-World (Yu et al. 2019): its tasks, its scripts, and what its columns mean.
+
+Tasks, scenes, scripts, the 500-step limit and the success test are Meta-World's own. Only the arm
+and its control differ.
+
+- control: The weld that drags the hand is off after each reset. Seven velocity servos take up to 2
+  rad/s, with a gain of 200 N m s/rad, gravity compensation and a rotor inertia of 1 kg m². The
+  eighth action is Meta-World's gripper.
+- observation: Meta-World's 39 numbers, the joint angles, and the hand's turn from upright.
+- `sawyer`: Meta-World's own arm.
+- `panda`: The links and joint limits of Gymnasium-Robotics' Panda, carrying the Sawyer's hand. Its
+  base stands 15 cm nearer the table, since it is shorter. As with the Sawyer, only the hand
+  collides.
+"""
 
 from typing import Any
 

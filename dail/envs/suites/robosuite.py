@@ -1,4 +1,14 @@
-"""robosuite (Zhu et al. 2020): six of its tasks, its arms, and what its keys mean."""
+"""robosuite (Zhu et al. 2020): six of its tasks, its arms, and what its keys mean.
+
+- arms: `UR5e` (the default) and `Kinova3` with a Robotiq 85, `IIWA` with a Robotiq 140, and
+  `Panda`.
+- control: robosuite's own controllers and their shipped settings, at 20 Hz.
+- episodes: 500 steps; robosuite's own success test, at any step.
+- experts: dail's scripts, in `dail.envs.suites.robosuite_experts`. They take grasps that all four
+  arms can make.
+- speed: 65 to 200 steps a second on a core, so use `--workers`. Lift draws its cube's size with the
+  model, so each reset builds one; `hard_reset = false` in `kwargs` keeps the first size.
+"""
 
 from typing import Any
 

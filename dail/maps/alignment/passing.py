@@ -1,6 +1,7 @@
 """What passes around the state map: no proxy episode gives it a reason to get objects right."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ def find_passing(
             matrix[:, fingers] = np.pad(read.matrix[:own_size], [(size, 0), (0, 0)]) * slope
             offset[fingers] = read.offset * slope + shut
     rewrite = Affine(matrix, offset).then(_completion(expert, rows))
-    return Passing(Affine(*(each.astype(np.float32) for each in vars(rewrite).values())), unread)
+    return Passing(Affine(*(each.astype(np.float32) for each in astuple(rewrite))), unread)
 
 
 def _rows(episodes: Sequence[Episode], size: int) -> np.ndarray:

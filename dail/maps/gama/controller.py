@@ -7,7 +7,7 @@ import numpy as np
 from dail.control.gripper.model import GripperModel
 from dail.controllers.interface import Controller, Memory, act_nested, nested
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, clip, join
+from dail.core.arrays import Affine, Array, clip, join, namespace
 
 _POLICY = "policy_"  # starts the names of the expert's own memory
 
@@ -72,7 +72,7 @@ class Mapped:
         """The expert's action on the mapped state, mapped back to the learner."""
         asked, memory = act_nested(_POLICY, self.expert, self.translate(state), memory)
         own = [state[:, : self.observation_dim]] * self.action_map_sees_observation
-        action = state.__array_namespace__().tanh(self.action_map(join(asked, *own)))
+        action = namespace(state).tanh(self.action_map(join(asked, *own)))
         for each in self.fingers:
             action = each(state, asked, action)
         return action, memory

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from dail.control.gripper.model import STUCK, Fingers
 from dail.control.reference import Target
 from dail.controllers.interface import Memory
-from dail.core.arrays import Array, clip
+from dail.core.arrays import Array, clip, namespace
 
 GRIP_MEMORY = {"grip": 1, "squeeze": 1, "opening": 1, "overclosed": 1}
 
@@ -36,7 +36,7 @@ class Grip:
         An expert waits until its fingers have closed as far as they do around its own object. So
         once the learner's have stopped at a wider one, it is told that they go on closing.
         """
-        xp = opening.__array_namespace__()
+        xp = namespace(opening)
         fingers = self.fingers
         squeeze = memory["squeeze"]
         is_closing = squeeze < -2 * self.slack * fingers.speed
@@ -57,7 +57,7 @@ class Grip:
 
         The target starts where the expert's fingers do, which may take no command to stay open.
         """
-        xp = opening.__array_namespace__()
+        xp = namespace(opening)
         fingers = self.fingers
         slack = self.slack * fingers.speed
         # Fingers that were pressed against a stop or an object have no speed to lose first.

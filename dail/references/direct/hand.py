@@ -6,7 +6,7 @@ from dail.control.arm import Effector
 from dail.control.cartesian.model import CartesianModel, WristModel
 from dail.control.reference import Target
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Array, clip, join, no_longer_than
+from dail.core.arrays import Array, clip, join, namespace, no_longer_than
 from dail.geometry.rotations import nearer_half_turn, rotate, turn_between, turned
 from dail.references.direct.grip import GRIP_MEMORY, Grip
 
@@ -51,7 +51,7 @@ class HandNow:
     """
 
     def __init__(self, model: DirectHand, state: Array, effector: Effector, memory: Memory) -> None:
-        self.xp = xp = state.__array_namespace__()
+        self.xp = xp = namespace(state)
         self.model = model
         self.memory = memory
         self.stride = effector.stride

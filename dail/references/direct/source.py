@@ -6,7 +6,7 @@ from typing import Any
 
 from dail.control.reference import Reference, reference_of
 from dail.controllers.interface import Controller, Memory, act_nested, nested, unnested, zeros
-from dail.core.arrays import Affine, Array, clip, join
+from dail.core.arrays import Affine, Array, clip, join, namespace
 from dail.references.direct.hand import DirectHand
 
 _POLICY = "policy_"  # starts the names of the expert's own memory
@@ -50,7 +50,7 @@ class Direct:
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
         """See `ReferenceSource`."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         started = {"started": memory["started"]}
         hands = [
             hand.at(state, effector, unnested(f"hand{index}_", memory) | started)

@@ -7,7 +7,7 @@ import numpy as np
 from dail.control.gait.controller import Room, Walker
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Controller, Memory, act_nested, nested, zeros
-from dail.core.arrays import Affine, Array, clip, join, length
+from dail.core.arrays import Affine, Array, clip, join, length, namespace
 
 _POLICY = "policy_"
 
@@ -47,7 +47,7 @@ class Steering:
         self, state: Array, body: Walker, memory: Memory
     ) -> tuple[Reference, Memory]:
         """See `ReferenceSource`. The target is a velocity alone."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         position = body.effector(state)
         asked = self.state(join(position, self.scene(state)) if self.scene.size else position)
         action, remembered = act_nested(_POLICY, self.policy, asked, memory)

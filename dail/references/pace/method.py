@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy
 from scipy.ndimage import uniform_filter1d
 
@@ -66,6 +65,8 @@ class PaceMethod(Method):
             left = [
                 velocity - by_goal(each) for velocity, each in zip(velocities, goals, strict=True)
             ]
+        import pandas as pd  # a fifth of a second, which other methods should not wait for
+
         usual = pd.concat(map(pd.DataFrame, left)).groupby(level=0).median().to_numpy(np.float32)
         missed = np.vstack([each - usual[: len(each)] for each in left])
         controller = Retargeting(Paced(usual, goal, by_goal), gait)

@@ -8,7 +8,7 @@ from dail.control.gait.controller import Gait
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, clip
+from dail.core.arrays import Affine, Array, clip, namespace
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Paced:
 
     def next_reference(self, state: Array, body: Gait, memory: Memory) -> tuple[Reference, Memory]:
         """See `ReferenceSource`. The target is a velocity alone."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         step = xp.minimum(memory["step"], self.usual.shape[0] - 1.0)
         velocity = xp.take(self.usual, xp.astype(step[:, 0], xp.int64), axis=0)
         if self.goal and self.by_goal:
@@ -55,5 +55,5 @@ class Stroke:
     def act(self, state: Array, memory: Memory) -> tuple[Array, Memory]:
         """[N, action_dim] actions of the learner."""
         angles = memory["step"] * (2 * np.pi / self.period) + self.phases
-        wave = self.amplitudes * state.__array_namespace__().sin(angles)
+        wave = self.amplitudes * namespace(state).sin(angles)
         return clip(wave + self.steering(state), -1.0, 1.0), {"step": memory["step"] + 1}

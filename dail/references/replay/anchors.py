@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.core.arrays import Affine, Array, join, length
+from dail.core.arrays import Affine, Array, join, length, namespace
 from dail.geometry.rotations import atan2, compose, constant, inverse, rotate, to_matrix, turned
 
 WORLD, START, FIRST_OBJECT = 0, 1, 2  # START is where the hand begins an episode
@@ -32,7 +32,7 @@ class Anchors:
 
     def __call__(self, states: Array) -> Array:
         """[N, count, 12]."""
-        xp = states.__array_namespace__()
+        xp = namespace(states)
         poses = xp.reshape(self.read(states), (-1, self.count, 12))
         if self.aimed is None:
             return poses
@@ -61,7 +61,7 @@ def unturned(pose: Array) -> Array:
 
 def upright(pose: Array, up: Array) -> Array:
     """`pose`, tipped back until its own [N, 3] direction `up` is vertical, unless that is 0."""
-    xp = pose.__array_namespace__()
+    xp = namespace(pose)
     rotation = pose[:, 3:]
     leaning = rotate(rotation, up)
     axis = join(leaning[:, 1:2], -leaning[:, :1], 0.0 * leaning[:, :1])

@@ -15,7 +15,7 @@ from dail.control.arm import Effector
 from dail.control.pacing import Pacing
 from dail.control.reference import Reference, Target, reference_of
 from dail.controllers.interface import Memory, nested, unnested, zeros
-from dail.core.arrays import Affine, Array, clip, join, length
+from dail.core.arrays import Affine, Array, clip, join, length, namespace
 from dail.geometry.rotations import (
     compose,
     constant,
@@ -122,7 +122,7 @@ class Ensemble:
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
         """See `ReferenceSource`."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         begun = memory["started"] > 0
         nearest, tried = self._nearest(state, memory["tried"])
         phase = xp.where(begun, memory["phase"], nearest)
@@ -167,7 +167,7 @@ class Ensemble:
 
     def _nearest(self, state: Array, tried: Array) -> tuple[Array, Array]:
         """The first phase of the nearest demonstration, and `tried` with that one counted in."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         gaps = (self.scene(state)[:, None, :] - self.scenes) * self.weights
         costs = xp.sqrt(xp.sum(gaps * gaps, axis=2)) + 0.5 * tried
         chosen = xp.take(
@@ -204,7 +204,7 @@ class Ensemble:
         progress: Array,
     ) -> Array:
         """Waypoints to go in this step: as many as the slowest hand can."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         count = self.waypoints
         shares, whole = [], []
         for hand, start, end in zip(hands, here, ahead, strict=True):
@@ -241,7 +241,7 @@ class _Hand:
         fresh: Array,
         memory: Memory,
     ) -> None:
-        self.xp = xp = state.__array_namespace__()
+        self.xp = xp = namespace(state)
         self.whole, self.effector, self.phase, self.fresh, self.memory = (
             whole,
             effector,
@@ -367,5 +367,5 @@ class _Hand:
 
 
 def _rows(table: Array, index: Array) -> Array:
-    xp = index.__array_namespace__()
+    xp = namespace(index)
     return xp.astype(xp.take(table, xp.astype(index[:, 0], xp.int64), axis=0), index.dtype)

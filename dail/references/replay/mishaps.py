@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from dail.controllers.interface import Memory
-from dail.core.arrays import Array, clip, join, length, no_longer_than
+from dail.core.arrays import Array, clip, join, length, namespace, no_longer_than
 from dail.geometry.rotations import cos
 from dail.references.replay.anchors import relative
 from dail.references.replay.pieces import PlacedPiece
@@ -50,7 +50,7 @@ class Mishaps:
         self, now: PlacedPiece, progress: Array, fresh: Array, size: float, memory: Memory
     ) -> tuple[Array, Array, Memory]:
         """[N, 1] flags of objects that were lost and that were knocked aside; and the memory."""
-        xp = progress.__array_namespace__()
+        xp = namespace(progress)
         grip = relative(now.hand, now.held)[:, :3]
         is_far = xp.logical_or(fresh, now.at("blend", progress) > self.near)
         own = {"grip": xp.where(fresh, grip, memory["grip"])}
@@ -74,7 +74,7 @@ class Mishaps:
         memory: Memory,
     ) -> Memory:
         """Its "backing" is 1 while the hand backs out of a jam. `here` is where it should be."""
-        xp = progress.__array_namespace__()
+        xp = namespace(progress)
         zero = 0.0 * progress
         place = now.hand[:, :3]
         way = here[:, :3] - now.reference(xp.maximum(progress - _BEHIND, 0.0))[:, :3]
@@ -105,7 +105,7 @@ class Mishaps:
         Returns the [N, 1] share of its speed to go at, and the [N, 3] "trim" for its target: the
         integral of its miss across the path, which makes up for an arm that sags or is biased.
         """
-        xp = here.__array_namespace__()
+        xp = namespace(here)
         way = ahead[:, :3] - here[:, :3]
         way = way / (length(way) + 1e-12)
         miss = here[:, :3] - now.hand[:, :3]
@@ -121,10 +121,10 @@ class Mishaps:
         """The [N, 3] shift of this try's aim, which spirals outwards in the level plane."""
         tries = clip(memory["jams"] - 1, 0.0, self.most_jams)
         angle = _GOLDEN_ANGLE * tries
-        xp = tries.__array_namespace__()
+        xp = namespace(tries)
         return self.search * size * xp.sqrt(tries) * join(cos(angle), xp.sin(angle), 0.0 * tries)
 
 
 def _beyond(distance: Array, limit: Array) -> Array:
     """A limit of 0 is none."""
-    return distance.__array_namespace__().logical_and(limit > 0, distance > limit)
+    return namespace(distance).logical_and(limit > 0, distance > limit)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dail.controllers.interface import Memory
-from dail.core.arrays import Array, clip, join, length
+from dail.core.arrays import Array, clip, join, length, namespace
 from dail.geometry.rotations import nearer_half_turn, nearest_rotation, turn_between, turned
 from dail.references.replay.anchors import START, placed, relative, unturned, upright
 
@@ -91,7 +91,7 @@ class PlacedPiece:
         fresh: Array,
         symmetric: bool,
     ) -> None:
-        self.xp = xp = poses.__array_namespace__()
+        self.xp = xp = namespace(poses)
         self.pieces = pieces
         self.piece = piece
         self.hand = poses[:, START, :]

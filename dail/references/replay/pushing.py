@@ -11,7 +11,7 @@ import numpy as np
 
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Array, clip, join, length, no_longer_than
+from dail.core.arrays import Array, clip, join, length, namespace, no_longer_than
 from dail.geometry.rotations import atan2
 from dail.references.replay.anchors import FIRST_OBJECT, START, Anchors, placed, relative
 
@@ -68,7 +68,7 @@ class Pushing:
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
         """A step of at most a stride."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         poses = self.anchors(state)
         thing = poses[:, FIRST_OBJECT, :]
         hand = relative(thing, poses[:, START, :])[:, :2]
@@ -124,7 +124,7 @@ class Pushing:
 
     def _gains(self, thing: Array, anchor: Array) -> tuple[Array, Array]:
         """The [N, 1] way that is left, and [N, pushes, lengths], how much of it each push makes."""
-        xp = thing.__array_namespace__()
+        xp = namespace(thing)
         end = relative(thing, placed(anchor, 0.0 * anchor + self.end))
         middle = _in_world(end, 0.0 * end[:, :2] + self.middle)
         turn = atan2(end[:, 6:7], end[:, 3:4])
@@ -137,7 +137,7 @@ class Pushing:
 
     def _possible(self, thing: Array) -> Array:
         """[N, pushes]: 1, or nearly 0 for one that begins where the demonstrated hand never was."""
-        xp = thing.__array_namespace__()
+        xp = namespace(thing)
         starts = self.contacts - self.standoff * self.radius * self.directions
         inside = 1.0
         for axis, row in enumerate((3, 6)):
@@ -156,10 +156,10 @@ def _in_world(pose: Array, places: Array) -> Array:
 
 def _distances(points: np.ndarray, places: Array) -> Array:
     """[N, points]."""
-    xp = places.__array_namespace__()
+    xp = namespace(places)
     return xp.sqrt(xp.sum((places[:, None, :] - points) ** 2, axis=2))
 
 
 def _one_hot(index: Array, count: int, like: Array) -> Array:
-    xp = like.__array_namespace__()
+    xp = namespace(like)
     return xp.astype(index[:, None] == xp.asarray(np.arange(count)), like.dtype)

@@ -8,7 +8,7 @@ import numpy as np
 from dail.control.pacing import Pacing
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Array, clip, join, length
+from dail.core.arrays import Array, clip, join, length, namespace
 from dail.geometry.rotations import (
     constant,
     turn_between,
@@ -49,7 +49,7 @@ class Grasp:
 
     def wait(self, opening: Array, shut: Array, fresh: Array, memory: Memory) -> Memory:
         """Its "gripping" counts the steps for which a new piece has waited, or is 0."""
-        xp = opening.__array_namespace__()
+        xp = namespace(opening)
         zero = 0.0 * shut
         waited = memory["gripping"]
         rests = xp.abs(opening - memory["opening"]) < self.still * self.widest
@@ -114,7 +114,7 @@ class Replay:
         return zeros(count, sizes)
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         last = self.pieces.waypoints - 1.0
         poses = self.anchors(state)
         hand = poses[:, START, :]
@@ -173,7 +173,7 @@ class Replay:
 
     def _nearest(self, poses: Array, start: Array, tried: Array) -> tuple[Array, Array]:
         """The first piece of the nearest demonstration, and `tried` with that one counted in."""
-        xp = poses.__array_namespace__()
+        xp = namespace(poses)
         poses = xp.concat(
             [poses[:, :START, :], start[:, None, :], poses[:, START + 1 :, :]], axis=1
         )
@@ -188,7 +188,7 @@ class Replay:
         self, state: Array, body: Any, hand: Array, here: Array, ahead: Array, progress: Array
     ) -> Array:
         """Waypoints to go in this step. It is careful near both ends of a piece."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         count = self.pieces.waypoints
         way = count * (ahead[:, :3] - here[:, :3])
         room = length(way) * xp.minimum(progress, count - 1.0 - progress) / count

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dail.control.gripper.model import STUCK
 from dail.control.reference import Target
-from dail.core.arrays import Array, clip, join, length, ramp
+from dail.core.arrays import Array, clip, join, length, namespace, ramp
 from dail.references.shadow.hand import Hand
 
 
@@ -19,7 +19,7 @@ class Nearest(NamedTuple):
 
 def nearest_object(place: Array, objects: Sequence[Array], contact: float) -> Nearest:
     """From [N, position_dim] places, among as large `objects`, which touch at `contact`."""
-    xp = place.__array_namespace__()
+    xp = namespace(place)
     nearest, *others = (each - place for each in objects)
     for other in others:
         nearest = xp.where(length(other) < length(nearest), other, nearest)
@@ -68,7 +68,7 @@ class Recovery:
             meant: The [N, 3] position of the virtual expert.
             near: As seen from the real position.
         """
-        xp = real.__array_namespace__()
+        xp = namespace(real)
         contact += 1e-9
         landed = self._held_up(real, meant, stride) * ramp(
             -near.towards[:, 2:] / contact, *self.above

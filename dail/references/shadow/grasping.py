@@ -12,7 +12,7 @@ import numpy as np
 
 from dail.control.reference import EFFECTOR, Reference, Target
 from dail.controllers.interface import Memory, either, zeros
-from dail.core.arrays import Array, clip, join, length, no_longer_than
+from dail.core.arrays import Array, clip, join, length, namespace, no_longer_than
 from dail.geometry.rotations import constant
 from dail.references.shadow.stepwise import StepwiseShadow
 
@@ -58,7 +58,7 @@ class Grasping:
         return self.inner.memory(count) | zeros(count, {f"grasp_{k}": v for k, v in sizes.items()})
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         real = body.effector(state)
         grasp = self.inner.objects(state) - self.offset
         shift = memory["grasp_shift"]
@@ -92,7 +92,7 @@ class Grasping:
 
     def _carrying(self, memory: Memory) -> StepwiseShadow:
         """`inner`, which keeps a held object off the table, and need not slow down for it."""
-        xp = memory["grasp_phase"].__array_namespace__()
+        xp = namespace(memory["grasp_phase"])
         inner = self.inner
         is_holding = memory["grasp_phase"] == HOLDING
         clear = (memory["grasp_place"] - memory["grasp_shift"])[
@@ -111,7 +111,7 @@ class Grasping:
         self, real: Array, grasp: Array, theirs: Target, stride: float, memory: Memory
     ) -> Memory:
         """The next phase, with the place that the hand makes for in it."""
-        xp = real.__array_namespace__()
+        xp = namespace(real)
         widest = self._widest
         phase, tries = memory["grasp_phase"], memory["grasp_tries"]
         zero = 0.0 * phase
@@ -159,7 +159,7 @@ class Grasping:
 
     def _target(self, real: Array, phase: Array, place: Array, stride: float) -> Target:
         """Down the funnel to `place` with open fingers, and then shut."""
-        xp = real.__array_namespace__()
+        xp = namespace(real)
         widest = self._widest
         way = (place - real[:, :3]) / widest
         aside = length(way[:, :2])
@@ -178,7 +178,7 @@ class Grasping:
         """The inner source's memory for an expert that holds the object, at rest in `place`."""
         expert = replace(self.inner.expert, starts=self.holds)
         body = expert.nearest_start(place)
-        along = state.__array_namespace__().permute_dims(expert.effector.matrix[:, :3], (1, 0))
+        along = namespace(state).permute_dims(expert.effector.matrix[:, :3], (1, 0))
         body = body + (place - expert.effector(body)[:, :3]) @ along
         objects = self.inner.objects(state)
         return {

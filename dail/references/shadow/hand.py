@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dail.control.gripper.model import GripperModel
-from dail.core.arrays import Array, clip
+from dail.core.arrays import Array, clip, namespace
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class Hand:
 
     def lag(self, virtual: Array, real: Array) -> Array:
         """[N, 1]: how far a real finger has yet to open, from both [N, 1] openings."""
-        xp = real.__array_namespace__()
+        xp = namespace(real)
         return self.finger_lag * xp.maximum(xp.minimum(virtual, self.widest) - real, 0.0)
 
     def sidestep(self, narrower_by: Array, towards_object: Array) -> Array:
         """A narrower gripper keeps the finger that is nearer the object where the expert's is."""
-        xp = narrower_by.__array_namespace__()
+        xp = namespace(narrower_by)
         most = 0.5 * xp.maximum(narrower_by, 0.0)
         along = xp.sum(towards_object * self.axis, axis=1, keepdims=True)
         return clip(along, -most, most) * self.axis

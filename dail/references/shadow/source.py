@@ -11,7 +11,7 @@ from dail.control.arm import Effector
 from dail.control.pacing import Pacing
 from dail.control.reference import Reference, Target, reference_of
 from dail.controllers.interface import Memory, act_nested, nested, zeros
-from dail.core.arrays import Affine, Array, clip, join, length
+from dail.core.arrays import Affine, Array, clip, join, length, namespace
 from dail.geometry.rotations import turned
 from dail.references.shadow.contact import Nearest, Recovery, nearest_object
 from dail.references.shadow.hand import Hand
@@ -80,7 +80,7 @@ class Shadow:
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
         """See `ReferenceSource`. The expert waits for the effector that is farthest behind."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         own = self._ask(state, [each.effector(state) for each in body.effectors], memory)
         moves = self._moves(state, body, own)
         aims = [self._aside(each, own) for each in moves]
@@ -157,7 +157,7 @@ class Shadow:
         self, state: Array, move: Move, here: Array, near: Nearest, most: Array = 1.0
     ) -> Array:
         """The [N, 1] share of the expert's step that an effector can take now, up to `most`."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         size = self.position_dim
         lag = length(here - move.real[:, :size])
         if move.hand:
@@ -192,7 +192,7 @@ class Shadow:
 
     def _virtual_body(self, state: Array, real: Sequence[Array], memory: Memory) -> Memory:
         """The "body" after its last action, with the real "objects" written in; and those."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         expert, size = self.expert, self.position_dim
         seen = {"objects": self.objects(state)} if self.objects.size else {}
         moved = seen["objects"] - memory["objects"] if seen else None

@@ -9,7 +9,7 @@ from typing import Any
 
 from dail.control.reference import EFFECTOR, Reference
 from dail.controllers.interface import Memory, zeros
-from dail.core.arrays import Array, clip, join
+from dail.core.arrays import Array, clip, join, namespace
 from dail.geometry.rotations import turned
 from dail.references.shadow.source import Shadow
 
@@ -34,7 +34,7 @@ class StepwiseShadow(Shadow):
         return super().memory(count) | zeros(count, {"done": 1} | fingers)
 
     def next_reference(self, state: Array, body: Any, memory: Memory) -> tuple[Reference, Memory]:
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         size = self.position_dim
         real = body.effector(state)
         is_due = (memory["done"] > 0.999) | (memory["started"] < 1)
@@ -82,7 +82,7 @@ class StepwiseShadow(Shadow):
         self, virtual: Array, real: Array, squeeze: Array, memory: Memory
     ) -> tuple[Array, Memory]:
         """The [N, 1] share of its step that the expert may take while real fingers close."""
-        xp = real.__array_namespace__()
+        xp = namespace(real)
         zero = 0.0 * real
         is_still = (squeeze < 0) & ((memory["opening"] - real) / self.finger_step < 0.2)
         stalled = xp.where(is_still, memory["stalled"] + 1, zero)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dail.controllers.interface import Controller
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, clip, join
+from dail.core.arrays import Affine, Array, clip, join, namespace
 from dail.geometry.rotations import nearest_rotation, turn_between
 
 
@@ -34,14 +34,14 @@ class VirtualExpert:
 
     def nearest_start(self, position: Array) -> Array:
         """For each of [N, position_dim] positions, the first body whose effector is nearest."""
-        xp = position.__array_namespace__()
+        xp = namespace(position)
         places = self.effector(self.starts)[:, : position.shape[1]]
         gaps = position[:, None, :] - places[None, :, :]
         return xp.take(self.starts, xp.argmin(xp.sum(gaps * gaps, axis=2), axis=1), axis=0)
 
     def advance(self, body: Array, action: Array, share: Array, moved: Array) -> Array:
         """The body after `share` of a step in which the real objects `moved`."""
-        xp = body.__array_namespace__()
+        xp = namespace(body)
         known = clip(body, self.low, self.high)
         if self.informed_model is None:
             change = self.model(join(known, action))
@@ -65,7 +65,7 @@ class VirtualExpert:
 
     def narrowed(self, body: Array, opening: Array, column: int) -> Array:
         """`body` with that `column` of its `effector` no more than this [N, 1] `opening`."""
-        xp = body.__array_namespace__()
+        xp = namespace(body)
         way = self.effector.matrix[:, column]
         excess = xp.maximum(self.effector(body)[:, column : column + 1] - opening, 0.0)
         return body - excess * (way / (way @ way))
@@ -81,6 +81,6 @@ class VirtualExpert:
         """`body` with a true rotation. A model's small errors would soon leave it none."""
         if self.rotation is None:
             return body
-        xp = body.__array_namespace__()
+        xp = namespace(body)
         back = xp.permute_dims(self.rotation.matrix, (1, 0))
         return body + (join(*self._rotations(body)) - self.rotation(body)) @ back

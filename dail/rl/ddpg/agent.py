@@ -1,4 +1,17 @@
-"""DDPG with hindsight relabelling (Andrychowicz et al. 2017), one cycle at a time."""
+"""DDPG with hindsight relabelling (Andrychowicz et al. 2017), one cycle at a time.
+
+- The discount is 1 - 1.5 / horizon, between 0.9 and 0.99. A time limit is not a termination.
+- Rewards are moved into [-1, 0], so that -1/0, 0/+1 and dense ones behave alike. An episode that
+  terminates without success is charged the worst reward for all time, or ending it would pay.
+- Steps after which the achieved goal moves are sampled 11 times as often, and steps before a rare
+  rise, such as a lift, up to 60 times more.
+- A hand, with over eight motors and eight numbers in its goal, has almost no action penalty. Its
+  actor also descends the distance that a learned model expects after the step.
+
+Collection and learning overlap: one thread steps the environments with the last cycle's actor while
+another updates it. `--workers N` collects in N processes instead, for slow simulators on machines
+with cores to spare.
+"""
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor

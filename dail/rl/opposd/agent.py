@@ -1,4 +1,9 @@
-"""From recordings alone: improve on the policy that made them, or estimate another's return."""
+"""From recordings alone: improve on the policy that made them, or estimate another's return.
+
+Unlike Liu et al. 2019, dail fits the ratio of
+state distributions with a Poisson loss instead of a kernel, and clones the recorder to
+get its action probabilities.
+"""
 
 from collections.abc import Sequence
 

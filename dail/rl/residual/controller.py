@@ -6,7 +6,7 @@ import numpy as np
 
 from dail.controllers.interface import Controller, Memory
 from dail.controllers.network import Network
-from dail.core.arrays import Affine, Array, join, length
+from dail.core.arrays import Affine, Array, join, length, namespace
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Residual:
 
     def corrected(self, state: Array, past: Array, action: Array) -> Array:
         """[N, action_dim] actions in [-1, 1], for those of the inner controller."""
-        xp = state.__array_namespace__()
+        xp = namespace(state)
         inside = self.short_of_bound * action
         inverse = 0.5 * xp.log((1 + inside) / (1 - inside))
         return xp.tanh(inverse + self.network(self.view(state, past, action)))

@@ -1,4 +1,29 @@
-"""`dail collect`: a policy's episodes as a Minari, LeRobot or robomimic dataset."""
+"""`dail collect`: a policy's episodes as a Minari, LeRobot or robomimic dataset.
+
+- `minari`: the observation in its own form, with `.` for a `/` in a key. With `--video`:
+  `videos/episode_N.mp4`. dail's record: `dail` in its metadata.
+- `lerobot` (v3.0; needs the `lerobot` extra): every key, flattened, as `observation.state`; without
+  video also as `observation.environment_state`, since LeRobot's policies need one of the two;
+  statistics with quantiles, for each episode and for all. With `--video`:
+  `observation.images.camera`. dail's record: `meta/dail.json`.
+- `robomimic` (`PATH` ends in `.hdf5`): each key under `obs` and `next_obs`; every tenth
+  demonstration is in the mask `valid`. Actions with bounds beyond 1, unless they are whole numbers,
+  are scaled to [-1, 1], as robomimic needs, and kept as `actions_unscaled` too. With `--video`:
+  `camera_image`, decoded from H.264. dail's record: the attribute `dail` of `data`.
+
+The record has a `version`, the source run, its method and a checksum of its policy, the
+environment, the seed, the number of `attempts`, and how many of its episodes `failed`. Each episode
+has the `seed` of its reset (for LeRobot, in the record). The frame rate is `--rate`, or else comes
+from the environment's `dt` or `render_fps`, or is 20. A robot with no reward gets zeros.
+
+Inside Minari's own folder, `PATH` must be a dataset id such as `lab/push-v0`, so that Minari can
+list it. An environment that is registered with a class or a function is written without its
+`env_spec`, so Minari cannot recover it.
+
+`make loaders` installs LeRobot 0.4.4 and robomimic 0.3.0 in an environment of their own, and checks
+that their loaders return the numbers and pictures that were written, and that LeRobot can split,
+delete, merge and append.
+"""
 
 import importlib
 import logging

@@ -1,4 +1,10 @@
-"""Sweeps on a Ray cluster. Inputs and results travel through Ray, so no disk is shared."""
+"""Sweeps on a Ray cluster.
+
+With `--ray ADDRESS` and the `ray` extra, each run is a Ray task. Every node needs dail installed,
+and no shared disk: the scenario file, the `.py` files beside it, the code and models that those
+need, and the files that it names by relative path are sent along, and results come back to the
+driver. A run whose worker or node is lost starts again, up to three times.
+"""
 
 import json
 import logging

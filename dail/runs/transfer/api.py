@@ -48,7 +48,7 @@ def transfer(
       would only repeat them.
     - `policy`, `normalizer`: files in place of the scenario's expert.
     - `settings`: those of `dail transfer --help`, such as `seed=1`, `learner_steps=4000` and
-      `tracker={"history": 6}`.
+      `tracker={"history": 6}`. Without `episodes`, a row is scored until its rate is known well.
 
     In the result, `chosen` names a method, and `success[chosen]` has its `rate` and
     `mean_return`. Where there is no success, `of_expert` is its share of the expert's return.

@@ -1,4 +1,14 @@
-"""Which method's policy a run gives. The learner's task has no say in that."""
+"""Which method's policy a run gives. The learner's task has no say in that.
+
+Without `--method`, those that the scenario lists under `methods` run, or else all that apply.
+`pace` then runs where the domains name a `velocity`, and `grounded` where they have neither that
+nor an effector. `replay` runs only on recordings, and is chosen if there are fewer than 100 and no
+policy. If `shadow` and `direct` both do, each then drives the *expert's* robot for 40 episodes,
+where success is known, and the better is chosen. Within 8% of each other, `direct` is chosen if the
+expert reads only what the robots share, and `shadow` otherwise. For a learner with a `base`,
+`direct` is chosen if it applies. `anchored` and `gama` are chosen, in that order, only if none of
+those ran; they are skipped where a rotation or a `base` is named.
+"""
 
 from collections.abc import Collection, Sequence
 

@@ -1,4 +1,13 @@
-"""Do a scenario's two domains fit together? Judged from resets and a moment of play."""
+"""Do a scenario's two domains fit together? Judged from resets and a moment of play.
+
+`dail check FILE` refuses what is wrong, and then compares the domains from 100 resets (16 within a
+suite, and fewer of an arm that may be real) and 200 steps of play in each. It refuses rotations in
+degrees, and a gripper that never moves. It warns of columns that cannot be what they are called or
+are in another order, of a quaternion in the other order, of lengths, goals or a gripper in other
+units, of scenes that lie apart or turned, and of a time limit too short for the expert's path. A
+transfer makes the same checks on its own episodes. With `--steps 0`, each robot takes a single
+step.
+"""
 
 from dail.config import Settings
 from dail.controllers.behaviours import Acting

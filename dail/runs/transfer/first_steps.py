@@ -1,4 +1,11 @@
-"""Before a borrowed alignment or a log drives a robot: does it fit that robot's first steps?"""
+"""Before a borrowed alignment or a log drives a robot: does it fit that robot's first steps?
+
+The robot plays for 60 steps (`check_steps`), and the stored model must predict
+them: the median miss may be 15% of a step, plus twice the miss on the model's own play. Otherwise
+the run is refused before the policy drives. A learner with recordings is checked on those. A
+simulation with the same environment, `kwargs`, code and model files needs no check; with `--copies
+1` it is taken for a real robot, and checked, unless it is a suite's.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -32,7 +39,7 @@ from dail.runs.transfer import reuse
 from dail.sampling.viewed import viewed
 from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.domains import Domain
-from dail.scenarios.file import LearnerFile
+from dail.scenarios.keys import LearnerFile
 from dail.scenarios.layout import Layout
 from dail.scenarios.parsing import parse_layout
 

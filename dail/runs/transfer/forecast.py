@@ -1,6 +1,14 @@
 """How closely the learner can follow this skill, beside how much error its expert tolerates.
 
 No episode of the learner's task is needed, so a real arm has its forecast before it first tries.
+
+- `follows`: How closely the learner can follow this skill. Its chain is taken along twelve of the
+  expert's paths, within its stops, speeds, time limit and any floor. This is the median path's
+  worst miss, plus its motors' model error over its delay. For a network it is the trial's tracking
+  error.
+- `tolerated`: How much error the expert puts up with at home. In each of ten episodes its hand is
+  not where it thinks, by another distance; this is the one at which it begins to fail. Recordings
+  have none.
 """
 
 from pathlib import Path

@@ -1,4 +1,14 @@
-"""What a transfer will do: which methods and baselines fit the domains and the step cap."""
+"""What a transfer will do: which methods and baselines fit the domains and the step cap.
+
+`--learner-steps` caps all the steps that the learner takes before evaluation. `shadow`, `direct`
+and `replay` share up to 1,750 for each action column, from 6,000 to 14,000, and stop sooner if more
+would not help; at most 8,000 if the expert is a script, 6,000 for a hand, 2,000 for an arm that is
+identified, and 400 for one with a model. `gama`, `anchored` and the `proxy_bc` baseline share
+10,000 more (a third of that for an environment with no objects and no batched stepping), and are
+skipped if the cap does not allow those; on an arm with a model they run only when named, and never
+behind a `driver`. `grounded` takes up to 100,000 of its own. A gait takes 45,000 with a `base`, and
+100,000 with a `velocity`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,12 @@
-"""One alignment, many skills: taking over another run's learner save group."""
+"""One alignment, many skills: taking over another run's learner save group.
+
+`--alignment` copies the other run's learner and alignment save groups, and takes no learner step
+before its evaluation, so its `learner_steps` is 0; `steps_by_method` keeps the original cost. Both
+scenarios need the same learner robot: the same action bounds, and the same `robot`, effector and
+gripper columns, which may have moved if the observation's size differs. With another expert robot,
+frame or observation, the tracker is fitted again on the stored steps, and `anchored` and `gama` are
+skipped. With other `kwargs`, which may describe the task or the robot, the robot is checked first.
+"""
 
 from dataclasses import replace
 from functools import partial

@@ -2,6 +2,17 @@
 
 Every stage has its own random stream and its own file, so it does not matter which process makes
 it. One that needs a stage which another is making waits for that, in `Stages.make`.
+
+`--workers N` steps the environments in N processes, for `transfer`, `evaluate` and `collect`. Each
+takes whole groups of `--copies` episodes, so the results are the same for any N; lower `--copies`
+if there are too few groups to go round. The tracker's trial, the default proxy task, and learning
+from pixels or from wide observations stay in the main process.
+
+Without `--workers`, `dail transfer` uses up to three spare cores, where the environments are wholly
+dail's, Gymnasium's or Meta-World's code. They collect and evaluate episodes. For `gama` and
+`anchored`, they also fit the stages that do not depend on each other, and each then loads a
+TensorFlow of its own. That changes no result either. Your own environment is never opened in
+another process unasked. `--spare-cores 0` turns it off, as it is in `dail.transfer` and in sweeps.
 """
 
 import copy

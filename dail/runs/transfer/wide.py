@@ -1,5 +1,7 @@
 """A transfer's first stage for a domain with a wide observation: choosing its columns."""
 
+from dataclasses import asdict
+
 import numpy as np
 
 from dail.controllers.behaviours import Acting, Behaviour, Play
@@ -56,7 +58,7 @@ def narrow_expert(
         kept = narrowing.choose_columns(expert.layout, episodes, scenery=True)
         states = np.concatenate([each.states for each in episodes])
         view = _filling(states, narrowing.with_goals(kept, expert.spec))
-        save_arrays(stages.path(_stage(expert)), {"kept": kept, **vars(view)})
+        save_arrays(stages.path(_stage(expert)), {"kept": kept, **asdict(view)})
 
     stored = load_arrays(stages.make(_stage(expert), choose))[0]
     view = Affine(stored["matrix"], stored["offset"])
