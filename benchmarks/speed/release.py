@@ -27,6 +27,7 @@ COMMANDS = {
     "updates": "{python} benchmarks/speed/ours.py updates",
     "ppo": "{python} benchmarks/speed/ours.py ppo",
 }
+NAMES_POLICY = "chosen.json", "results.json"  # `load_policy` works once either is there
 Name = tyro.extras.literal_type_from_choices(COMMANDS)
 
 
@@ -49,9 +50,7 @@ def measure(command: str, tree: Path, cache: Path) -> dict[str, float]:
         process = psutil.Popen(words, cwd=tree, env=environment, stdout=log, stderr=log)
         while process.poll() is None:
             peak = max(peak, resident_bytes(process))
-            if not stored and any(
-                (out / each).exists() for each in ("chosen.json", "results.json")
-            ):
+            if not stored and any((out / each).exists() for each in NAMES_POLICY):
                 stored = time.perf_counter() - started
             time.sleep(0.2)
         seconds = time.perf_counter() - started

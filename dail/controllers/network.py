@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dail.core.arrays import Affine, Array, clip, namespace
+from dail.core.arrays import Affine, Array, clip, namespace, times
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Network:
             hidden = activate(layer(hidden), self.activation)
         output = self.layers[-1](hidden)
         if self.skip is not None:
-            output = output + standard @ self.skip
+            output = output + times(standard, self.skip)
         return output * self.output_std + self.output_mean
 
 

@@ -20,6 +20,17 @@ def join(*parts: Array) -> Array:
     return namespace(parts[0]).concat(list(parts), axis=1)
 
 
+def times(rows: Array, matrix: Array) -> Array:
+    """`rows @ matrix`. ndonnx's own `@` allows for an empty batch, and takes long to trace that."""
+    if not hasattr(rows, "unwrap_spox") or 0 in matrix.shape:
+        return rows @ matrix
+    from spox.opset.ai.onnx.v21 import matmul
+
+    xp = namespace(rows)
+    kind = xp.result_type(rows, matrix := xp.asarray(matrix))
+    return xp.asarray(matmul(*(xp.astype(each, kind).unwrap_spox() for each in (rows, matrix))))
+
+
 def clip(values: Array, low: Any, high: Any) -> Array:
     """`values` kept between `low` and `high`, which may be numbers or arrays."""
     xp = namespace(values)
@@ -37,7 +48,7 @@ class Affine:
         if type(inputs) is np.ndarray and inputs.dtype == np.float64:
             matrix, offset = self._doubled
             return inputs @ matrix + offset
-        return inputs @ self.matrix + self.offset
+        return times(inputs, self.matrix) + self.offset
 
     @cached_property
     def _doubled(self) -> tuple[np.ndarray, np.ndarray]:

@@ -37,17 +37,19 @@ class Chain:
         return float(np.linalg.norm(self(joints[None])[1][0, :3], axis=0).max())
 
     @cached_property
-    def _screws(self) -> tuple[np.ndarray, ...]:
+    def _screws(self) -> tuple[Array, ...]:
         """The joints' axes and rates of turning, and their twists' first three powers."""
-        twists = self.twists.astype(np.float64)
-        axes = twists[:, [2, 0, 1], [1, 2, 0]]
-        rates = np.sqrt(np.sum(axes * axes, axis=1) + 1e-6)  # a slide's would be zero
-        return axes, rates, twists, twists @ twists, twists @ twists @ twists
+        xp = namespace(self.twists)
+        twists = xp.astype(self.twists, xp.float64)
+        axes = xp.stack([twists[:, 2, 1], twists[:, 0, 2], twists[:, 1, 0]], axis=1)
+        rates = xp.sqrt(xp.sum(axes * axes, axis=1) + 1e-6)  # a slide's would be zero
+        squares = product(twists, twists)
+        return axes, rates, twists, squares, product(squares, twists)
 
     def _moves(self, joints: Array) -> tuple[Array, Array, Array]:
         """Each joint's own [N, joints, 4, 4] motion; and the twists and their [joints, 3] axes."""
         xp = namespace(joints)
-        axes, rates, *powers = (constant(each, joints) for each in self._screws)
+        axes, rates, *powers = (xp.astype(e, joints.dtype, copy=False) for e in self._screws)
         travel = (joints - self.rest) / self.spread
         angles = travel * rates
         terms = (

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from dail.core.arrays import Array, join, length, namespace
+from dail.core.arrays import Array, join, length, namespace, times
 
 # How many columns each way of writing a rotation has.
 FORMATS = {"wxyz": 4, "xyzw": 4, "rotvec": 3, "euler_xyz": 3, "matrix": 9, "angle": 1}
@@ -138,7 +138,8 @@ def to_matrix(values: Array, format: str) -> Array:
     if format == "xyzw":
         values = join(values[:, 3:], values[:, :3])
     unit = values / (length(values) + _TINY)
-    return xp.reshape(unit[:, :, None] * unit[:, None, :], (-1, 16)) @ constant(_PRODUCTS, values)
+    pairs = xp.reshape(unit[:, :, None] * unit[:, None, :], (-1, 16))
+    return times(pairs, constant(_PRODUCTS, values))
 
 
 def from_matrix(rotation: Array, format: str, usual: Array) -> Array:
@@ -181,7 +182,7 @@ def _quaternion(rotation: Array) -> Array:
     """Each row of 4 q qᵀ is a multiple of q, and that with the largest diagonal the most exact."""
     xp = namespace(rotation)
     eye = constant(identity(4), rotation)
-    products = xp.reshape(rotation @ constant(_PRODUCTS.T, rotation), (-1, 4, 4)) + eye
+    products = xp.reshape(times(rotation, constant(_PRODUCTS.T, rotation)), (-1, 4, 4)) + eye
     if xp is np:
         row = products[np.arange(len(products)), products.diagonal(0, 1, 2).argmax(1)]
     else:

@@ -17,7 +17,9 @@ def endings(rate):
         reached = Counter()
         for wins, chance in going.items():
             reached.update({wins + more: chance * each for more, each in enumerate(chances)})
-        going = {w: c for w, c in reached.items() if batches < 5 and not is_settled(w, 40 * batches)}
+        going = {
+            w: c for w, c in reached.items() if batches < 5 and not is_settled(w, 40 * batches)
+        }
         ended |= {(wins, batches): c for wins, c in reached.items() if wins not in going}
     return ended
 
@@ -37,7 +39,9 @@ def test_wins_over_episodes_would_be_too_high():
 
 @pytest.mark.parametrize("wins", [0, 7, 40])
 def test_the_interval_is_scipys(wins):
-    assert wilson_interval(wins, 40) == pytest.approx(binomtest(wins, 40).proportion_ci(0.95, "wilson"))
+    assert wilson_interval(wins, 40) == pytest.approx(
+        binomtest(wins, 40).proportion_ci(0.95, "wilson")
+    )
 
 
 @pytest.mark.parametrize(

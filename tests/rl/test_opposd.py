@@ -49,6 +49,6 @@ def test_it_beats_the_recorder_on_cartpole(dail, tmp_path, trunk):
     dail("train", "CartPole-v1", "--algo", "opposd", *options, "--out", tmp_path / "run")
     recorder = json.loads(dail("inspect", data, "--json"))["mean_return"]
     row = json.loads(dail("evaluate", tmp_path / "run", "--episodes", 20, "--json"))
-    assert row["mean_return"] > (5 if trunk == "--net.shared-trunk" else 10) * recorder
+    assert row["mean_return"] > 10 * recorder
     estimate = json.loads(dail("evaluate", tmp_path / "run", "--recordings", data, "--json"))
     assert estimate["recorded_return"] < estimate["estimated_return"]
