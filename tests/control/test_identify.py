@@ -1,5 +1,7 @@
 """Nothing is declared but the hand's position."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from serial_arms import played, random_chain
@@ -58,3 +60,13 @@ def test_its_model_misses_a_path_by_what_lies_beyond_its_reach_or_its_time():
     assert misses[0] < 1e-3
     assert worst_misses(body, start, [far], None, 200, 0.0)[0] > 2 * 3**0.5 - 2 * 1.25
     assert worst_misses(body, start, [near], None, 14, 0.0)[0] == pytest.approx(0.009, abs=1e-3)
+
+
+def test_a_rehearsal_spent_lying_on_something_does_not_spoil_the_motors():
+    arm, play = identified()
+    rng = np.random.default_rng(3)
+    free = played(CHAIN, DESCRIPTIONS["quaternion"], rng)[1]
+    stuck = [replace(each, states=each.states[[40] * len(each.states)]) for each in free[1:]]
+    motors = arm.refitted(play, [free[0], *stuck]).motors
+    gains = motors.servos.matrix[10:].reshape(3, 5, 5).sum(axis=0)
+    np.testing.assert_allclose(gains, 0.02 * np.eye(5)[::-1], atol=1e-3)

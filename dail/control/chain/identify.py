@@ -53,7 +53,9 @@ class IdentifiedArm:
     def refitted(self, play: Sequence[Episode], rehearsed: Sequence[Episode]) -> Self:
         """With its motors fitted to these episodes."""
         read, known = _driven(self.layout, self.joints), self.motors
-        motors = fit_motors(read, self.chain, play, rehearsed, known.history, known.slews)
+        motors = fit_motors(
+            read, self.chain, play, rehearsed, known.history, known.slews, known.servos
+        )
         return replace(self, motors=motors)
 
     def arrays(self) -> dict[str, np.ndarray]:

@@ -15,6 +15,7 @@ from dail.geometry.chain import Chain
 from dail.safety.drive import Reading
 
 _NEAR_START = 50  # steps of play
+_WORSE, _SLACK = 2.0, 0.05  # a factor on a miss, and a share of a fast step
 _MOST_UNSEEN = 3.0  # times the speed seen: heavy fingers and gentle play seldom reach the top one
 _USED = 0.8  # of the speed that the limits allow
 _LAG_LEFT = 0.5  # of a servo's lag, when the rest is made up for within the limits
@@ -60,21 +61,39 @@ def fit_motors(
     rehearsed: Sequence[Episode],
     history: int,
     slews: np.ndarray,
+    known: Affine | None = None,
 ) -> Motors:
     """`read` gives the `chain`'s joints, and then any opening.
 
     Play soon leaves the poses in which the arm will work, and its inertia is another there. So
     with enough `rehearsed` steps, only the beginnings of its play count for the servos.
+
+    A hand that lies on an object for a whole rehearsal seems to have dead motors. So while the new
+    servos explain those beginnings far worse than the `known` ones, the oddest episode is left out.
     """
     count = len(chain.rest)
     grips = read.size > count
-    motion = working = [*play, *rehearsed]
-    if count_steps(rehearsed) >= count_steps(play) / 2:
-        working = [*(each.beginning(_NEAR_START) for each in play), *rehearsed]
+    motion = [*play, *rehearsed]
+    beginnings = [each.beginning(_NEAR_START) for each in play]
     speeds = np.percentile(np.abs(steps_of(motion, read, history)[1]), 97, axis=0) + 1e-12
     # The actions before an episode count as zero, which would be a jump among gentle targets.
     skipped = history if np.isfinite(slews).any() else 0
-    servos, misses = fit_servos(working, read, history, speeds, grips, skipped)
+
+    def missed(servos: Affine, episodes: Sequence[Episode]) -> np.ndarray:
+        """Each joint's mean miss, in fast steps."""
+        inputs, changes = steps_of(episodes, read, history)
+        guesses = servos(inputs).clip(-speeds, speeds)
+        return np.abs((guesses - changes) / speeds)[:, :count].mean(axis=0)
+
+    free = list(rehearsed)
+    while True:
+        working = [*(beginnings if count_steps(free) >= count_steps(play) / 2 else play), *free]
+        servos, misses = fit_servos(working, read, history, speeds, grips, skipped)
+        if not (known and free):
+            break
+        if (missed(servos, beginnings) < _WORSE * missed(known, beginnings) + _SLACK).all():
+            break
+        del free[int(np.argmax([missed(known, [each]).max() for each in free]))]
 
     targets = np.abs(holding_action(servos, len(slews)).matrix[:count] / slews).max(axis=1)
     possible = np.divide(_USED, targets, out=np.zeros(count), where=targets > 0)
