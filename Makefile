@@ -29,12 +29,13 @@ test-long: $(VENV)/.installed-dev
 # Meta-World and robosuite need MuJoCo 3.3, so the outside packages are tested with the lowest versions.
 test-lowest: $(VENV_LOWEST)/.installed-lowest
 	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile -o cache_dir=$(VENV_LOWEST)/cache \
-		tests/experts tests/envs tests/datasets --ignore tests/envs/hardware \
+		tests/experts tests/envs tests/datasets --ignore tests/envs/hardware -m "not scenario and not long" \
 		tests/evaluation/test_report.py tests/commands/test_check.py
 
 # Every built-in scenario on a tiny budget, where the outside suites are installed.
 test-scenarios: $(VENV_LOWEST)/.installed-lowest
-	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 -o cache_dir=$(VENV_LOWEST)/cache tests/test_first_runs.py
+	$(VENV_LOWEST)/bin/python -m pytest --numprocesses 2 -o cache_dir=$(VENV_LOWEST)/cache tests/test_first_runs.py \
+		tests/envs/test_gymnasium_robotics.py
 
 # A plain install with no constraints, as a user makes it, and as many scenarios as CI has time for.
 test-newest: $(VENV_NEWEST)/.installed-newest

@@ -22,7 +22,7 @@ from dail.core.storage import read_json, write_json
 HERE = Path(__file__).resolve().parent
 DAIL = [sys.executable, "-m", "dail"]
 SEEDS = range(3)
-FASTER_TO_SOLVE = {"SB3": 5, "SBX": 2}
+PATIENCE = {"SB3": 5, "SBX": 2}  # times what dail took
 # No compile cache for anyone; and the peers get dail's environments from the checkout.
 ENVIRONMENT = os.environ | {"DAIL_COMPILE_CACHE": "", "PYTHONPATH": str(HERE.parents[1])}
 
@@ -52,24 +52,24 @@ def peer_command(venv: Path) -> list[Path]:
     return [python, HERE / "peer.py"]
 
 
-def rates(measure: str, title: str, targets: dict[str, float], venv: Path) -> list[list[str]]:
+def rates(measure: str, title: str, peers: list[str], venv: Path) -> list[list[str]]:
     ours, rows = json.loads(timed(sys.executable, HERE / "ours.py", measure)[1]), []
-    for peer, target in targets.items():
+    for peer in peers:
         theirs = max(
             json.loads(timed(*peer_command(venv), measure, peer, "--threads", threads)[1])["rate"]
             for threads in ({1, os.cpu_count()} if peer == "SB3" else {1})  # JAX picks its own
         )
         ratio = f"{ours['rate'] / theirs:.1f}x"
-        rows.append([title, f"{ours['rate']:.0f}", f"{peer} {theirs:.0f}", ratio, f"{target}x"])
+        rows.append([title, f"{ours['rate']:.0f}", f"{peer} {theirs:.0f}", ratio])
     if "gflops" in ours:
         share = f"{ours['gflops'] / ours['peak_gflops']:.0%}"
         peak = f"NumPy on one core {ours['peak_gflops']:.0f}"
-        rows.append(["its matrix products, GFLOP/s", f"{ours['gflops']:.0f}", peak, share, ""])
+        rows.append(["its matrix products, GFLOP/s", f"{ours['gflops']:.0f}", peak, share])
     return rows
 
 
-def solve(env: str, venv: Path) -> list[list[str]]:
-    """A peer is stopped once it has lost by the target ratio, or to its other settings."""
+def solve(env: str, patience: dict[str, float], venv: Path) -> list[list[str]]:
+    """A peer is stopped after `patience` times as long, or once its other settings have won."""
     times, rows = [], []
     for seed in SEEDS:
         with tempfile.TemporaryDirectory() as out:
@@ -78,8 +78,8 @@ def solve(env: str, venv: Path) -> list[list[str]]:
             solved = pd.read_csv(f"{out}/curves.csv").success.iloc[-1] >= 0.9
             times.append(seconds if solved else inf)
     ours = median(times)
-    for peer, target in FASTER_TO_SOLVE.items():
-        best, limit = (inf, ""), target * ours
+    for peer, most in patience.items():
+        best, limit = (inf, ""), most * ours
         for settings, threads in (("ours", 1), ("published", os.cpu_count())):
             command = [*peer_command(venv), "solve", peer, "--env", env, "--settings", settings]
             theirs: list[float] = []
@@ -91,9 +91,9 @@ def solve(env: str, venv: Path) -> list[list[str]]:
             best = min(best, (median(theirs), settings))
         shown = [f"{peer} {best[0]:.0f} ({best[1]} settings)", f"{best[0] / ours:.1f}x"]
         if best[0] == inf:
-            shown = [f"{peer} stopped at {limit:.0f}", f"over {target}x"]
+            shown = [f"{peer} stopped at {limit:.0f}", f"over {most}x"]
         ours_shown = f"{ours:.0f} ({', '.join(f'{each:.0f}' for each in times)})"
-        rows.append([f"seconds to 0.9 on {env}", ours_shown, *shown, f"{target}x"])
+        rows.append([f"seconds to 0.9 on {env}", ours_shown, *shown])
     return rows
 
 
@@ -105,8 +105,8 @@ def commands(venv: Path) -> list[list[str]]:
 
     shadow, usage = median(map(transfer, SEEDS)), median(timed(*DAIL, "--help")[0] for _ in SEEDS)
     return [
-        ["seconds for push-embodiment with shadow", f"{shadow:.0f}", "", "", "45"],
-        ["seconds for dail --help", f"{usage:.2f}", "", "", "0.5"],
+        ["seconds for push-embodiment with shadow", f"{shadow:.0f}", "", ""],
+        ["seconds for dail --help", f"{usage:.2f}", "", ""],
     ]
 
 
@@ -126,14 +126,15 @@ def memory(venv: Path, buffer: int = 100_000) -> list[list[str]]:
         sys.exit(process.returncode)
     tenth = len(sizes) // 10
     shown = f"{median(sizes[:tenth]):.2f}, {median(sizes[-tenth:]):.2f}, {max(sizes):.2f}"
-    return [["GB over a million steps: first, last, peak", shown, "", "", "flat, under 2"]]
+    return [["GB over a million steps: first, last, peak", shown, "", ""]]
 
 
 MEASURES = {
-    "updates": partial(rates, "updates", "DDPG updates a second", {"SB3": 4, "SBX": 1.3}),
-    "ppo": partial(rates, "ppo", "PPO steps a second", {"SB3": 2}),
-    "reach": partial(solve, "FetchReach-v4"),
-    "push": partial(solve, "dail/Push-v0"),
+    "updates": partial(rates, "updates", "DDPG updates a second", ["SB3", "SBX"]),
+    "ppo": partial(rates, "ppo", "PPO steps a second", ["SB3"]),
+    "reach": partial(solve, "FetchReach-v4", PATIENCE),
+    "push": partial(solve, "dail/Push-v0", PATIENCE),
+    "hand": partial(solve, "HandReach-v3", {"SB3": 1.5}),
     "commands": commands,
     "memory": memory,
 }
@@ -150,7 +151,7 @@ def main(
         if not (out / f"{name}.json").exists():
             write_json(out / f"{name}.json", {"rows": MEASURES[name](peers)})
         rows += read_json(out / f"{name}.json")["rows"]
-    table = pd.DataFrame(rows, columns=["measure", "dail", "peer", "ratio", "target"])
+    table = pd.DataFrame(rows, columns=["measure", "dail", "peer", "ratio"])
     print(table.to_markdown(index=False, disable_numparse=True))
 
 

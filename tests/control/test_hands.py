@@ -5,6 +5,10 @@ import numpy as np
 import pytest
 
 import dail
+from dail.config import TrainSettings
+from dail.config.ddpg import DDPGSettings
+from dail.envs.making import Recipe
+from dail.runs.training import train_expert
 
 TIPS = np.array([[-2, 9, 0], [0, 10, 0], [2, 9, 0], [4, 7, 0], [-5, 2, 0]]) / 100  # thumb last
 

@@ -37,10 +37,11 @@ class Phases:
         hand: Its pose; and `anchor`, that of what it goes by.
         weight: How far it goes by that, and not by the world.
         blend: The share that is left of the gap to where it really began the phase.
+        follows: Whether it goes by where that is now, and not by where it last looked.
 
     With a row for each phase:
         goes_by: One-hot, over the scene's poses and then the effectors.
-        turns: Whether it turns with that; and `follows`, whether it does so as that moves.
+        turns: Whether it turns with that.
         shut: Whether the fingers are shut in the phase, and at its end.
         holds: The same for their opening on an object, or 0.
         held: One-hot as `goes_by`: the object that they hold in the phase, if any.
@@ -62,6 +63,10 @@ class Phases:
 class Ensemble:
     """Follows the demonstration whose scene began most like this one.
 
+    After a drop, the hands go back to where the phase began, so that one which still holds sets the
+    object down. They let go, and start again once every object stands as it did at first: hands
+    that follow an upset one round would meet.
+
     Attributes:
         parts: Each effector's; and `grasps`, for those with a gripper.
         scene: Reads the poses of the world, each object and the goal's points.
@@ -79,6 +84,7 @@ class Ensemble:
             fingers that fold around a handle meet at their tips.
         easing: Waypoints that the hands go back in a step while fingers stay wide open around an
             object that is `thin`, as a share of that opening. Their tips are then on the table.
+        upset: In radians of tilt, from how an object lay at first.
         tumbled: In radians of tilt, from how an object lay in the demonstration.
     """
 
@@ -101,6 +107,7 @@ class Ensemble:
     slipped: float = 0.5
     easing: float = 0.25
     thin: float = 0.7
+    upset: float = 0.3
     tumbled: float = 0.8
     most_room: float = 6.0
     pacing: Pacing = field(default_factory=Pacing)
@@ -112,7 +119,9 @@ class Ensemble:
 
     def memory(self, count: int) -> Memory:
         """The phase and the waypoint; and each hand's anchor, gap and fingers."""
-        sizes = dict.fromkeys(("phase", "progress", "fresh", "waited", "ending"), 1)
+        flags = "fresh", "ending", "backing", "resting"
+        sizes = dict.fromkeys(("phase", "progress", "waited", *flags), 1)
+        sizes["ups"] = self.scene.size // 4
         own = zeros(count, sizes | {"target": self.position_dim, "tried": self.scenes.shape[0]})
         for index, grasp in enumerate(self.grasps):
             sizes = {"anchor": 12, "symmetry": 9, "gap": 6, "to_held": 1, "rotation": 9}
@@ -130,11 +139,13 @@ class Ensemble:
         progress, last = memory["progress"], self.waypoints - 1.0
         hands = self._placed(state, body, phase, fresh, memory)
 
-        here, ahead = (self._poses(hands, each) for each in (progress, progress + 1))
+        way = 1 - 2 * memory["backing"]
+        here, ahead = (self._poses(hands, each) for each in (progress, progress + way))
         rate = self._rate(state, body, hands, here, ahead, progress)
         fingers = [each.fingers(memory["ending"]) for each in hands]
         busy = reduce(xp.logical_or, [each.busy for each in hands])
-        after = xp.where(busy, progress, clip(progress + rate, 0.0, last))
+        rests = memory["resting"] > 0
+        after = xp.where(busy | rests, progress, clip(progress + way * rate, 0.0, last))
         stalled = reduce(xp.logical_or, [each.is_stalled for each in hands])
         after = xp.where(stalled, progress - self.easing, after)
         there = self._poses(hands, after)
@@ -150,20 +161,36 @@ class Ensemble:
         has_arrived = (progress >= last) & (is_there | (waited > self.arriving_steps))
         is_over = (memory["ending"] > 0) & ~busy
         dropped = ~busy & reduce(xp.logical_or, [each.has_dropped() for each in hands])
-        done = is_over & (_rows(self.is_last, phase) < 1)
-        anew = done | dropped
+        backs = dropped | (memory["backing"] > 0)
+        again = backs & (after <= 0)
+        done = is_over & ~backs & (_rows(self.is_last, phase) < 1)
+        ups, is_upset = self._ups(state, memory)
+        anew = done | again | (rests & ~is_upset)
         own = {
-            "phase": xp.where(dropped, nearest, xp.where(done, phase + 1, phase)),
+            "phase": xp.where(again, nearest, xp.where(done, phase + 1, phase)),
             "progress": xp.where(anew, zero, after),
             "fresh": xp.where(anew, zero + 1, zero),
             "waited": waited,
-            "ending": xp.where((has_arrived | (memory["ending"] > 0)) & ~anew, zero + 1, zero),
+            "ending": xp.where(
+                (has_arrived | (memory["ending"] > 0)) & ~anew & ~backs, zero + 1, zero
+            ),
+            "backing": xp.where(backs & ~again, zero + 1, zero),
+            "resting": xp.where((again | rests) & is_upset, zero + 1, zero),
+            "ups": ups,
             "target": targets[0].position,
-            "tried": xp.where(dropped | ~begun, tried, memory["tried"]),
+            "tried": xp.where(again | ~begun, tried, memory["tried"]),
         }
         for index, (hand, pose) in enumerate(zip(hands, there, strict=True)):
             own |= nested(f"hand{index}_", hand.kept | {"rotation": pose[:, 3:]})
         return reference_of(targets), own
+
+    def _ups(self, state: Array, memory: Memory) -> tuple[Array, Array]:
+        """Which way was up for each pose of the scene at first, and [N, 1] flags of any change."""
+        xp = namespace(state)
+        count = self.scene.size // 12
+        now = xp.reshape(xp.reshape(self.scene(state), (-1, count, 12))[:, :, 9:], (-1, 3 * count))
+        first = xp.where(memory["started"] > 0, memory["ups"], now)
+        return first, length(now - first) > self.upset
 
     def _nearest(self, state: Array, tried: Array) -> tuple[Array, Array]:
         """The first phase of the nearest demonstration, and `tried` with that one counted in."""
@@ -180,7 +207,7 @@ class Ensemble:
     ) -> list["_Hand"]:
         """In order, since a hand may go by an earlier one."""
         hands: list[_Hand] = []
-        shared = {key: memory[key] for key in ("started", "ending")}
+        shared = {key: memory[key] for key in ("started", "ending", "progress")}
         poses = join(self.scene(state), self.hands(state))
         for index, effector in enumerate(body.effectors):
             own = unnested(f"hand{index}_", memory) | shared
@@ -262,7 +289,7 @@ class _Hand:
         self.goes_by = _rows(self.part.goes_by, phase)
         seen = xp.sum(self.goes_by[:, :, None] * poses, axis=1)
         # Closing fingers push the object, and a hand that followed it would never stop.
-        follows = _rows(self.part.follows, phase) > memory["ending"]
+        follows = self._at("follows", memory["progress"]) > memory["ending"]
         self.kept = {"anchor": xp.where(fresh | follows, seen, memory["anchor"])}
         held = xp.sum(_rows(self.part.held, phase)[:, :, None] * poses, axis=1)
         to_held = length(held[:, :3] - self.pose[:, :3])

@@ -284,15 +284,19 @@ class _Cutting:
             thing = rigid(self._along(each.smooth[:, coming.index], frames))
             away = np.linalg.norm((relative(thing, hand) - grasp)[:, :3], axis=1, keepdims=True)
             weight = (2 - away / (_NEAR * each.span)).clip(0, 1)
+            is_brought = False
             for other in set(range(len(self.arms))) - {arm}:
                 if (theirs := self._holding(other, start)) and theirs.index == coming.index:
                     # Chasing an object that is still being brought round would hit its bringer.
                     left = self._part(other, start, end, frames)["blend"]
                     weight = weight * (1 - _BROUGHT * (left - left[-1])).clip(0)
+                    is_brought = True
             # A hand may come near, rise and come again. The gap must not last into the first time.
             near = np.flatnonzero(away < _AT_HAND * each.span)
             blend = self._blend(each, hand, coming.start, end, near[0] if near.size else None)
-            return row | self._tied(coming.index - 1, thing, weight, blend) | {"follows": True}
+            # A hand that has just let go may still be touching it, and would chase it for ever.
+            follows = {"follows": (blend == 0) | is_brought}
+            return row | self._tied(coming.index - 1, thing, weight, blend) | follows
         if carried:  # it withdraws from wherever it let go
             return row | self._tied(WORLD, hand, 0.0, 1.0)
         return row | self._to(arm, self.ends[arm, 0, START], Move(0, self.last, START), start, hand)
@@ -332,5 +336,5 @@ class _Cutting:
         return {"anchor": anchor, "weight": weight * column, "blend": blend * column} | {
             "goes_by": goes_by,
             "turns": True,
-            "follows": False,
+            "follows": 0 * column,
         }
