@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 DOCS = Path(__file__).parent.parent / "docs"
 
 
+@pytest.mark.long
 def test_the_tutorial_runs_as_written(dail, tmp_path, monkeypatch, capsys):
     shutil.copytree(DOCS / "tutorial", tmp_path / "docs" / "tutorial")
     shutil.copytree(DATA / "experts" / "fetch-pick", tmp_path / "data" / "experts" / "fetch-pick")

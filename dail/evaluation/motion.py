@@ -43,10 +43,15 @@ def dead_actions(layout: Layout, episodes: Sequence[Episode], delays: int = 4) -
     x, y = (np.concatenate(each).astype(np.float64) for each in (rows, changes))
     x, y = x - x.mean(axis=0), y - y.mean(axis=0)
 
-    def residual(inputs: np.ndarray) -> np.ndarray:
-        return np.var(y - inputs @ np.linalg.lstsq(inputs, y, rcond=1e-7)[0], axis=0)
+    floor, count = 1e-6 * y.var(axis=0) + 1e-30, len(y)
+    # The same fits, from no more rows than there are columns.
+    x, y = np.hsplit(np.linalg.qr(np.hstack([x, y]), "r"), [x.shape[1]])
 
-    full, dead = residual(x) + 1e-6 * y.var(axis=0) + 1e-30, []
+    def residual(inputs: np.ndarray) -> np.ndarray:
+        misses = y - inputs @ np.linalg.lstsq(inputs, y, rcond=1e-7)[0]
+        return np.sum(misses**2, axis=0) / count
+
+    full, dead = residual(x) + floor, []
     for column in range(layout.spec.action_dim):
         without = np.delete(x, slice(column * delays, (column + 1) * delays), axis=1)
         if np.max(residual(without) / full) < 1.03:

@@ -48,7 +48,8 @@ def fit_chain(
         return Chain(rest, spread, twists, home)
 
     def misses(numbers: np.ndarray, rows: slice) -> np.ndarray:
-        pose = chain(numbers)(joints[rows])[0]
+        guessed = chain(numbers)
+        pose = guessed.links(joints[rows])[:, -1] @ guessed.home
         turns = turn_between(rotations[rows], pose[:, :3, :3].reshape(-1, 9))
         return np.hstack([(pose[:, :3, 3] - places[rows]) / size, is_turned * turns / swing])
 

@@ -66,6 +66,7 @@ def test_only_successes_are_kept_and_the_attempts_are_counted(dail, tmp_path):
     assert (record["source"], record["seed"], record["only_successes"]) == ("robots:reach", 0, True)
 
 
+@pytest.mark.slow
 def test_a_killed_run_ends_with_the_same_dataset_for_any_workers(dail, refusal, tmp_path):
     given = [
         "collect",

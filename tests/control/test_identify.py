@@ -35,6 +35,7 @@ def test_every_description_gives_the_true_pose_far_from_the_play(name):
     assert chain_miss(arm.arrays(), arm.layout, elsewhere[1])[0] < 0.01
 
 
+@pytest.mark.slow
 def test_columns_that_are_no_joints_give_no_arm():
     assert identified(lambda q, v, r: [v, r.as_quat()])[0] is None
 

@@ -68,6 +68,7 @@ def test_an_alignment_is_refused_for_arms_that_are_wired_otherwise(scripted, tmp
         transfer(tmp_path, EXPERT + LEARNER, alignment=scripted[0])
 
 
+@pytest.mark.slow
 def test_arms_that_take_targets_keep_within_their_limits(tmp_path):
     pairs.Arms.fastest, pairs.Points.nearest = 0, np.inf
     keys = 'kwargs = { targets = true }\njoints = ["q0", "q1"]\n'

@@ -26,6 +26,7 @@ def learner_env(folder, text, **options):
 
 
 @pytest.mark.parametrize("effector", ["pinch", "base_mount"])
+@pytest.mark.slow
 def test_the_gripper_lifts_the_cube(tmp_path, effector):
     env = learner_env(tmp_path, PICK.replace("base_mount", effector))
     seen = env.reset(seed=0)[0]["observation"]

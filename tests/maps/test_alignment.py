@@ -57,6 +57,7 @@ def test_objects_pass_around_the_state_map_with_what_follows_from_them():
     np.testing.assert_allclose(passing.rewrite(np.hstack([mapped, own])), expected, atol=1e-4)
 
 
+@pytest.mark.long
 def test_fine_tuning_lifts_a_policy_whose_actions_are_biased(tmp_path):
     """A policy that is sound but for a constant push, which its own feedback cannot undo."""
     table = 'env = "robots:Point-v0"\n'
@@ -95,6 +96,7 @@ def test_the_start_is_kept_unless_a_candidate_clearly_leads(gains, kept):
     assert clearly_best(scores) == kept
 
 
+@pytest.mark.long
 def test_a_learner_with_no_effector_runs_gama_alone(tmp_path, refusal, dail):
     settings = TINY | {"data": TINY["data"] | {"proxy_training": 3200}}
     results = package.transfer("reach-no-effector", tmp_path / "run", **settings)
@@ -111,6 +113,7 @@ def test_a_learner_with_no_effector_runs_gama_alone(tmp_path, refusal, dail):
     assert "`proxy` environment" in refusal("check", write_scenario(tmp_path, EXPERT + unseen))
 
 
+@pytest.mark.long
 def test_a_gripper_that_works_the_other_way_round_shuts_when_the_experts_does(tmp_path):
     text = f'[expert]{PICKER}policy = "foreign:pick"\n[learner]{PICKER}'
     scenario = write_scenario(tmp_path, text + "kwargs = { step = 0.02, sign = -1 }")

@@ -65,6 +65,7 @@ def test_a_weak_body_is_named(tmp_path):
     assert diagnosis["cause"] == "strength" and "100,000 steps" in diagnosis["warnings"][0]
 
 
+@pytest.mark.long
 def test_fine_tuning_mends_a_map_under_which_the_body_falls(tmp_path, monkeypatch):
     feeble = ActionMap(Affine(0.15 * np.eye(2, dtype="f"), np.zeros(2, "f")))
     figures = {"likeness": 0.3, "survival": 0.4, "weakness": 0.0, "learner_steps": 0}

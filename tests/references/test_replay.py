@@ -73,6 +73,7 @@ def test_it_exports(picked, tmp_path):
     assert_exports_faithfully(picked[0] / "run", None, env, tmp_path)
 
 
+@pytest.mark.slow
 def test_one_short_demonstration_is_replayed_and_not_cloned(picked, tmp_path):
     save(tmp_path, [person(0, frames_per_step=1)])
     scenario = write_scenario(tmp_path, (picked[0] / "mine.toml").read_text())
@@ -96,6 +97,7 @@ def test_a_missed_grasp_is_tried_again(picked):
     assert knocked and wins[-1]
 
 
+@pytest.mark.slow
 def test_a_push_is_turned_towards_the_goal(tmp_path):
     env, takes = gym.make("Gantry-v0"), []
     for seed in range(10):
@@ -113,6 +115,7 @@ def test_a_push_is_turned_towards_the_goal(tmp_path):
     assert results["success"]["replay"]["rate"] >= 0.6
 
 
+@pytest.mark.slow
 def test_a_turn_follows_the_object_and_columns_have_the_recordings_own_names(dail, tmp_path):
     dail(
         "collect",
@@ -161,6 +164,7 @@ def angles(tmp_path):
     return np.radians(angles).cumsum(axis=1)
 
 
+@pytest.mark.slow
 def test_joint_angles_give_the_hands_pose_and_its_motion_alone_transfers(angles, tmp_path):
     path = np.c_[np.cos(angles) @ [0.3, 0.2], np.sin(angles) @ [0.3, 0.2], np.zeros(80)]
     scenario = write_scenario(tmp_path, JOINTS)

@@ -73,6 +73,7 @@ def test_an_unfinished_transfer_makes_the_same_policies_from_its_save_groups(pro
         assert results_of(run)["steps_by_method"][name] in (steps, steps + TRIAL_STEPS)
 
 
+@pytest.mark.slow
 def test_a_transfer_killed_halfway_learns_the_rest_from_its_episodes(project, dail):
     lost = ["results.json", "learner/tracking.safetensors", "expert/models.safetensors"]
     for name in lost:
@@ -93,6 +94,7 @@ def test_an_alignment_is_reused(project, dail):
 
 
 @pytest.mark.parametrize(("run", "steps"), [("killed-ddpg", 8000), ("killed-ppo", 16000)])
+@pytest.mark.slow
 def test_a_killed_training_carries_on(project, dail, run, steps):
     before = load_arrays(Path(run, "checkpoints", "last.safetensors"))[1]
     dail(*INTERFACE["commands"][run], "--out", run)

@@ -80,6 +80,7 @@ def test_an_unfinished_transfer_makes_the_same_policies_from_its_stages(project,
             assert_acts_as_released(".", name, steps=5)
 
 
+@pytest.mark.slow
 def test_migrating_changes_no_action_and_no_result_and_is_needed_once(project, dail):
     assert "upgraded" in dail("migrate", ".")
     files = [*Path().glob("*/*.json"), *Path().glob("*/*/*.safetensors")]
@@ -134,6 +135,7 @@ def test_a_policy_with_an_onnx_expert_exports(tmp_path):
 
 
 @pytest.mark.parametrize(("run", "steps"), [("killed-ddpg", 8000), ("killed-ppo", 16000)])
+@pytest.mark.slow
 def test_a_killed_training_carries_on(project, dail, run, steps):
     before = load_arrays(Path(run, "checkpoints", "last.safetensors"))[1]
     dail(*COMMANDS[run], "--out", run)

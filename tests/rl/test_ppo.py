@@ -35,6 +35,7 @@ def test_the_policy_stops_at_the_kl_limit():
 
 
 @pytest.mark.parametrize("network", ["fcnet", "small", "large", "mlp"])
+@pytest.mark.slow
 def test_each_network_learns(dail, tmp_path, network):
     options = ["--ppo.cycle-steps", 512, "--ppo.batch-size", 64, "--steps", 15000, "--copies", 64]
     dail(

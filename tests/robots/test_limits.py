@@ -74,6 +74,7 @@ def test_the_floor_binds_the_tool_point_and_not_the_wrist(scenario):
     assert 0.05 < min(arms.tip(joints)[2] for joints, _ in arms.SENT) - 0.04 < 0.09
 
 
+@pytest.mark.slow
 def test_the_forecast_warns_of_a_skill_under_the_floor(scenario, tmp_path):
     follows = []
     for floor in (0.0, 0.3):
@@ -126,6 +127,7 @@ def test_a_gripper_that_never_moves_is_refused(refusal, scenario):
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("ogbench"), reason="needs ogbench")
+@pytest.mark.slow
 def test_the_ur5e_never_touches_the_table_or_itself():
     tutorial = load_scenario(Path(__file__).parents[2] / "docs/tutorial/ur5e.toml")
     with open_domains(tutorial, copies=2) as (_, learner):

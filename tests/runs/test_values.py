@@ -71,7 +71,7 @@ def test_an_infinite_kwarg_in_a_scenario(refusal, tmp_path):
     assert "limit = inf" in refusal("check", scenario)
 
 
-@pytest.mark.parametrize("fault", ["millimetres", "goals"])
+@pytest.mark.parametrize("fault", ["millimetres", pytest.param("goals", marks=pytest.mark.long)])
 def test_other_units_are_named_by_check_and_by_the_diagnosis(dail, tmp_path, fault):
     scenario = write_scenario(tmp_path, SCENARIO + f'kwargs = {{ fault = "{fault}" }}')
     assert "warning: the units differ" in dail("check", scenario)

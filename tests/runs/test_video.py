@@ -30,6 +30,7 @@ def test_a_transfer_refuses_a_bad_video_name_before_any_work(refusal, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_transfer_outlives_a_missing_opengl_and_never_overwrites(tmp_path, monkeypatch, capsys):
     path = tmp_path / "both.gif"
     command = ["transfer", "fetch-reach", "--method", "direct", *flags(TINY), "--no-baselines"]

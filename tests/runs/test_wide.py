@@ -18,6 +18,7 @@ WIDE = 'env = "careless:Careless-v0"\nkwargs = { columns = 2000 }'
 SCENARIO = EXPERT + LEARNER.replace('env = "robots:Scara-v0"', WIDE)
 
 
+@pytest.mark.long
 def test_a_learner_among_2000_columns_of_noise_pushes(tmp_path, dail):
     scenario, before = write_scenario(tmp_path, SCENARIO), robots.STEPS.get("Careless", 0)
     settings = {"method": "shadow", "learner_steps": 2600, "episodes": 30, "baselines": False}

@@ -37,6 +37,7 @@ RECORDED = RECORDED.replace('env = "robots:Gantry-v0"', 'recordings = "expert.cs
 RECORDED = RECORDED.replace('env = "robots:Scara-v0"', 'recordings = ["play.csv"]')
 
 
+@pytest.mark.long
 def test_two_robots_that_exist_only_as_recordings(dail, tmp_path):
     log(
         tmp_path / "expert.csv",

@@ -62,13 +62,14 @@ def fit_fill(layout: Layout, episodes: Sequence[Episode]) -> Affine:
     # The fewest inputs that explain a column: the shared ones alone, if they do so exactly. What
     # the robot's own explain nearly as well must not read the objects, whose sensors jitter.
     exact, rough = _EXACT * states.std(axis=0), _ROUGH * states.std(axis=0)
+    whole = fit(index >= 0, _ROUGH)
     for used, tolerance, allowed in (
         (index < read.size, _EXACT, exact),
         (index < 2 * read.size, _EXACT, exact),
-        (is_own, _ROUGH, np.minimum(rough, _NEARLY * fit(index >= 0, _ROUGH)[1])),
+        (is_own, _ROUGH, np.minimum(rough, _NEARLY * whole[1])),
         (index >= 0, _ROUGH, rough),
     ):
-        weights, error = fit(used, tolerance)
+        weights, error = whole if used.all() else fit(used, tolerance)
         fits = is_open & (error <= allowed)
         matrix[np.ix_(used, fits)] = weights[:, fits] / np.maximum(spread[used, None], 1e-6)
         is_open &= ~fits

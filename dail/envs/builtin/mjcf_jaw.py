@@ -1,6 +1,7 @@
 """A gripper with one moving jaw, which closes against a finger that is part of the hand."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import mujoco
 import numpy as np
@@ -64,7 +65,8 @@ class SingleJaw:
         nearness = [np.median(tree.query(moved(tip, each - here))[0]) for each in ends]
         shut, wide = ends if nearness[0] < nearness[1] else ends[::-1]
         positions = np.linspace(wide, shut, 120)
-        gaps = np.array([tree.query(moved(tip, each - here))[0].min() for each in positions])
+        near = partial(tree.query, distance_upper_bound=min(nearness) + 0.02 * radii.max())
+        gaps = np.array([near(moved(tip, each - here))[0].min() for each in positions])
         first = int(np.argmax(gaps < gaps.min() + 0.01 * radii.max()))  # it may pass through
         tip = moved(tip, positions[first] - here)
         pad = fixed[tree.query(tip)[1]].mean(axis=0)

@@ -54,7 +54,7 @@ def _own_points(model: mujoco.MjModel, geom: int) -> np.ndarray:
         shares = areas.astype(float) / areas.sum(dtype=float)
         drawn = faces[rng.choice(len(faces), _MOST_VERTICES, p=shares)]
         inside = (drawn * rng.dirichlet(np.ones(3), len(drawn))[..., None]).sum(axis=1)
-        return np.vstack([inside, vertices[(vertices @ directions(200).T).argmax(axis=0)]])
+        return np.vstack([inside, vertices[(directions(200) @ vertices.T).argmax(axis=1)]])
     if kind == _SHAPES.mjGEOM_BOX.value:
         grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, 9)] * 3), axis=-1).reshape(-1, 3)
         return size * grid[np.abs(grid).max(axis=1) == 1]

@@ -152,7 +152,7 @@ def test_an_alignment_is_short_gentle_and_not_scored(run, dail):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("delay", [0, 0.12])
+@pytest.mark.parametrize("delay", [pytest.param(0, marks=pytest.mark.long), 0.12])
 def test_it_picks_under_a_delay_that_it_was_not_aligned_with(run, delay):
     policy = package.load_policy(run)
     wins = 0
