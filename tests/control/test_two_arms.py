@@ -38,6 +38,18 @@ def test_the_block_is_handed_over(scripted, method):
     assert (row["rate"], row["arms_touch"]) == (1, 0)
 
 
+def test_replay_starts_again_after_a_drop(scripted):
+    env, policy = pairs.Arms(ORDER), dail.load_policy(scripted[0], "replay")
+    seen, drops = env.reset(seed=0)[0], 0
+    for _ in range(400):
+        seen, *_, info = env.step(policy(seen))
+        if not drops and env.block[2] > 0.06:
+            env.gaps[0], drops = pairs.WIDTH - 1e-3, 1  # the fingers slip off it
+        if info["success"]:
+            break
+    assert (drops, info["success"]) == (1, True)
+
+
 def test_play_finds_each_arms_motors_and_keeps_the_hands_apart(scripted):
     diagnosis = scripted[1]["diagnosis"]
     assert diagnosis["motors"] == [sorted(ORDER[:7]), sorted(ORDER[7:])]

@@ -28,13 +28,11 @@ def arm(folder, format="xyzw", more="", **changes):
     return write_scenario(folder, EXPERT + learner)
 
 
-@pytest.mark.parametrize(
-    "format",
-    [
-        e if e in ("xyzw", "angle_degrees") else pytest.param(e, marks=pytest.mark.long)
-        for e in FORMATS
-    ],
-)
+IN_CI = ["xyzw", "angle_degrees"]
+OTHERS = [pytest.param(each, marks=pytest.mark.long) for each in FORMATS if each not in IN_CI]
+
+
+@pytest.mark.parametrize("format", IN_CI + OTHERS)
 def test_an_arm_turns_its_wrist_in_every_format(format, tmp_path, monkeypatch):
     monkeypatch.setattr("wrists.written", written)
     results = package.transfer(arm(tmp_path, format), tmp_path / "run", **QUICK)

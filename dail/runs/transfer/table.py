@@ -78,8 +78,9 @@ class Table:
             behaviour = self._behaviour(domain, name)
             rng = stream(settings.seed, "evaluation")
             collect = partial(unsolved_episodes, domain.live, behaviour, rng=rng)
+            corrected: Score = {}
             if "episodes" in settings.model_fields_set:
-                episodes, corrected = collect(settings.episodes), {}
+                episodes = collect(settings.episodes)
             else:
                 episodes, corrected = until_settled(collect, settings.episodes)
             rows[name] = score_in(domain.live, episodes) | corrected
