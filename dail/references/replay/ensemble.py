@@ -212,7 +212,8 @@ class Ensemble:
         for index, effector in enumerate(body.effectors):
             own = unnested(f"hand{index}_", memory) | shared
             hands.append(_Hand(self, index, effector, state, poses, phase, fresh, own))
-            hands[-1].begin(self._poses(hands[:-1], 0.0 * phase))
+            if namespace(state) is not np or fresh.any():  # a quarter of a step's time
+                hands[-1].begin(self._poses(hands[:-1], 0.0 * phase))
         return hands
 
     def _poses(self, hands: list["_Hand"], progress: Array) -> list[Array]:
@@ -290,7 +291,8 @@ class _Hand:
         seen = xp.sum(self.goes_by[:, :, None] * poses, axis=1)
         # Closing fingers push the object, and a hand that followed it would never stop.
         follows = self._at("follows", memory["progress"]) > memory["ending"]
-        self.kept = {"anchor": xp.where(fresh | follows, seen, memory["anchor"])}
+        self.kept = {key: memory[key] for key in ("symmetry", "gap")}
+        self.kept["anchor"] = xp.where(fresh | follows, seen, memory["anchor"])
         held = xp.sum(_rows(self.part.held, phase)[:, :, None] * poses, axis=1)
         to_held = length(held[:, :3] - self.pose[:, :3])
         self.kept["to_held"] = xp.where(fresh, to_held, memory["to_held"])
@@ -387,12 +389,13 @@ class _Hand:
         """A field of `Phases` between two waypoints. Past either end, it goes straight on."""
         count = self.whole.waypoints
         whole = clip(self.xp.floor(progress), 0.0, count - 2.0)
-        before, after = (
-            _rows(getattr(self.part, name), count * self.phase + whole + i) for i in (0, 1)
-        )
+        table, index = getattr(self.part, name), count * self.phase + whole
+        before, after = _rows(table, index), _rows(table, index + 1)
         return before + (progress - whole) * (after - before)
 
 
 def _rows(table: Array, index: Array) -> Array:
     xp = namespace(index)
+    if xp is np:  # the same, in a third of the time
+        return table[index[:, 0].astype(int)].astype(index.dtype)
     return xp.astype(xp.take(table, xp.astype(index[:, 0], xp.int64), axis=0), index.dtype)

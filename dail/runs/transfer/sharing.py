@@ -60,15 +60,17 @@ def make_stages(
         def jobs(some: Iterable[Stage]) -> list[Callable[[], Any]]:
             return [partial(_carry_out, everywhere, each) for each in some]
 
+        episodes = [stage for each in methods for stage in each.first_episodes]
+
         def in_turn() -> dict[str, Any]:
+            start_tensorflow()  # the others cannot help with this
+            for stage in reversed(episodes[1:]):  # they begin at the other end
+                stage(data)
             fitters.share([lead, *jobs(beginnings.values())])
             return dict(zip(stages, fitters.share(jobs(stages.values())), strict=True))
 
-        # The first job stays in this process. The others cannot help with its TensorFlow.
-        episodes = [stage for each in methods for stage in each.first_episodes]
-        pool.share([start_tensorflow, *jobs(episodes)])
-        made, *others = pool.share([in_turn, *beside])
-    return made, others
+        made, *others = pool.share([in_turn, *jobs(episodes), *beside])
+    return made, others[len(episodes) :]
 
 
 def spare_cores(data: TransferData) -> ProcessPool:
