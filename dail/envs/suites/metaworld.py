@@ -13,12 +13,16 @@ and its control differ.
   collides.
 """
 
+import warnings
 from typing import Any
 
 from metaworld.env_dict import ALL_V3_ENVIRONMENTS
 from metaworld.policies import ENV_POLICY_MAP
 
 from dail.core.errors import unknown
+
+# Its scripts saturate their actions on purpose, and say so in every process.
+warnings.filterwarnings("ignore", r"Constant\(s\) may be too high", module="metaworld")
 
 ARMS = ("sawyer", "panda")
 VERSION = "-v3"
