@@ -11,7 +11,7 @@ from dail.core.episodes import Episode
 from dail.core.errors import InputError
 from dail.core.observations import ObservationForm, Part
 from dail.core.specs import GOAL_KEYS, Spec
-from dail.robots.guard import guarded
+from dail.robots.guard import ONE_THREAD, guarded
 
 Infos = Mapping[str, np.ndarray]
 _COMPARED_IN_FULL, _THEN_ONE_IN = 30_000, 100  # rows
@@ -23,6 +23,7 @@ class GoalReward:
     `example` is any episode of `env`; the functions are tried on it to see whether they take
     single rows or batches, read `info`, or ever terminate. Some batched forms are wrong for a few
     rows in a thousand, so they are compared with the single form for as long as they are used.
+    Some also write to the environment, as FrankaKitchen's does, so give it a `Robot.idle_env`.
     """
 
     def __init__(self, env: gym.Env, name: str, spec: Spec, example: Episode) -> None:
@@ -59,7 +60,7 @@ class GoalReward:
 
     def __call__(self, achieved: np.ndarray, desired: np.ndarray, infos: Infos) -> np.ndarray:
         """[N] rewards for [N, goal_dim] goals, and `infos` of N rows each."""
-        with guarded(self._name):
+        with guarded(self._name), ONE_THREAD:
             if self._batched and len(achieved):
                 rewards = _attempt(self._reward, achieved, desired, {})
                 if np.size(rewards) == len(achieved) and rewards is not None:
@@ -73,7 +74,7 @@ class GoalReward:
         """[N] flags: would the episode end at these [N, goal_dim] goals?"""
         if self._terminated is None:
             return np.zeros(len(achieved), bool)
-        with guarded(self._name):
+        with guarded(self._name), ONE_THREAD:
             return _by_row(self._terminated, achieved, desired, infos) > 0
 
     def _agrees(self, rewards: np.ndarray, achieved: np.ndarray, desired: np.ndarray) -> bool:

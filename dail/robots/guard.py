@@ -1,6 +1,7 @@
 """The door between an environment and dail: its exceptions, its `info` and its success flag."""
 
 import logging
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,7 @@ from dail.core.user_code import failure
 log = logging.getLogger(__name__)
 ARMS_TOUCH = "arms_touch"  # in the `info` of a simulator that has several
 SUCCESS_KEYS = ("is_success", "success", "succeed", "succeeded")
+ONE_THREAD = threading.RLock()  # held around calls into an environment that two threads use
 _MOST_NUMBERS = 1000  # in one entry of `info`; more is a picture, and would fill the memory
 _MAYBE_NUMBERS = (float, int, np.generic, np.ndarray, list, tuple)
 

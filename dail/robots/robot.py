@@ -71,6 +71,10 @@ class Robot(ABC):
         """Whether it is one copy of code that is not known to be a simulation."""
         return self.lanes == 1 and not self.is_simulation
 
+    def idle_env(self) -> gym.Env:
+        """For questions that may change an environment: a copy that is never stepped, if it can."""
+        return self.env
+
     def holding(self) -> np.ndarray | None:
         """The [episodes, action_dim] action that stops it; None if it needs no stopping."""
         return None

@@ -125,7 +125,9 @@ def check_trainable(sampler: Sampler, settings: TrainSettings) -> tuple[Episode,
     elif settings.network == "nature_cnn" or (spec.sees_pixels and not settings.network):
         check_image(spec.observation_shape, NATURE_LAYERS)
     example = probe(sampler, steps=8)
-    return example, GoalReward(sampler.robot.env, sampler.name, spec, example) if relabels else None
+    if not relabels:
+        return example, None
+    return example, GoalReward(sampler.robot.idle_env(), sampler.name, spec, example)
 
 
 def _learn(

@@ -1,11 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
+from dail.config import TrainSettings
+from dail.controllers.behaviours import Uniform
 from dail.core.episodes import Episode
 from dail.envs.making import Recipe
 from dail.envs.rewards import GoalReward
 from dail.envs.spaces import describe
+from dail.runs.training import check_trainable
+from dail.sampling.sampler import Sampler
 
 FUNCTIONS = {
     "batched": lambda a, b, info: -np.abs(a - b).sum(axis=-1),
@@ -58,3 +64,28 @@ def test_nested_goals_reach_the_reward_as_the_environment_has_them():
     desired = states[:, spec.desired]
     achieved = desired + 5 * np.array([[0] * 8, [0] * 7 + [1], [1] * 8])
     assert reward(achieved, desired, {}).tolist() == [2, 1, 0]
+
+
+def test_relabelling_completes_no_task_in_a_kitchen_that_is_being_stepped():
+    with Sampler.of(Recipe("FrankaKitchen-v1"), copies=1) as sampler:
+        example, reward = check_trainable(sampler, TrainSettings())
+        goals = example.states[:, sampler.spec.desired]
+        assert reward(goals, goals, {}).tolist() == [7] * len(goals)
+        assert sampler.robot.env.unwrapped.step_task_completions == []
+
+
+def test_a_users_reward_is_never_called_during_a_step():
+    with Sampler.of(Recipe("robots:Point-v0"), copies=1) as sampler:
+        example, reward = check_trainable(sampler, TrainSettings())
+        env, goals = sampler.robot.env.unwrapped, example.states[:, sampler.spec.desired]
+        step, asked = env.step, []
+        with ThreadPoolExecutor(1) as thread:
+
+            def slow_step(action):
+                asked.append(thread.submit(reward, goals, goals, {}))
+                assert not wait(asked, timeout=0.2).done
+                return step(action)
+
+            env.step = slow_step
+            sampler.episodes(Uniform(2), 1, np.random.default_rng(0), horizon=1)
+        assert len(asked[0].result()) == len(goals)

@@ -169,7 +169,7 @@ class ProxyTask:
         example = probe(sampler)
         reward = None
         if robot.layout.has_effector or example.states[:, sampler.spec.achieved].any():
-            reward = GoalReward(sampler.robot.env, sampler.name, sampler.spec, example)
+            reward = GoalReward(sampler.robot.idle_env(), sampler.name, sampler.spec, example)
         else:  # with no achieved goal to relabel by, the environment's own rewards must do
             dense = settings.ddpg.model_copy(update={"relabel": 0})
             settings = settings.model_copy(update={"ddpg": dense})
