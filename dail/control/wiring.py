@@ -52,11 +52,7 @@ class Wiring:
 
     def motion(self, episodes: Sequence[Episode], index: int) -> list[Episode]:
         """`episodes` of the whole robot, with only that arm's actions."""
-        own = self.motors == index
-        return [
-            replace(e, actions=e.actions[:, own], raw_actions=e.raw_actions[:, own])
-            for e in episodes
-        ]
+        return [each.of_motors(self.motors == index) for each in episodes]
 
 
 def find_wiring(layout: Layout, play: Sequence[Episode]) -> Wiring:

@@ -59,6 +59,12 @@ class Episode:
             self.states[: steps + 1], actions, self.raw_actions[:steps], terminated=ended
         )
 
+    def of_motors(self, motors: np.ndarray) -> "Episode":
+        """With only the actions that these [action_dim] flags choose."""
+        return replace(
+            self, actions=self.actions[:, motors], raw_actions=self.raw_actions[:, motors]
+        )
+
     def motion_only(self) -> "Episode":
         """The episode without anything that says how well the task went."""
         return replace(self, rewards=None, successes=None, terminated=False, infos={})

@@ -1,6 +1,6 @@
 """A sampler for one of a robot's arms, while the others stand still."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -35,9 +35,7 @@ class LimbSampler(Sampler):
         """As `Sampler.episodes`, with the arm's own actions in the behaviour and in the result."""
         own = self._motors
         found = self._inner.episodes(_Alone(behaviour, own, self._still), *given, **named)
-        return [
-            replace(e, actions=e.actions[:, own], raw_actions=e.raw_actions[:, own]) for e in found
-        ]
+        return [each.of_motors(own) for each in found]
 
 
 @dataclass(frozen=True)
