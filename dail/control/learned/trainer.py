@@ -53,7 +53,7 @@ class TrackerTrainer:
         for_any_scene: bool = False,
     ) -> None:
         self.for_any_scene = for_any_scene
-        self.updates = settings.tracker.updates
+        self.updates, self.model_updates = settings.tracker.updates, settings.model.updates
         self.nets, self.layout, self.paths, self.settings = nets, layout, paths, settings
         self.model_block = Block(nets.model.step())
         self.expert_stride = fast_step([path[:, : layout.position_dim] for path in paths])
@@ -77,7 +77,7 @@ class TrackerTrainer:
         starts = inputs[:, : nets.state_dim]
         if not self.unroll:
             self._prepare(episodes, inputs, changes)
-        model = settings.model.model_copy(update={"updates": ceil(effort * settings.model.updates)})
+        model = settings.model.model_copy(update={"updates": ceil(effort * self.model_updates)})
         refit_regressor(nets.model, self.model_block, inputs, changes, model, rng)
         return descend(
             self.tracker_block,
