@@ -5,6 +5,8 @@ so a little play near the start serves any task, whichever way that turns the wr
 """
 
 from dataclasses import astuple
+from functools import cache
+from itertools import permutations
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -12,9 +14,36 @@ from scipy.optimize import least_squares
 from dail.geometry.chain import Chain
 from dail.geometry.rotations import inverse, nearest_rotation, rotate, to_matrix, turn_between
 
-POOR_CHAIN = 0.05  # a true chain misses by under 0.01
+_TRUE_CHAIN, POOR_CHAIN = 0.01, 0.05  # misses; between them, an arm is loose or its order wrong
+_NO_LUCK = 0.5  # another order must leave this share of the miss, or less
 _FITTED_POSES = 300
 _MOST_TRIES = 40  # a true chain takes under ten
+
+
+def fit_reordered(
+    joints: np.ndarray, orders: list[np.ndarray], places: np.ndarray, rotations: np.ndarray | None
+) -> tuple[Chain, float, np.ndarray]:
+    """`fit_chain` for the best of these `orders` of the joints, or for a better one; and that one.
+
+    A wrist's joints in the wrong order nearly fit a little play, and are far off in other poses.
+    So while a fit is only fair, every three neighbours are tried in every order, from the hand on.
+    """
+
+    @cache
+    def fitted(order: tuple[int, ...]) -> tuple[Chain, float]:
+        return fit_chain(joints[:, order], places, rotations)
+
+    best, *others = (tuple(each.tolist()) for each in orders)
+    if fitted(best)[1] > _TRUE_CHAIN:
+        best = min([best, *others], key=lambda each: fitted(each)[1])
+    for end in range(len(best), 1, -1):
+        if not _TRUE_CHAIN < (error := fitted(best)[1]) < 2 * POOR_CHAIN:
+            break
+        start = max(end - 3, 0)
+        others = [best[:start] + each + best[end:] for each in permutations(best[start:end])]
+        other = min(others, key=lambda each: fitted(each)[1])
+        best = other if fitted(other)[1] < _NO_LUCK * error else best
+    return *fitted(best), np.array(best)
 
 
 def fit_chain(

@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from dail.core.arrays import picking
 from dail.geometry import rotations as ours
-from dail.geometry.chain_fit import fit_chain
+from dail.geometry.chain_fit import POOR_CHAIN, fit_chain, fit_reordered
 from dail.geometry.feature import Point
 from dail.geometry.feature import Rotation as RotationFeature
 from dail.geometry.frame import Frame
@@ -84,3 +84,18 @@ def test_a_chain_from_play_near_the_start_holds_far_from_it():
         (before, first), (after, second) = hand(far - nudge), hand(far + nudge)
         steps = np.hstack([after - before, ours.turn_between(first, second)])
         np.testing.assert_allclose(jacobian[:, :, index], steps / 0.02, atol=5e-5)
+
+
+@pytest.mark.parametrize("wrist", [(5, 4, 6), (6, 4, 5)])
+def test_a_wrist_in_the_wrong_order_is_put_right_though_it_nearly_fits(wrist):
+    rng = np.random.default_rng(0)
+    play = [0, 0.2, 0, -2.6, 0, 2.9, 0.8] + rng.normal(0, 0.01, (300, 7)).cumsum(axis=0)
+    place, rotation = np.zeros((300, 3)), Rotation.identity(300)
+    for angles, axis in zip(play.T, "zyzyzyz", strict=True):
+        rotation = rotation * Rotation.from_euler(axis, angles[:, None])
+        place = place + rotation.apply([0.03, 0, 0.15])
+    poses, wrong = (place, rotation.as_matrix().reshape(-1, 9)), np.array([0, 1, 2, 3, *wrist])
+    assert fit_chain(play[:, wrong], *poses)[1] < POOR_CHAIN
+    _, error, order = fit_reordered(play, [wrong], *poses)
+    assert order.tolist() == [*range(7)]
+    assert error < 1e-3

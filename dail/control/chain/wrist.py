@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from dail.core.episodes import Episode
 from dail.geometry.chain import Chain
-from dail.geometry.chain_fit import POOR_CHAIN, fit_chain
+from dail.geometry.chain_fit import POOR_CHAIN, fit_reordered
 from dail.geometry.rotations import to_matrix, turn_between
 from dail.scenarios.layout import Layout
 
@@ -57,11 +57,11 @@ def find_chain(
         oddness = np.array([twists.oddness(each) for each in readings])
         readings = [readings[i] for i in oddness.argsort()[:_TRIED] if oddness[i] < _UNLIKELY]
     given = np.arange(joints.shape[1])
-    tries: list[tuple] = [(each, order) for each in readings for order in twists.orders(each)]
+    tries: list[tuple] = [(each, twists.orders(each)) for each in readings]
     if not layout.turns_hand:
-        tries += [(None, given), (None, given[::-1])]
-    for rotations, order in tries:
-        chain, error = fit_chain(joints[:, order], places, rotations)
+        tries.append((None, [given, given[::-1]]))
+    for rotations, orders in tries:
+        chain, error, order = fit_reordered(joints, orders, places, rotations)
         if error < POOR_CHAIN:
             return FoundChain(chain, order, rotations is not None)
     return None
