@@ -32,7 +32,8 @@ class ChainController(ArmController):
         speeds: The fast steps of the joints and of any opening, in their own units.
         stops: [2, joints], the least and greatest positions, if any is known.
         scales: [6], a usual step and turn of the hand, which count alike.
-        largest_turn: In radians: the most of a rotation's error that is asked for in a step.
+        largest_turn: In radians: the most of a rotation's error that is asked for in a step. With
+            0.1, a hand that contact has tilted stays so for long enough to spoil a push.
         square_within: In radians; see `_squared`.
         stalled: Closing fingers that make less than this share of their step hold something.
         leaning: The share of a missed step that counts as blocked at once; 0 for no `_lean`.
@@ -52,7 +53,7 @@ class ChainController(ArmController):
     stops: np.ndarray | None
     scales: np.ndarray
     position_dim: int
-    largest_turn: float = 0.1
+    largest_turn: float = 0.3
     square_within: float = 0.2
     stalled: float | None = 0.5
     leaning: float = 0.2
