@@ -7,6 +7,7 @@ goes on before it is over, so a giver waits for the taker. The idea is DexMimicG
 
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,8 @@ class Ensemble:
         empty: Of their widest opening; fingers that are closer together may hold nothing.
         slipped: Of `span`: how far an object must then leave the hand to count as dropped, since
             fingers that fold around a handle meet at their tips.
+        askew: The `_Hand.misplacement` that counts as a drop too. A taker that went on would run
+            into the giver.
         easing: Waypoints that the hands go back in a step while fingers stay wide open around an
             object that is `thin`, as a share of that opening. Their tips are then on the table.
         upset: In radians of tilt, from how an object lay at first.
@@ -105,6 +108,7 @@ class Ensemble:
     arriving_steps: int = 15
     empty: float = 0.05
     slipped: float = 0.5
+    askew: float = 0.6
     easing: float = 0.25
     thin: float = 0.7
     upset: float = 0.3
@@ -160,7 +164,10 @@ class Ensemble:
         waited = xp.where(progress >= last, memory["waited"] + 1, zero)
         has_arrived = (progress >= last) & (is_there | (waited > self.arriving_steps))
         is_over = (memory["ending"] > 0) & ~busy
-        dropped = ~busy & reduce(xp.logical_or, [each.has_dropped() for each in hands])
+        faults = [each.has_dropped() for each in hands]
+        for (taker, _), (giver, pose) in permutations(zip(hands, here, strict=True), 2):
+            faults.append(taker.misplacement(giver, pose) > self.askew)
+        dropped = ~busy & reduce(xp.logical_or, faults)
         backs = dropped | (memory["backing"] > 0)
         again = backs & (after <= 0)
         done = is_over & ~backs & (_rows(self.is_last, phase) < 1)
@@ -371,12 +378,32 @@ class _Hand:
         is_empty = self.opening < whole.empty * (self.grasp.widest if self.grasp else 0)
         return holds & is_empty & (self.slip > whole.slipped * whole.span)
 
+    def misplacement(self, giver: "_Hand", meant: Array) -> Array:
+        """How far an object that has shifted in the `giver`'s fingers moves this hand's grasp.
+
+        In [N, 1] shares of the hands' demonstrated distance; 0 unless it comes for that object.
+        `meant` is the giver's reference, whose rotation is never half a turn off.
+        """
+        xp, end = self.xp, 0.0 * self.phase + (self.whole.waypoints - 1.0)
+        comes = xp.sum(self.goes_by * _rows(giver.part.held, self.phase), axis=1, keepdims=True)
+        if xp is np and not comes.any():
+            return comes
+        hand, theirs = self._at("hand", end), giver._at("hand", end)
+        grasp = placed(self._anchor(), relative(self._at("anchor", end), hand))
+        now = relative(join(giver.pose[:, :3], meant[:, 3:]), grasp)[:, :3]
+        shown = relative(theirs, hand)[:, :3]
+        return comes * length(now - shown) / (length(shown) + 1e-9)
+
+    def _anchor(self) -> Array:
+        """The [N, 12] pose of what it goes by, righted if that has tumbled."""
+        now = self.kept["anchor"]
+        return join(now[:, :3], compose(now[:, 3:], self.kept["symmetry"]))
+
     def _demonstrated(self, progress: Array, earlier: list[Array]) -> Array:
         xp = self.xp
         hand, then = (self._at(each, progress) for each in ("hand", "anchor"))
         hand, then = (join(each[:, :3], nearest_rotation(each[:, 3:])) for each in (hand, then))
-        now = self.kept["anchor"]
-        now = join(now[:, :3], compose(now[:, 3:], self.kept["symmetry"]))
+        now = self._anchor()
         for index, pose in enumerate(earlier, self.first_hand):
             now = xp.where(self.goes_by[:, index : index + 1] > 0, pose, now)
         now = xp.where(_rows(self.part.turns, self.phase) > 0, now, join(now[:, :3], then[:, 3:]))
