@@ -50,6 +50,19 @@ def test_replay_starts_again_after_a_drop(scripted):
     assert (drops, info["success"]) == (1, True)
 
 
+def test_a_taker_does_not_follow_a_block_that_has_slid_through_the_givers_fingers(scripted):
+    env, policy = pairs.Arms(ORDER), dail.load_policy(scripted[0], "replay")
+    seen, slides = env.reset(seed=0)[0], 0
+    for _ in range(400):
+        seen, *_, info = env.step(policy(seen))
+        assert not info["arms_touch"]
+        if not slides and env.block[2] > 0.06:
+            env.block, slides = env.block - [0.035, 0, 0], 1
+        if info["success"]:
+            break
+    assert (slides, info["success"]) == (1, True)
+
+
 def test_play_finds_each_arms_motors_and_keeps_the_hands_apart(scripted):
     diagnosis = scripted[1]["diagnosis"]
     assert diagnosis["motors"] == [sorted(ORDER[:7]), sorted(ORDER[7:])]
