@@ -53,7 +53,7 @@ def main(
         for method, row in scores.items():
             pair = "two Pandas, at home" if method == "expert" else arm
             rows.append((task, pair, method, seed, row["rate"], row["arms_touch"]))
-        print(*rows[-3:], sep="\n", flush=True)
+        print(*rows[-3:], sep="\n", file=sys.stderr)
     table = pd.DataFrame(rows, columns=["task", "arms", "method", "seed", "success", "touches"])
     groups = table.drop_duplicates().groupby(["task", "arms", "method"], sort=False)
     summary = groups.agg(
