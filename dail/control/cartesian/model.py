@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dail.core.arrays import Array
+from dail.core.arrays import Array, namespace
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class CartesianModel:
     @property
     def longest_lead(self) -> Array:
         """How far the target may be from the effector."""
-        slowest = self.response.__array_namespace__().min(self.response)
+        slowest = namespace(self.response).min(self.response)
         return self.lead_factor * self.speed / slowest
 
 

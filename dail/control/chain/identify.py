@@ -63,9 +63,8 @@ class IdentifiedArm:
         own = self.layout.body.columns
         places = [own.index(c) if c in own else -1 - c for c in self.joints.columns.flat]
         joints = {"joints": np.reshape(places, (-1, 2)), "centre": self.joints.centre}
-        return (
-            asdict(self.chain) | vars(self.motors.servos) | {"speeds": self.motors.speeds} | joints
-        )
+        motors = asdict(self.motors.servos) | {"speeds": self.motors.speeds}
+        return asdict(self.chain) | motors | joints
 
     def controller(self, expert_stride: float, motion: Sequence[Episode]) -> ChainController:
         """For paths whose fast step is `expert_stride`, and no faster than in its own `motion`."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dail.control.arm import ReactiveController, Situation
 from dail.controllers.network import Network
-from dail.core.arrays import Array, join, no_longer_than
+from dail.core.arrays import Array, join, namespace, no_longer_than
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,7 @@ class LearnedController(ReactiveController):
         inputs += self._in_strides(now.error[:, :size], now.step[:, :size], self.stride)
         if self.rotation:
             inputs += self._in_strides(now.error[:, size:], now.step[:, size:], self.turn_stride)
-        return now.robot.__array_namespace__().tanh(self.network(join(*inputs)))
+        return namespace(now.robot).tanh(self.network(join(*inputs)))
 
     def _in_strides(self, error: Array, step: Array, stride: float | None) -> list[Array]:
         return [no_longer_than(error / stride, self.error_limit), step / stride]

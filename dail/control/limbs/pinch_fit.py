@@ -1,6 +1,7 @@
 """Identifying a hand on an arm from play: a chain for each fingertip, and the joints' servos."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
 from typing import ClassVar
 
@@ -87,7 +88,7 @@ class PinchFit(BodyFit):
             layout.body.columns.index(c) if c in layout.body.columns else -1 - c
             for c in joints.columns.flat
         ]
-        arrays = vars(servos) | {"joints": np.reshape(places, (-1, 2)), "centre": joints.centre}
+        arrays = asdict(servos) | {"joints": np.reshape(places, (-1, 2)), "centre": joints.centre}
         notes = {
             "tracker": "pinch",
             "model_error": float(servo_miss(arrays, layout, play)[0]),

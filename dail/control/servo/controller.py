@@ -181,7 +181,7 @@ class ServoArm(ArmController):
 
     def _room(self, sensed: Sensed) -> list[Array]:
         """How far each joint can go down and up. With no known range, it stops where it sticks."""
-        xp = sensed.measured.__array_namespace__()
+        xp = namespace(sensed.measured)
         limits = self.limits
         drive = limits.drive
         held_back = drive.absolute * (sensed.offset - drive.sag) / drive.give
