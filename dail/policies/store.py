@@ -42,7 +42,8 @@ from dail.references.direct.source import Direct
 from dail.references.direct.steering import Steering
 from dail.references.pace.source import Paced, Stroke
 from dail.references.replay.anchors import Anchors
-from dail.references.replay.ensemble import Ensemble, Phases
+from dail.references.replay.ensemble import Ensemble
+from dail.references.replay.ensemble_hand import Phases
 from dail.references.replay.mishaps import Mishaps
 from dail.references.replay.pieces import Pieces
 from dail.references.replay.pushing import Pushing

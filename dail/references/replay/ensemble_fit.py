@@ -16,7 +16,8 @@ from dail.references.replay.analysis import anchors_of
 from dail.references.replay.anchors import FIRST_OBJECT, START, WORLD, relative
 from dail.references.replay.demonstration import Demonstration, demonstrations, rigid, weighted
 from dail.references.replay.destination import Destination, destination
-from dail.references.replay.ensemble import Ensemble, Phases
+from dail.references.replay.ensemble import Ensemble
+from dail.references.replay.ensemble_hand import Phases
 from dail.references.replay.events import Move
 from dail.references.replay.source import Grasp
 from dail.scenarios.layout import Layout
