@@ -1,6 +1,5 @@
 """`dail transfer`."""
 
-import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -48,17 +47,18 @@ class Transfer(Settings, _TransferArguments):
 
     def run(self) -> None:
         from dail.core.parallel import usable_cores
-        from dail.runs.playback.video import filming_afterwards
+        from dail.runs.playback.video import check_format, film_transfer
 
         settings = self.model_dump(exclude={"method", "video"}, exclude_none=True)
         settings.setdefault("spare_cores", min(usable_cores() - 1, 3))
-        with contextlib.ExitStack() as stack:
-            with only_our_output():
-                film = self.video and stack.enter_context(filming_afterwards(self.video, self.seed))
-                from dail.runs.transfer.api import run_folder, transfer
+        if self.video:
+            check_format(self.video)
+        with only_our_output():
+            from dail.runs.transfer.api import run_folder, transfer
 
-                results = transfer(method=flattened(self.method), **settings)
-            print(results_text(results))
-            if film:
-                with only_our_output():
-                    film(run_folder(self.out, results["scenario"], self.seed))
+            results = transfer(method=flattened(self.method), **settings)
+        print(results_text(results))
+        if self.video:
+            folder = run_folder(self.out, results["scenario"], self.seed)
+            with only_our_output():
+                film_transfer(folder, self.video, self.seed)

@@ -3,10 +3,9 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -41,48 +40,32 @@ def check_format(path: Path) -> None:
         raise InputError(f"--video must end in .gif or .mp4, not {path.name}")
 
 
-@contextmanager
-def filming_afterwards(path: Path, seed: int) -> Iterator[Callable[[Path], None]]:
-    """Yield what films the transfer in a folder. Its processes start now, to be ready by then.
-
-    The run will have succeeded, so a failure to draw is only a warning.
-    """
-    check_format(path)
+def film_transfer(folder: Path, path: Path, seed: int) -> None:
+    """`film` the transfer in `folder`. That has succeeded, so a failure to draw only warns."""
     if path.exists():
-        yield lambda _: log.info("%s is there already, and is kept", path)
+        log.info("%s is there already, and is kept", path)
         return
-    pool = ProcessPool(2)
-
-    def film_run(folder: Path) -> None:
-        try:
-            film(Subject.of(folder), path, FILMED, seed, pool)
-        except InputError as error:
-            log.warning("warning: no video: %s", " ".join(str(error).split()))
-
-    with pool:
-        pool.start(drawing_robot)  # which imports this module
-        yield film_run
+    try:
+        film(Subject.of(folder), path, FILMED, seed)
+    except InputError as error:
+        log.warning("warning: no video: %s", " ".join(str(error).split()))
 
 
-def film(
-    subject: Subject, path: Path, episodes: int, seed: int, pool: ProcessPool | None = None
-) -> None:
-    """Write `episodes` episodes to a new .gif or .mp4 at `path`. Any `pool` draws, and is ended."""
+def film(subject: Subject, path: Path, episodes: int, seed: int) -> None:
+    """Write `episodes` episodes to a new .gif or .mp4 at `path`."""
     check_format(path)
     require_new(path)
     subjects = [subject]
     if subject.method != "expert" and _has_live_expert(subject.folder):
         subjects.insert(0, Subject.of(subject.folder, "expert"))
-    film_scenes(subjects, path, draw_seeds(stream(seed, "evaluation"), episodes), pool)
+    film_scenes(subjects, path, draw_seeds(stream(seed, "evaluation"), episodes))
 
 
-def film_scenes(
-    subjects: list[Subject], path: Path, seeds: list[int], pool: ProcessPool | None = None
-) -> None:
+def film_scenes(subjects: list[Subject], path: Path, seeds: list[int]) -> None:
     """As `film`, with the `subjects` side by side in the scenes that these `seeds` reset to."""
     declares, simulated, rates = zip(*map(_facts, subjects), strict=True)
     # In processes of their own: a missing OpenGL may crash one, and MUJOCO_GL is read at import.
-    pool = pool or ProcessPool(len(subjects))
+    pool = ProcessPool(len(subjects))
     try:
         jobs: list[Future] = []
         for each in subjects:
