@@ -59,7 +59,7 @@ class Robot(ABC):
             actions: [episodes, action_dim], scaled to [-1, 1].
             active: [episodes] flags of the lanes to step.
         """
-        allowed = np.where(active[:, None], actions, 0 * np.nan_to_num(actions))
+        allowed = np.where(active[:, None], actions, 0)
         for limit in self.limits:
             allowed = limit.apply(allowed, self.states)
         step = self._step(allowed, active)

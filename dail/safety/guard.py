@@ -101,10 +101,12 @@ class Guarded:
             "still": xp.where(is_still & (own["effort"] > 1), own["still"] + 1, zero),
             "effort": effort + xp.where(is_still, own["effort"], zero),
         }
-        own |= either(is_good, good, own)
+        if not (xp is np and is_good.all()):  # choosing takes a twentieth of a step
+            good, after = either(is_good, good, own), either(is_good, after, before)
+        own |= good
         own |= {"action": action, "held": xp.where(is_good, zero, own["held"] + 1)}
         kept = {_OWN + name: each for name, each in own.items()}
-        return action, either(is_good, after, before) | kept | {FAULT: fault}
+        return action, after | kept | {FAULT: fault}
 
     def _is_impossible(self, state: Array, own: Memory) -> Array:
         xp = namespace(state)
