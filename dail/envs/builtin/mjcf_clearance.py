@@ -10,7 +10,7 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from dail.envs.builtin.mjcf_model import FREE, ancestors
-from dail.envs.builtin.mjcf_surfaces import directions, outline, surface
+from dail.envs.builtin.mjcf_surfaces import outermost, outline, surface
 from dail.envs.kinematics import joint_limits
 from dail.geometry.chain import Chain
 from dail.robots.arm import workspace
@@ -64,9 +64,7 @@ def clearance_of(
         (link, point)
         for link, cloud in clouds
         if link and len(cloud)
-        for point in cloud[
-            np.unique((cloud @ directions(300 if link == count else 40).T).argmax(axis=0))
-        ]
+        for point in cloud[np.unique(outermost(cloud, 300 if link == count else 40))]
     ]
     corner_links, points = map(np.array, zip(*corners, (count, chain.home[:3, 3]), strict=True))
     points = _homogeneous(points)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dail.envs.builtin.mjcf_clearance import reach_of
 from dail.envs.builtin.mjcf_model import ancestors
-from dail.envs.builtin.mjcf_surfaces import directions, outline, points_on
+from dail.envs.builtin.mjcf_surfaces import outermost, outline, points_on
 from dail.perception.arm_shape import ArmShape
 
 _OF_A_LINK, _OF_A_HAND = 1 / 14, 1 / 5  # a piece's size, in the arm's reach and the widest gap
@@ -67,9 +67,8 @@ def _pieces(points: np.ndarray, size: float) -> np.ndarray:
     low, span = points.min(axis=0), np.ptp(points, axis=0) + 1e-9
     counts = np.ceil(span / size).astype(int)
     places = (points - low) / span * counts - 0.5
-    ways = directions(_CORNERS)
     cells = (
         np.abs(places - cell).max(axis=1) < 0.5 + _OVERLAP for cell in product(*map(range, counts))
     )
     clouds = (points[inside] for inside in cells if inside.any())
-    return np.array([each[(each @ ways.T).argmax(axis=0)] for each in clouds])
+    return np.array([each[outermost(each, _CORNERS)] for each in clouds])

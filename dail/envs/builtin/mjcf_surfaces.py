@@ -15,6 +15,13 @@ def directions(count: int) -> np.ndarray:
     return np.column_stack([across * np.cos(angles), across * np.sin(angles), heights])
 
 
+def outermost(points: np.ndarray, count: int) -> np.ndarray:
+    """The index of the farthest of [N, 3] `points` in each of `count` `directions`."""
+    columns = np.ascontiguousarray(points.T, float)
+    # One direction at a time: all at once take gigabytes for a gripper in all its poses.
+    return np.array([(each @ columns).argmax() for each in directions(count)])
+
+
 def surface(model: mujoco.MjModel, data: mujoco.MjData, bodies: list[int]) -> np.ndarray:
     """[N, 3] points on the `outline` of these `bodies`, in `data`'s pose."""
     return points_on(model, data, outline(model, bodies))
@@ -54,7 +61,7 @@ def _own_points(model: mujoco.MjModel, geom: int) -> np.ndarray:
         shares = areas.astype(float) / areas.sum(dtype=float)
         drawn = faces[rng.choice(len(faces), _MOST_VERTICES, p=shares)]
         inside = (drawn * rng.dirichlet(np.ones(3), len(drawn))[..., None]).sum(axis=1)
-        return np.vstack([inside, vertices[(directions(200) @ vertices.T).argmax(axis=1)]])
+        return np.vstack([inside, vertices[outermost(vertices, 200)]])
     if kind == _SHAPES.mjGEOM_BOX.value:
         grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, 9)] * 3), axis=-1).reshape(-1, 3)
         return size * grid[np.abs(grid).max(axis=1) == 1]
