@@ -48,7 +48,10 @@ def explain(
     if attempts and "target" in controller.memory(1):
         from dail.evaluation.path_plot import draw_paths
 
-        intended = [_intended(controller, each) for each in attempts[:_DRAWN]]
+        drawn = attempts[:_DRAWN]
+        # Where episodes ran one at a time, a script may have a single memory for all.
+        groups = [drawn] if data.learner.sampler.robot.lanes > 1 else [[each] for each in drawn]
+        intended = [path for group in groups for path in _intended(controller, group)]
         draw_paths(
             intended, [layout.scenes(each.states) for each in seen[:_DRAWN]], folder / PICTURE
         )
@@ -81,11 +84,12 @@ def _of_the_robot(arms: list[dict[str, Any]], errors: dict[str, Any]) -> dict[st
     return arms[index] | errors | {"warnings": warnings, "effectors": own}
 
 
-def _intended(controller: Controller, episode: Episode) -> np.ndarray:
-    """[T, position_dim]. The controller is deterministic, so the same states give the same path."""
-    memory = controller.memory(1)
-    path = []
-    for state in episode.states[:-1]:
-        _, memory = controller.act(state[None], memory)
-        path.append(memory["target"][0])
-    return np.array(path)
+def _intended(controller: Controller, episodes: list[Episode]) -> list[np.ndarray]:
+    """[T, position_dim] for each. The same states give the controller the same path again."""
+    memory = controller.memory(len(episodes))
+    targets = []
+    for step in range(max(map(len, episodes))):
+        states = np.stack([each.states[min(step, len(each) - 1)] for each in episodes])
+        _, memory = controller.act(states, memory)
+        targets.append(memory["target"])
+    return [np.array(targets)[: len(each), lane] for lane, each in enumerate(episodes)]
