@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 
 from dail.core.episodes import Episode
@@ -15,7 +13,9 @@ class Summing:
 
 
 def test_episodes_of_unequal_length_each_get_their_own_intended_path():
-    long = Episode(np.ones((4, 1)), *[np.zeros((3, 1))] * 2, np.zeros(3), None, False, {})
-    short = replace(long, states=np.full((2, 1), 5.0), actions=long.actions[:1], rewards=[0])
+    short, long = (
+        Episode(np.full((steps + 1, 1), value), np.zeros((steps, 1)), np.zeros((steps, 1)))
+        for steps, value in ((1, 5.0), (3, 1.0))
+    )
     paths = _intended(Summing(), [short, long])
     assert [each.ravel().tolist() for each in paths] == [[5], [1, 2, 3]]
