@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import dail as package
+from dail.runs.sweeps import run
 from dail.runs.sweeps.job import plan_jobs
 from examples import TINY, flags, write_scenario
 
@@ -28,6 +29,20 @@ def test_jobs_are_every_combination(tmp_path):
         "tracker": {"history": 3, "unroll": 4},
         "seed": 1,
     }
+
+
+def test_of_new_runs_that_differ_only_by_seed_one_is_opened_beforehand(tmp_path, monkeypatch):
+    jobs = plan_jobs(["push-all"], range(3), {"learner_steps": [500, 900]}, {}, tmp_path)
+    jobs[-1].folder.mkdir()
+    opened = []
+
+    def is_finished(scenario, folder, **arguments):
+        opened.append(folder)
+        return folder.exists()
+
+    monkeypatch.setattr(run, "is_finished", is_finished)
+    assert run._unfinished(jobs) == jobs[:-1]
+    assert opened == [each.folder for each in (jobs[0], jobs[1], jobs[-1])]
 
 
 def test_a_bad_setting_is_refused_before_any_run(refusal, tmp_path):

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def run_sweep(jobs: Sequence[Job], processes: int | None, ray_address: str | None) -> None:
     """Run what is not finished. One failed run does not stop the others."""
-    left = [job for job in jobs if not is_finished(job.scenario, job.folder, **job.arguments)]
+    left = _unfinished(jobs)
     if len(left) < len(jobs):
         log.info("skipping %d finished runs", len(jobs) - len(left))
     if not left:
@@ -36,6 +36,19 @@ def run_sweep(jobs: Sequence[Job], processes: int | None, ray_address: str | Non
         done = [job.folder for job in jobs if job not in failures]
         finished = f"{len(done)} of {len(jobs)} runs"
         raise SomeFailed(failures, finished, summary_text(done) if done else "")
+
+
+def _unfinished(jobs: Sequence[Job]) -> list[Job]:
+    """Refuses what a run would. That may move the robot, so one new seed stands for the others."""
+    left: list[Job] = []
+    tried = []
+    for job in jobs:
+        kind = job.scenario, job.arguments | {"seed": None}
+        is_like_one = kind in tried and not job.folder.exists()
+        if is_like_one or not is_finished(job.scenario, job.folder, **job.arguments):
+            left.append(job)
+        tried.append(kind)
+    return left
 
 
 def _may_share_a_robot(jobs: Sequence[Job]) -> bool:
