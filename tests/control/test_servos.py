@@ -69,3 +69,10 @@ def test_the_controller_holds_a_position_servo_with_the_action_that_means_that_p
     joints, holding = np.array([0.2, -0.1]), np.array([0.4, -0.2])
     at_rest = np.hstack([joints, 0, 0, holding, holding, np.zeros(6)])
     np.testing.assert_allclose(controller(at_rest), holding, atol=1e-5)
+
+
+def test_a_torque_that_moves_another_joint_a_little_in_each_step_is_kept():
+    coupled = np.array([[0.002, 0.0004], [0.0004, 0.002]])
+    model = fitted(lambda q, v, a: v + (a[-1] + a[-2] / 2) @ coupled)[0]
+    matrix = expected(change=1, older=coupled / 2, action=coupled)
+    np.testing.assert_allclose(model.matrix, matrix, atol=1e-5)

@@ -91,9 +91,8 @@ class _Motor:
         own, delay = self._driver()
         taps = slice(delay, delay + 2)
         best = _simplest(self._one_way(own[taps], []), self._one_way(own[taps], [self.place, -1]))
-        if best[1] < _FITS / 2:
-            return best
-        best = _simplest(best, self._speed_limited(own[taps]))
+        if best[1] >= _FITS / 2:
+            best = _simplest(best, self._speed_limited(own[taps]))
         if best[0][self.place]:
             return best
         effects = self._linear([self.inertia, *self.lags[taps].flat])[0][self.lags]
