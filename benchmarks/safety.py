@@ -158,7 +158,7 @@ def main(
     ways = {"success": "mean", "links": "sum", "fingers": "sum", "stops": "sum"}
     ways |= dict.fromkeys(("peak rad/s", "resets", "minutes"), "max")
     table = pd.DataFrame(rows).groupby(["case", "phase"], sort=False).agg(ways).reset_index()
-    print(table.to_markdown(index=False, floatfmt=".2f"))
+    print(table.replace(np.nan, None).to_markdown(index=False, floatfmt=".2f"))
 
 
 if __name__ == "__main__":

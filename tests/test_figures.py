@@ -32,6 +32,21 @@ def test_a_page_is_what_its_data_files_say(name):
         assert (DOCS.parent / script).exists()
 
 
+def test_a_sweeps_methods_stand_side_by_side():
+    widen = runpy.run_path(str(FOLDER / "pages.py"))["methods_side_by_side"]
+    table = widen(
+        "| scenario | method | seeds | mean | low | high | worst | of_expert | learner_steps |\n"
+        "|-|-|-|-|-|-|-|-|-|\n"
+        "| push | shadow | 3 | 0.950 | 0.9 | 1 | 0.900 | 1 | 4000 |\n"
+        "| push | gama | 1 | 0.800 | 0.8 | 0.8 | 0.800 | 1 | 14000 |\n"
+        "| lift | shadow | 2 | 1.000 | 1 | 1 | 1.000 | 1 | 900 |"
+    )
+    assert re.sub(r" *\| *", "|", table).splitlines()[2:] == [
+        "|push|0.950 (0.900)|0.800|14,000|",
+        "|lift|1.000 (1.000)||900|",
+    ]
+
+
 def test_it_carries_on_after_a_failure_and_repeats_only_for_new_code(tmp_path, monkeypatch):
     def commit(code):
         (tmp_path / "dail").write_text(code)
