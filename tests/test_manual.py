@@ -27,6 +27,38 @@ def test_the_first_page_runs_as_written(dail, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.long
+@pytest.mark.parametrize(
+    ("page", "run", "suites"),
+    [
+        ("methods.md", "push", []),
+        ("compare.md", "budget/push-embodiment-learner_steps=2000-seed0", []),
+        ("suites.md", "hammer", ["metaworld", "robosuite"]),
+    ],
+)
+def test_a_pages_transfers_run_as_written(page, run, suites, dail, tmp_path, monkeypatch):
+    for each in suites:
+        pytest.importorskip(each)
+    monkeypatch.chdir(tmp_path)
+    follow(page, dail)
+    results = json.loads(Path("runs", run, "results.json").read_text())
+    assert results["success"][results["chosen"]]["rate"] >= 0.8
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_page_on_training_runs_as_written(dail, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow("training.md", dail)
+    reach, offline = (
+        json.loads(dail("evaluate", f"runs/{each}", "--episodes", 10, "--json"))
+        for each in ("reach", "offline")
+    )
+    assert reach["rate"] >= 0.9
+    assert offline["mean_return"] > 100  # the recordings have about 21
+
+
+@pytest.mark.slow
+@pytest.mark.long
 def test_the_readmes_program_picks(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", PAGES[0].read_text(), re.S)[1], {})

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from manual import DOCS
+from manual import DOCS, follow
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
@@ -215,3 +215,16 @@ def test_an_environment_with_a_model_and_a_camera(folder, tmp_path):
         scenario, tmp_path / "run", method="shadow", episodes=5, baselines=False
     )
     assert results["success"]["shadow"]["rate"] >= 0.8
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_page_on_cameras_runs_as_written(folder, dail, tmp_path, monkeypatch):
+    tutorial = tmp_path / "docs" / "tutorial"
+    tutorial.mkdir(parents=True)
+    (tutorial / "webcam.toml").write_text(SCENARIO)
+    shutil.copy(folder / "cube.png", tutorial)
+    monkeypatch.chdir(tmp_path)
+    follow("cameras.md", dail)
+    assert package.load_policy("runs/webcam").sight
+    assert list((tmp_path / "look").glob("*.png"))
