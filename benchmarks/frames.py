@@ -10,6 +10,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 
 import dail
 from dail.core.locations import DATA
@@ -43,8 +44,8 @@ def flat_push(degrees: float, shift: list[float], order: list[int]) -> gym.Env:
     )
 
 
-def run(out: Path, seed: int) -> None:
-    """Transfer into the world that `seed` draws, and print the result."""
+def run(out: Path, seed: int) -> dict:
+    """Transfer into the world that `seed` draws. Returns its row of the table."""
     rng = np.random.default_rng(seed)
     degrees, bearing = rng.uniform(-180, 180), rng.uniform(-np.pi, np.pi)
     shift = rng.uniform(0.5, 1) * np.array([np.cos(bearing), np.sin(bearing)])
@@ -55,16 +56,16 @@ def run(out: Path, seed: int) -> None:
     scenario = out / f"flat-push-{seed}.toml"
     scenario.write_text(SCENARIO.format(expert=DATA / "experts" / "push-3", **world, **columns))
     results = dail.transfer(
-        scenario, out / scenario.stem, method="shadow", seed=seed, baselines=False
+        scenario, out / scenario.stem, method="shadow", seed=seed, episodes=200, baselines=False
     )
     rates = {name: row["rate"] for name, row in results["success"].items()}
-    print(f"seed {seed}, turn {world['degrees']}, shift {world['shift']}: {rates}", flush=True)
+    return {"seed": seed, "degrees": world["degrees"], "shift": world["shift"]} | rates
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for each in map(int, sys.argv[2:] or range(5)):
-        run(folder, each)
+    rows = [run(folder, int(each)) for each in sys.argv[2:] or range(5)]
+    print(pd.DataFrame(rows).to_markdown(index=False, floatfmt=".3f"))
 else:
     gym.register("FlatPush-v0", flat_push, max_episode_steps=60)
