@@ -68,7 +68,8 @@ def main(out: Path = Path("runs/state-map"), seeds: int = 3, first_seed: int = 0
             seen = transitions(episodes).state[:, :SIZE]
             truth = true_map(seen, learner.kwargs)
             maps = {
-                m: dail.load_policy(folder, m).controller.state_map for m in ("gama", "anchored")
+                m: dail.load_policy(folder, m).controller.inner.state_map
+                for m in ("gama", "anchored")
             }
             proxy = [
                 load_motion(folder / d / "episodes-proxy.safetensors")

@@ -62,9 +62,13 @@ def test_it_carries_on_after_a_failure_and_repeats_only_for_new_code(tmp_path, m
         (folder := tmp_path / "benchmarks" / "figures" / name).mkdir(parents=True)
         (folder / "head.md").write_text("# Title")
     (folder / "two.toml").write_text(FIGURE)
+    later = re.sub(r"(?s)commands = .*'''", 'commands = "echo 0.5\\\\n"', FIGURE)
+    (folder / "with-no-fault.toml").write_text(later)
     first = commit("| 0.93 |\n")
     with pytest.raises(SystemExit, match="this failed"):
         main(out=out, root=tmp_path)
+    assert tomllib.loads((folder / "with-no-fault.toml").read_text())["output"] == "0.5\n"
+    (folder / "with-no-fault.toml").unlink()
     (out / "ready").write_text("a \\ line\n")
     for _ in range(2):
         main(out=out, root=tmp_path)

@@ -25,7 +25,8 @@ from dail.core.storage import new_folder, write_bytes
 CODE = ["dail", "data", "benchmarks", "constraints.txt", ":!benchmarks/figures"]
 # These need MuJoCo 3.3.
 OUTSIDE = re.compile(
-    "metaworld|robosuite|panda-gym|family|people|ur5e-stack|two_arms|runs/shown|learner_steps.py"
+    "metaworld|robosuite|panda-gym|family|people|ur5e-stack|runs/shown"
+    "|two_arms.py|learner_steps.py|diagnosis.py"
 )
 
 
@@ -49,15 +50,12 @@ def output_of(statement: str, clone: Path, outside: Path, variables: dict[str, s
     if not kept.exists():
         programs = outside / "bin" if OUTSIDE.search(statement) else Path(sys.executable).parent
         paths = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(clone)}
-        done = subprocess.run(
+        printed = subprocess.check_output(
             ["bash", "-e", "-c", statement],
             cwd=clone,
             env=os.environ | variables | paths,
-            stdout=subprocess.PIPE,
         )
-        if done.returncode:
-            sys.exit(f"this failed, and the same call carries on from it: {statement}")
-        write_bytes(kept, done.stdout)
+        write_bytes(kept, printed)
     return kept.read_text()
 
 
@@ -93,12 +91,17 @@ def main(
             git(root, "clone", "--quiet", "--no-checkout", ".", scratch)
             git(scratch, "checkout", "--quiet", commit)
     variables = {"ZOO": str(zoo and zoo.absolute()), "PUSHT": str(pusht and pusht.absolute())}
+    failed = []
     for file, figure in left.items():
         print(f"# {figure['title']}", file=sys.stderr, flush=True)
-        printed = [
-            output_of(each, clone, outside.absolute(), variables)
-            for each in statements(figure["commands"])
-        ]
+        try:
+            printed = [
+                output_of(each, clone, outside.absolute(), variables)
+                for each in statements(figure["commands"])
+            ]
+        except subprocess.CalledProcessError as error:  # the other sections need not wait for it
+            failed.append(error.cmd[-1])
+            continue
         for picture in re.findall(r"docs/\w+\.(?:png|gif)", figure["commands"]):
             shutil.copy(clone / picture, root / picture)
         output = "\n".join(filter(None, printed))
@@ -106,6 +109,8 @@ def main(
         figure.update(commit=commit, output=tomlkit.string(output, multiline=True))
         write_bytes(file, tomlkit.dumps(figure).encode())
         write_pages(root)
+    if failed:
+        sys.exit(f"this failed, and the same call carries on from it:\n{''.join(failed)}")
 
 
 if __name__ == "__main__":
