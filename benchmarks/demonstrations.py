@@ -8,6 +8,7 @@ A suite's script stands in for a person: see `Shaky`. Its successful episodes ar
 sensor noise, and the transfer is given nothing else of it. A seed has one alignment for all tasks.
 """
 
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -103,13 +104,13 @@ def main(
             )
             first = first or out / name
             rates = {each: results["success"].get(each, {}).get("rate") for each in method}
-            print(name, rates, results["diagnosis"]["methods"]["replay"], flush=True)
+            print(name, rates, results["diagnosis"]["methods"]["replay"], file=sys.stderr)
             rows += [(task, count, seed, each, rate) for each, rate in rates.items()]
     table = pd.DataFrame(rows, columns=["task", "demonstrations", "seed", "method", "success"])
     summary = table.pivot_table(
         "success", ["method", "demonstrations", "task"], "seed", margins=True
     )
-    print(summary.to_markdown(floatfmt=".3f"))
+    print(summary.reset_index().to_markdown(index=False, floatfmt=".3f"))
     if plot:
         means = table.pivot_table("success", "demonstrations", "method")
         means = means.rename(columns={"shadow": "shadow, from a clone"})

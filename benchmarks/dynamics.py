@@ -7,6 +7,7 @@ ZOO holds ALGO-ROBOT-v3.zip for each robot. A cell is the return as a share of t
 home: the mean over seeds, and the worst seed. Finished runs are kept.
 """
 
+import sys
 from itertools import product
 from pathlib import Path
 
@@ -69,7 +70,7 @@ def main(
             cost = results["learner_steps"], results["seconds"]
             for row, method in (("unaligned", "unaligned"), (name, "grounded")):
                 rows.append((robot, change, row, scores[method]["of_expert"], *cost))
-            print(folder.name, rows[-1][3:], flush=True)
+            print(folder.name, rows[-1][3:], file=sys.stderr)
     table = pd.DataFrame(rows, columns=["robot", "change", "row", "share", "steps", "seconds"])
     cells = table.pivot_table(
         "share", ["robot", "change"], "row", lambda x: f"{x.mean():.2f} ({x.min():.2f})", sort=False

@@ -5,6 +5,7 @@ python benchmarks/mazes.py --out runs/mazes
 A cell is the mean over seeds, and the worst seed. Finished runs are kept.
 """
 
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -29,7 +30,7 @@ def main(
             first, rates = first or folder, results["success"]
             row = rates["expert"]["rate"], rates["direct"]["rate"]
             rows.append((name, *row, results["learner_steps"], results["seconds"]))
-            print(seed, rows[-1], results["diagnosis"]["warnings"], flush=True)
+            print(seed, rows[-1], results["diagnosis"]["warnings"], file=sys.stderr)
     table = pd.DataFrame(rows, columns=["scenario", "expert", "direct", "steps", "seconds"])
     cells = table.groupby("scenario", sort=False).agg(
         {"expert": "mean", "direct": ["mean", "min"], "steps": "max", "seconds": "max"}

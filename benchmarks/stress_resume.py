@@ -37,7 +37,9 @@ def main(kills: int = 20, steps: int = 160_000, seed: int = 0) -> None:
                 )
             process.send_signal(chosen)
             errors = process.communicate()[1]
-            print(f"kill {kill}: {chosen.name} after {time.time() - launched:.1f} s", flush=True)
+            print(
+                f"kill {kill}: {chosen.name} after {time.time() - launched:.1f} s", file=sys.stderr
+            )
             if "Traceback" in errors:
                 sys.exit(errors)
         subprocess.run([*command, broken], check=True, capture_output=True)

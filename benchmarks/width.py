@@ -69,7 +69,7 @@ def measure(*arguments: object) -> str:
 
 
 def run(out: Path, columns: int) -> None:
-    """Print a row for each command."""
+    """Print a table, with a row for each command."""
     scenario, folder = out / f"wide-{columns}.toml", out / f"transfer-{columns}"
     scenario.write_text(SCENARIO.format(expert=DATA / "experts" / "push-3", columns=columns))
     env = "width:WidePush-v0", "--kwargs", f"columns={columns}"
@@ -80,6 +80,7 @@ def run(out: Path, columns: int) -> None:
         ("collect", folder, "--episodes", 50, "--out", out / f"episodes-{columns}"),
         ("train", *env, "--steps", 4000, "--episodes", 10, "--out", out / f"train-{columns}"),
     ]
+    print("| command | columns | seconds | peak GB |\n|---|---|---|---|")
     for command in commands:
         print(f"| {command[0]} | {columns} | {measure(*command)} |", flush=True)
     rate = json.loads((folder / "results.json").read_text())["success"]["shadow"]["rate"]

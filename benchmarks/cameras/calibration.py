@@ -1,6 +1,7 @@
 """Calibration and the error of an object at rest, in many views."""
 
 import logging
+import sys
 import time
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def measure(arm: str, rig: str, seed: int, out: Path) -> dict:
         try:
             settle_cameras(scenario, learner, seed)
         except InputError as error:
-            print(row, error)
+            print(row, error, file=sys.stderr)
             return row
         row |= {"motion s": robot.data.time, "wall s": time.monotonic() - started}
         sight = env.get_wrapper_attr("sight")

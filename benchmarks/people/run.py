@@ -131,10 +131,11 @@ def main(
         results = dail.transfer(scenario, run, method="replay", alignment=alignment, **settings)
         figures = {task: results["success"]["replay"]["rate"]}
         figures |= further_figures(task, scenario, run, seed, episodes)
-        print(run.name, figures, results["diagnosis"].get("warnings"), flush=True)
+        print(run.name, figures, results["diagnosis"].get("warnings"), file=sys.stderr)
         rows += [(name, seed, value) for name, value in figures.items()]
     table = pd.DataFrame(rows, columns=["task", "seed", "score"])
-    print(table.pivot_table("score", "task", "seed", margins=True).to_markdown(floatfmt=".3f"))
+    table = table.pivot_table("score", "task", "seed", sort=False).add_prefix("seed ")
+    print(table.assign(mean=table.mean(axis=1)).to_markdown(floatfmt=".3f"))
 
 
 if __name__ == "__main__":
