@@ -19,6 +19,7 @@ from dail.datasets.writing import Clip, Origin
 
 CAMERA = "observation.images.camera"
 _CHUNK = 1000  # files in a folder
+_BATCH = 100  # episodes in one Arrow table; a table for each would take 200 kB
 _DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 _VIDEO = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 _STATE, _SCENE = "observation.state", "observation.environment_state"
@@ -29,7 +30,8 @@ def write_clips(folder: Path, origin: Origin, clips: Iterable[Clip]) -> None:
     rate = origin.rate
     total = 0
     seeds = []
-    episodes = []
+    episodes: list[dict[str, Any]] = []
+    batches = []
     features: dict[str, Any] = {}
     statistics: dict[str, Statistics] = defaultdict(Statistics)
     for number, (episode, seed, video) in enumerate(clips):
@@ -62,9 +64,10 @@ def write_clips(folder: Path, origin: Origin, clips: Iterable[Clip]) -> None:
             own = _listed(key, Statistics().add(*rows))
             row |= {f"stats/{key}/{name}": value for name, value in own.items()}
         row |= {f"meta/episodes/{key}": 0 for key in place}
-        episodes.append(pa.Table.from_pylist([row]))
-        if number % _CHUNK == _CHUNK - 1:
-            episodes[-_CHUNK:] = [pa.concat_tables(episodes[-_CHUNK:]).combine_chunks()]
+        episodes.append(row)
+        if len(episodes) == _BATCH:
+            batches.append(pa.Table.from_pylist(episodes))
+            episodes.clear()
         seeds.append(seed)
         total += len(episode)
 
@@ -93,7 +96,8 @@ def write_clips(folder: Path, origin: Origin, clips: Iterable[Clip]) -> None:
         write_bytes(folder / "meta" / f"{name}.json", json.dumps(document, indent=1).encode())
     tasks = pd.DataFrame({"task_index": [0]}, index=pd.Index([origin.task], object))
     write_bytes(folder / "meta" / "tasks.parquet", tasks.to_parquet())
-    _write_table(folder / "meta/episodes/chunk-000/file-000.parquet", pa.concat_tables(episodes))
+    batches += [pa.Table.from_pylist(episodes)] if episodes else []
+    _write_table(folder / "meta/episodes/chunk-000/file-000.parquet", pa.concat_tables(batches))
 
 
 def _listed(key: str, statistics: Statistics) -> dict[str, list]:

@@ -8,6 +8,7 @@ import gymnasium as gym
 import h5py
 import imageio.v3 as iio
 import numpy as np
+import pandas as pd
 import pytest
 
 from dail.datasets import read_recording
@@ -39,6 +40,14 @@ def test_every_format_holds_the_environments_own_numbers(dail, tmp_path):
     np.testing.assert_allclose(
         stats["std"], np.vstack([t.actions for t in takes["lerobot"]]).std(0), 1e-4
     )
+
+
+@pytest.mark.parametrize("count", [4, 5])
+def test_lerobot_lists_the_episodes_of_every_batch(dail, tmp_path, monkeypatch, count):
+    monkeypatch.setattr("dail.datasets.lerobot_writer._BATCH", 2)
+    dail("collect", *SHORT, "--episodes", count, "--format", "lerobot", "--out", tmp_path / "set")
+    listed = pd.read_parquet(tmp_path / "set/meta/episodes/chunk-000/file-000.parquet")
+    assert listed["episode_index"].tolist() == list(range(count))
 
 
 def test_only_successes_are_kept_and_the_attempts_are_counted(dail, tmp_path):
