@@ -136,11 +136,17 @@ class ArmFit(BodyFit):
         nets = Tracking(layout, settings, self.robot.stream(MODEL))
 
         def fit(rng: Rng) -> dict[str, Any]:
-            trainer = TrackerTrainer(nets, layout, self._paths(), settings, self.covers_workspace)
+            trainer = TrackerTrainer(
+                nets, layout, self._paths(), settings, self._updates(), self.covers_workspace
+            )
             return self._train(trainer, rng)
 
         self.robot.fitted(MODEL, nets, fit)
         return nets.export(layout)
+
+    def _updates(self) -> tuple[int, int]:
+        """Of the body's model and of the tracker, in one fit."""
+        return self.robot.settings.model.updates, self.robot.settings.tracker.updates
 
     def _paths(self) -> list[np.ndarray]:
         """What the effector must be able to follow. All of it comes from the expert's side."""
@@ -306,13 +312,17 @@ class LearnerArmFit(ArmFit):
         episodes, lags = Practice(self.robot, paths, self.budget).trial(controller, steps)
         return episodes, float(np.median(lags))
 
+    def _updates(self) -> tuple[int, int]:
+        model, tracker = super()._updates()
+        takes_tours = self.covers_workspace and not self.robot.recordings
+        return model, tracker * (_WHOLE_WORKSPACE if takes_tours else 1)
+
     def _train(self, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]:
         if self.robot.recordings:
             fitting, held_out = hold_out(self.robot.recordings)
             trainer.fit(fitting, rng)
             trainer.fit(fitting, rng)
             return {"model_error": trainer.model_error(held_out), "tracking_error": None}
-        trainer.updates *= _WHOLE_WORKSPACE if self.covers_workspace else 1
         practice = Practice(self.robot, trainer.paths, self.budget)
         play = self.play()
         if self._knows_paths and not self.robot.has("episodes-rehearsal"):

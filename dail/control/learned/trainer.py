@@ -41,7 +41,8 @@ def unobstructed(inputs: np.ndarray, changes: np.ndarray, layout: Layout) -> np.
 class TrackerTrainer:
     """Fits `nets` so that the effector can follow motion like the expert's `paths`.
 
-    With `for_any_scene`, it does not learn where this scene's obstacles are.
+    One fit usually takes `updates` of the body's model and of the tracker. With `for_any_scene`,
+    it does not learn where this scene's obstacles are.
     """
 
     def __init__(
@@ -50,10 +51,11 @@ class TrackerTrainer:
         layout: Layout,
         paths: Sequence[np.ndarray],
         settings: Settings,
-        for_any_scene: bool = False,
+        updates: tuple[int, int],
+        for_any_scene: bool,
     ) -> None:
         self.for_any_scene = for_any_scene
-        self.updates, self.model_updates = settings.tracker.updates, settings.model.updates
+        self._model_updates, self._tracker_updates = updates
         self.nets, self.layout, self.paths, self.settings = nets, layout, paths, settings
         self.model_block = Block(nets.model.step())
         self.expert_stride = fast_step([path[:, : layout.position_dim] for path in paths])
@@ -77,12 +79,12 @@ class TrackerTrainer:
         starts = inputs[:, : nets.state_dim]
         if not self.unroll:
             self._prepare(episodes, inputs, changes)
-        model = settings.model.model_copy(update={"updates": ceil(effort * self.model_updates)})
+        model = settings.model.model_copy(update={"updates": ceil(effort * self._model_updates)})
         refit_regressor(nets.model, self.model_block, inputs, changes, model, rng)
         return descend(
             self.tracker_block,
             [nets.optimiser],
-            ceil(effort * self.updates),
+            ceil(effort * self._tracker_updates),
             lambda: self._references(starts, rng),
         )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +11,9 @@ from dail.control.arm_fit import ArmFit, ExpertArmFit, LearnerArmFit
 from dail.control.body_fit import BodyFit
 from dail.control.limbs.hand import Fingertips
 from dail.core.episodes import Episode
-from dail.core.seeding import Rng
 from dail.geometry.feature import Feature, Point
 from dail.scenarios.column_groups import GripperColumns
 from dail.scenarios.layout import Layout
-
-if TYPE_CHECKING:
-    from dail.control.learned.trainer import TrackerTrainer
 
 _EFFORT = 3  # times an arm's updates; with fewer, it misses places at the edge of a finger's reach
 
@@ -95,10 +91,9 @@ class _ExpertsTips(ExpertArmFit):
 class _LearnersTips(LearnerArmFit):
     progress = np.inf  # its trials are too short to show a round's gain, so it takes all its steps
 
-    def _train(self, trainer: "TrackerTrainer", rng: Rng) -> dict[str, Any]:
-        trainer.updates *= _EFFORT
-        trainer.model_updates *= _EFFORT
-        return super()._train(trainer, rng)
+    def _updates(self) -> tuple[int, int]:
+        model, tracker = super()._updates()
+        return _EFFORT * model, _EFFORT * tracker
 
     def _paths(self) -> list[np.ndarray]:
         return self.expert.paths
