@@ -62,7 +62,8 @@ def test_it_carries_on_after_a_failure_and_repeats_only_for_new_code(tmp_path, m
         (folder := tmp_path / "benchmarks" / "figures" / name).mkdir(parents=True)
         (folder / "head.md").write_text("# Title")
     (folder / "two.toml").write_text(FIGURE)
-    later = re.sub(r"(?s)commands = .*'''", 'commands = "echo 0.5\\\\n"', FIGURE)
+    two = "commands = '''\necho 0.4\necho 0.5\n'''\nsummed_up = true"
+    later = re.sub(r"(?s)commands = .*'''", two, FIGURE)
     (folder / "with-no-fault.toml").write_text(later)
     first = commit("| 0.93 |\n")
     with pytest.raises(SystemExit, match="this failed"):

@@ -104,7 +104,7 @@ def main(
             continue
         for picture in re.findall(r"docs/\w+\.(?:png|gif)", figure["commands"]):
             shutil.copy(clone / picture, root / picture)
-        output = "\n".join(filter(None, printed))
+        output = printed[-1] if figure.get("summed_up") else "\n".join(filter(None, printed))
         figure.pop("abridged", None)
         figure.update(commit=commit, output=tomlkit.string(output, multiline=True))
         write_bytes(file, tomlkit.dumps(figure).encode())
