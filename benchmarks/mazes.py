@@ -33,9 +33,12 @@ def main(
             print(seed, rows[-1], results["diagnosis"]["warnings"], file=sys.stderr)
     table = pd.DataFrame(rows, columns=["scenario", "expert", "direct", "steps", "seconds"])
     cells = table.groupby("scenario", sort=False).agg(
-        {"expert": "mean", "direct": ["mean", "min"], "steps": "max", "seconds": "max"}
+        expert=("expert", lambda rates: f"{rates.mean():.3f}"),
+        direct=("direct", lambda rates: f"{rates.mean():.3f} ({rates.min():.3f})"),
+        steps=("steps", "max"),
+        seconds=("seconds", "max"),
     )
-    print(cells.to_markdown(floatfmt=".3f"))
+    print(cells.to_markdown(disable_numparse=True))
 
 
 if __name__ == "__main__":
