@@ -2,9 +2,10 @@
 
 python benchmarks/learner_steps.py --out runs/steps --plot docs/steps.png
 
-The suite needs the metaworld extra. Finished runs are kept.
+It needs the metaworld extra. Finished runs are kept.
 """
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +13,12 @@ from typing import NamedTuple
 import pandas as pd
 import tyro
 from matplotlib.figure import Figure
+from metaworld.env_dict import MT10_V3
 
 import dail
-from dail.envs.suites import adapter
+
+# The scenario's own task comes first, and aligns for the others.
+MT10 = sorted((each.removesuffix("-v3") for each in MT10_V3), key=lambda e: e != "pick-place")
 
 
 class Case(NamedTuple):
@@ -24,14 +28,12 @@ class Case(NamedTuple):
     caps: tuple[int, ...]
     seeds: int
     episodes: int
-    suite: str | None = None
+    tasks: Sequence[str | None] = (None,)
 
 
 CASES = {
     "arm": Case("Panda, picking", "panda-pick", "shadow", (400, 1000, 4000), 2, 50),
-    "suite": Case(
-        "Panda, MT10", "metaworld-panda", "direct", (1000, 3000, 8000), 1, 5, "metaworld"
-    ),
+    "suite": Case("Panda, MT10", "metaworld-panda", "direct", (1000, 3000, 8000), 1, 5, MT10),
     "walker": Case("Ant, UMaze", "ant-umaze", "direct", (10_000, 22_000, 45_000), 1, 20),
 }
 Name = tyro.extras.literal_type_from_choices(CASES)
@@ -39,9 +41,7 @@ Name = tyro.extras.literal_type_from_choices(CASES)
 
 def measure(case: Case, out: Path) -> pd.DataFrame:
     """A row for each cap: the means over seeds and tasks."""
-    tasks = [None]
-    if case.suite:  # the scenario's own task comes first, and aligns for the others
-        tasks = sorted(adapter(case.suite).tuning_tasks(), key=lambda task: task != "pick-place")
+    tasks = case.tasks
 
     def folder(seed: int, cap: int, task: str | None) -> Path:
         return out / f"{case.scenario}-{task or 'own'}-{cap}-seed{seed}"
