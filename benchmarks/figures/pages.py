@@ -1,7 +1,8 @@
 """Write docs/results.md and docs/speed.md from the data files in the folders of those names.
 
 A data file has a `title`; what is measured, under `about`; its `commands` and `seeds`; and the
-`output` that they gave at a `commit`. With `summed_up`, that is the last command's alone. An `abridged` output was shortened and explained in writing.
+`output` that they gave at a `commit`. With `summed_up`, that is the last command's alone.
+An `abridged` output was shortened and explained in writing.
 """
 
 import tomllib
