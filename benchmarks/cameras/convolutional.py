@@ -66,7 +66,7 @@ def main(out: Path, seeds: tuple[int, ...] = (0, 1, 2), episodes: int = 30) -> N
         )
         rates = {name: found["success"][name]["rate"] for name in ("expert", found["chosen"])}
         rows.append({"seed": seed} | rates)
-    print(pd.DataFrame(rows).to_markdown(index=False, floatfmt=".2f"))
+    print(pd.DataFrame(rows).set_index("seed").to_markdown(floatfmt=".2f"))
 
 
 if __name__ == "__main__":

@@ -82,7 +82,7 @@ def main(out: Path, seeds: tuple[int, ...] = (0, 1, 2), episodes: int = 30) -> N
         if not file.exists():
             file.write_text(json.dumps(measure(seed, episodes, out)))
     table = pd.DataFrame(json.loads(each.read_text()) for each in files).drop(columns="outcomes")
-    print(table.to_markdown(index=False, floatfmt=".2f"))
+    print(table.to_markdown(index=False, floatfmt=(".0f", ".2f", ".0f")))
 
 
 if __name__ == "__main__":
