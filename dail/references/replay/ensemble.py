@@ -20,12 +20,11 @@ from dail.geometry.rotations import (
     constant,
     turn_between,
 )
-from dail.references.replay.ensemble_hand import Phases, PlacedHand, rows_at
-from dail.references.replay.source import Grasp
+from dail.references.replay.ensemble_hand import PlacedHand, SharedPlan, rows_at
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ensemble:
+class Ensemble(SharedPlan):
     """Follows the demonstration whose scene began most like this one.
 
     After a drop, the hands go back to where the phase began, so that one which still holds sets the
@@ -33,57 +32,26 @@ class Ensemble:
     that follow an upset one round would meet.
 
     Attributes:
-        parts: Each effector's; and `grasps`, for those with a gripper.
-        scene: Reads the poses of the world, each object and the goal's points.
         hands: Reads each effector's pose; upright, unless it is `turning`.
         scenes: [demonstrations, columns], what `scene` first read, and `weights` for those columns.
         starts: [demonstrations], the index of each one's first phase.
-        is_last: [phases, 1] flags.
-        symmetries: [turns, 9]: none, and then quarter and half turns about an object's own axes.
-            One that has tumbled is taken after the one that rights it.
-        span: The width of a hand, in the expert's unit.
-        arrived: Of that; and `aligned`, in radians: how near its end a phase is over.
-        arriving_steps: The longest wait for that.
-        empty: Of their widest opening; fingers that are closer together may hold nothing.
-        slipped: Of `span`: how far an object must then leave the hand to count as dropped, since
-            fingers that fold around a handle meet at their tips.
-        askew: The `PlacedHand.misplacement` that counts as a drop too. A taker that went on would
-            run into the giver.
-        easing: Waypoints that the hands go back in a step while fingers stay wide open around an
-            object that is `thin`, as a share of that opening. Their tips are then on the table.
+        arriving_steps: The longest wait for the hands to arrive at a phase's end.
+        askew: The `PlacedHand.misplacement` that counts as a drop. A taker that went on would run
+            into the giver.
+        easing: Waypoints that the hands go back in a step while one is stalled on a `thin` object.
         upset: In radians of tilt, from how an object lay at first.
-        tumbled: In radians of tilt, from how an object lay in the demonstration.
     """
 
-    parts: tuple[Phases, ...]
-    grasps: tuple[Grasp | None, ...]
-    scene: Affine
     hands: Affine
-    turning: tuple[bool, ...]
     scenes: np.ndarray
     weights: np.ndarray
     starts: np.ndarray
-    is_last: np.ndarray
-    symmetries: np.ndarray
-    position_dim: int
-    span: float
-    arrived: float = 0.05
-    aligned: float = 0.08
     arriving_steps: int = 15
-    empty: float = 0.05
-    slipped: float = 0.5
     askew: float = 0.6
     easing: float = 0.25
-    thin: float = 0.7
     upset: float = 0.3
-    tumbled: float = 0.8
     most_room: float = 6.0
     pacing: Pacing = field(default_factory=Pacing)
-
-    @property
-    def waypoints(self) -> int:
-        """How many each phase has."""
-        return self.parts[0].hand.shape[0] // self.is_last.shape[0]
 
     def memory(self, count: int) -> Memory:
         """The phase and the waypoint; and each hand's anchor, gap and fingers."""

@@ -1,14 +1,13 @@
 """One effector of an `Ensemble`: its part in the demonstrations, laid into the present scene."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dail.control.arm import Effector
 from dail.control.reference import Target
 from dail.controllers.interface import Memory
-from dail.core.arrays import Array, clip, join, length, namespace
+from dail.core.arrays import Affine, Array, clip, join, length, namespace
 from dail.geometry.rotations import (
     compose,
     inverse,
@@ -18,9 +17,7 @@ from dail.geometry.rotations import (
     turned,
 )
 from dail.references.replay.anchors import placed, relative
-
-if TYPE_CHECKING:
-    from dail.references.replay.ensemble import Ensemble
+from dail.references.replay.source import Grasp
 
 
 @dataclass(frozen=True)
@@ -53,11 +50,53 @@ class Phases:
     held: np.ndarray
 
 
+@dataclass(frozen=True, kw_only=True)
+class SharedPlan:
+    """All effectors' parts, and how closely each must keep to its own.
+
+    Attributes:
+        parts: Each effector's; and `grasps`, for those with a gripper.
+        scene: Reads the poses of the world, each object and the goal's points.
+        turning: Whether each effector's rotation is followed.
+        is_last: [phases, 1] flags.
+        symmetries: [turns, 9]: none, and then quarter and half turns about an object's own axes.
+            One that has tumbled is taken after the one that rights it.
+        span: The width of a hand, in the expert's unit.
+        arrived: Of that; and `aligned`, in radians: how near its end a phase is over.
+        empty: Of their widest opening; fingers that are closer together may hold nothing.
+        slipped: Of `span`: how far an object must then leave the hand to count as dropped, since
+            fingers that fold around a handle meet at their tips.
+        thin: Of a wide opening. Fingers that stay wide open around a thinner object are stalled,
+            with their tips on the table.
+        tumbled: In radians of tilt, from how an object lay in the demonstration.
+    """
+
+    parts: tuple[Phases, ...]
+    grasps: tuple[Grasp | None, ...]
+    scene: Affine
+    turning: tuple[bool, ...]
+    is_last: np.ndarray
+    symmetries: np.ndarray
+    position_dim: int
+    span: float
+    arrived: float = 0.05
+    aligned: float = 0.08
+    empty: float = 0.05
+    slipped: float = 0.5
+    thin: float = 0.7
+    tumbled: float = 0.8
+
+    @property
+    def waypoints(self) -> int:
+        """How many each phase has."""
+        return self.parts[0].hand.shape[0] // self.is_last.shape[0]
+
+
 class PlacedHand:
     """One effector in each episode's present phase, for one step.
 
     Args:
-        index: Which of the `whole` ensemble's effectors it is.
+        index: Which of the `whole` plan's effectors it is.
         poses: [N, 12 for each]: the scene's poses, and then the effectors'.
         phase: [N, 1]; and `fresh`, flags of those that begin in this step.
         memory: Its own entries, and the ensemble's "started", "ending" and "progress".
@@ -68,7 +107,7 @@ class PlacedHand:
 
     def __init__(
         self,
-        whole: "Ensemble",
+        whole: SharedPlan,
         index: int,
         effector: Effector,
         state: Array,
