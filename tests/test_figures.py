@@ -19,7 +19,6 @@ done
 '''
 seeds = "0"
 commit = "0000000"
-abridged = true
 output = "0.11"
 """
 

@@ -2,7 +2,6 @@
 
 A data file has a `title`; what is measured, under `about`; its `commands` and `seeds`; and the
 `output` that they gave at a `commit`. With `summed_up`, that is the last command's alone.
-An `abridged` output was shortened and explained in writing.
 """
 
 import tomllib
@@ -45,14 +44,12 @@ def as_markdown(output: str) -> str:
 
 def section(figure: dict) -> str:
     """One data file's part of its page."""
-    is_abridged = figure.get("abridged", False)
-    source = "Abridged from the output as of" if is_abridged else "Output at"
     parts = [
         f"## {figure['title']}",
         figure["about"].strip(),
         f"```sh\n{figure['commands']}```",
-        f"*{source} commit `{figure['commit']}`. Seeds: {figure['seeds']}.*",
-        figure["output"].strip() if is_abridged else as_markdown(figure["output"]),
+        f"*Output at commit `{figure['commit']}`. Seeds: {figure['seeds']}.*",
+        as_markdown(figure["output"]),
     ]
     return "\n\n".join(filter(None, parts))
 

@@ -105,7 +105,6 @@ def main(
         for picture in re.findall(r"docs/\w+\.(?:png|gif)", figure["commands"]):
             shutil.copy(clone / picture, root / picture)
         output = printed[-1] if figure.get("summed_up") else "\n".join(filter(None, printed))
-        figure.pop("abridged", None)
         figure.update(commit=commit, output=tomlkit.string(output, multiline=True))
         write_bytes(file, tomlkit.dumps(figure).encode())
         write_pages(root)
